@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.20)
+project(usmem VERSION 0.1.0 LANGUAGES C CXX)
+
+option(USMEM_PYTHON "Build the Python extension" ${SKBUILD})
+option(USMEM_TESTS "Build the C++ tests" OFF)
+option(USMEM_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_library(usmem_warnings INTERFACE)
+target_compile_options(usmem_warnings INTERFACE
+  -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${USMEM_WERROR}>:-Werror>)
+
+include(cmake/runtime.cmake)
+if(USMEM_PYTHON)
+  add_subdirectory(python)
+endif()
+if(USMEM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

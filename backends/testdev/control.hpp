@@ -1,0 +1,40 @@
+// What a test controls on the test back end, which USMEM_BACKENDS must name to be listed.
+//
+// It has two devices, test:accelerator:0 and :1, in one default context. Their device memory
+// faults when the host touches it. Work runs as late as it can: only when a test steps its queue,
+// or something waits for it. A missing dependency therefore shows as wrong data, every time.
+#pragma once
+
+#include <usmem/backend.h>
+
+#include <string>
+
+namespace usm::testdev {
+
+// Runs the queue's oldest pending copy or fill, and what that depends on. False if there is none.
+bool step(usmem_be_handle queue);
+void run_all();
+size_t pending_operations();
+
+// The bytes that each device can hand out, all kinds together, and its largest allocation.
+void set_capacity(size_t bytes);
+void set_max_allocation(size_t bytes);
+// Slabs that are allocated now, and handles that are open now.
+size_t allocated_bytes();
+size_t live_handles();
+
+// Makes the call after `skip` more of them fail, once. `operation` is a name in the table, or
+// empty for any that reaches the device: all but query, release and query_pointer.
+void fail_call(const std::string& operation, size_t skip = 0,
+               usmem_status status = USMEM_ERROR_DRIVER);
+// Whether a failure asked for has not happened yet.
+bool failure_is_armed();
+// Every call that reaches the device fails, and pending work is dropped, until reset().
+void lose_device();
+// How often the operation has been called.
+size_t call_count(const std::string& operation);
+
+// Runs pending work, and restores the capacity and the failures to their defaults.
+void reset();
+
+}  // namespace usm::testdev

@@ -1,0 +1,17 @@
+# The runtime: one copy per process, shared by the C library and the Python extension.
+# Its C++ symbols are private to those two.
+find_package(Threads REQUIRED)
+
+file(GLOB usmem_runtime_sources CONFIGURE_DEPENDS
+  src/base/*.cpp src/layout/*.cpp src/hostcopy/*.cpp src/core/*.cpp src/pool/*.cpp
+  src/transfer/*.cpp src/exchange/*.cpp
+  backends/builtin/*.cpp backends/testdev/*.cpp backends/cuda/*.cpp backends/opencl/*.cpp)
+
+add_library(usmem_runtime SHARED ${usmem_runtime_sources})
+target_include_directories(usmem_runtime PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/src>"
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/backends>")
+target_compile_options(usmem_runtime PRIVATE -fno-semantic-interposition -fno-plt)
+target_link_options(usmem_runtime PRIVATE LINKER:-Bsymbolic-functions)
+target_link_libraries(usmem_runtime PRIVATE
+  $<BUILD_INTERFACE:usmem_warnings> Threads::Threads ${CMAKE_DL_LIBS})

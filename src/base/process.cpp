@@ -1,0 +1,94 @@
+#include "base/process.hpp"
+
+#include <pthread.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "base/lock.hpp"
+
+namespace usm {
+
+std::atomic<uint32_t> detail::fork_count{0};
+
+namespace {
+
+std::atomic<bool> exit_begun{false};
+std::atomic<int> threads_in_drivers{0};
+
+struct ForkActions {
+  ShortLock lock;
+  std::vector<void (*)()> list;
+};
+
+void prepare_fork() {
+  auto& actions = immortal<ForkActions>();
+  std::unique_lock guard(actions.lock);
+  const auto list = actions.list;
+  guard.unlock();
+  for (auto action : list) action();
+  ShortLock::lock_all();
+}
+
+void enter_child() {
+  detail::fork_count.fetch_add(1, std::memory_order_relaxed);
+  threads_in_drivers.store(0);
+  ShortLock::unlock_all();
+}
+
+[[gnu::constructor]] void watch_process() {
+  pthread_atfork(prepare_fork, ShortLock::unlock_all, enter_child);
+  watch_exit();
+}
+
+}  // namespace
+
+void before_fork(void (*action)()) {
+  auto& actions = immortal<ForkActions>();
+  const std::lock_guard guard(actions.lock);
+  actions.list.push_back(action);
+}
+
+bool is_exiting() noexcept { return exit_begun.load(); }
+
+void begin_exit() noexcept {
+  if (exit_begun.exchange(true)) return;
+  // Bounded, because a thread stuck behind a hung device must not stop the process from ending.
+  for (int waited_ms = 0; threads_in_drivers.load() != 0 && waited_ms < 2000; ++waited_ms) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+void watch_exit() { std::atexit(begin_exit); }
+
+ExitGuard::ExitGuard() noexcept { threads_in_drivers.fetch_add(1); }
+ExitGuard::~ExitGuard() { threads_in_drivers.fetch_sub(1); }
+
+void start_thread(const char* name, std::function<void()> body) {
+  struct SignalsBlocked {
+    sigset_t before{};
+    SignalsBlocked() {
+      sigset_t all;
+      sigfillset(&all);
+      // Faults stay deliverable, or a crash handler would never see them.
+      for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
+      pthread_sigmask(SIG_BLOCK, &all, &before);
+    }
+    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+  } blocked;
+  std::thread([name, body = std::move(body)] {
+    pthread_setname_np(pthread_self(), name);
+    body();
+  }).detach();
+}
+
+std::optional<std::string> environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+}  // namespace usm

@@ -1,0 +1,57 @@
+// A range of memory, and the queued work that uses it.
+#pragma once
+
+#include "core/context.hpp"
+#include "core/timeline.hpp"
+
+namespace usm {
+
+enum class Access : uint8_t { read, write };
+
+// The latest work of one queue on an allocation.
+struct Use {
+  Ref<Timeline> timeline;
+  uint64_t last;
+  uint64_t last_write;
+};
+
+// Releasing the last reference never waits: the memory stays as it is until its work completes.
+class Allocation : public RefCounted {
+ public:
+  const Address& address() const { return address_; }
+  size_t size() const { return size_; }
+  usmem_kind kind() const { return address_.kind ? address_.kind : USMEM_KIND_HOST; }
+  bool is_pageable() const { return address_.kind == USMEM_KIND_UNKNOWN; }
+  Context& context() const { return *context_; }
+  Device& device() const { return *device_; }
+  bool is_foreign() const { return foreign_; }
+
+  // Other libraries may use it, with work that our counts miss.
+  bool is_exposed() const { return tracked().exposed_.load(std::memory_order_relaxed); }
+  void expose() { tracked().exposed_.store(true, std::memory_order_relaxed); }
+
+  void record_use(Timeline& timeline, uint64_t count, Access access);
+  // The work that must finish before this access: writes for a read, and all for a write.
+  std::vector<Stamp> pending(Access access);
+  // Cheap, and true at least when pending() would find something.
+  bool may_be_pending() const { return tracked().has_uses_.load(std::memory_order_acquire); }
+
+ protected:
+  explicit Allocation(uint32_t references) : RefCounted(references) {}
+
+  // A foreign view of one of our allocations shares that one's record of work.
+  Allocation& tracked() { return parent_ ? *parent_ : *this; }
+  const Allocation& tracked() const { return parent_ ? *parent_ : *this; }
+
+  Address address_{};
+  size_t size_ = 0;
+  Ref<Context> context_;
+  Device* device_ = nullptr;
+  Ref<Allocation> parent_;
+  std::vector<Use> uses_;
+  std::atomic<bool> has_uses_{false};
+  std::atomic<bool> exposed_{false};
+  bool foreign_ = false;
+};
+
+}  // namespace usm

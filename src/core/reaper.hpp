@@ -1,0 +1,19 @@
+// Releases things once their work is complete, so that dropping them never has to wait.
+#pragma once
+
+#include <functional>
+
+#include "base/ref.hpp"
+#include "core/timeline.hpp"
+
+namespace usm {
+
+// `ready` must not wait. It is called from time to time, on any thread, until it returns true;
+// then `held` is released.
+void release_when(std::function<bool()> ready, Owner held);
+void release_after(std::vector<Stamp> stamps, Owner held);
+
+// Releases what is known to be complete, so that it has gone when a wait returns.
+void release_completed() noexcept;
+
+}  // namespace usm

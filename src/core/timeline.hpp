@@ -1,0 +1,95 @@
+// Counts a queue's submissions, so that "pending work" is a number and needs no event of its own.
+#pragma once
+
+#include <deque>
+#include <exception>
+
+#include "base/lock.hpp"
+#include "base/ref.hpp"
+#include "core/backend.hpp"
+
+namespace usm {
+
+// A back end's event.
+class Marker final : public RefCounted {
+ public:
+  // `context` is null for an adopted event, whose context is not known.
+  Marker(OwnedHandle event, Handle context) : event_(std::move(event)), context_(context) {}
+
+  const Backend& backend() const { return event_.backend(); }
+  Handle handle() const { return event_.get(); }
+  Handle context() const { return context_; }
+
+  // Both throw if the work failed. wait() can be interrupted.
+  bool poll();
+  void wait();
+
+ private:
+  bool wait_for(int64_t timeout_ns);
+
+  OwnedHandle event_;
+  Handle context_;
+  std::atomic<bool> done_{false};
+};
+
+// Outlives its queue for as long as some memory remembers work on it.
+class Timeline final : public RefCounted {
+ public:
+  // `owner` keeps an adopted native queue alive.
+  Timeline(OwnedHandle queue, Handle context, Owner owner);
+
+  const Backend& backend() const { return backend_; }
+  Handle queue() const { return queue_handle_; }
+  Handle context() const { return context_; }
+
+  // Call after handing work to the back end. Returns that work's count.
+  uint64_t count_submission() noexcept { return submitted_.fetch_add(1) + 1; }
+  uint64_t submitted() const noexcept { return submitted_.load(); }
+  // What is known without asking the driver.
+  bool reached(uint64_t count) const noexcept {
+    return completed_.load(std::memory_order_acquire) >= count;
+  }
+  void note_reached(uint64_t count) noexcept;
+
+  // A marker at `count` or later, recorded now if there is none yet. Null if already reached.
+  Ref<Marker> marker(uint64_t count);
+  // Records a marker behind everything submitted so far, by us or others, and counts it.
+  std::pair<Ref<Marker>, uint64_t> mark();
+  // Failed work has finished too; its error is kept for the next wait().
+  bool poll(uint64_t count) noexcept;
+  void wait(uint64_t count);
+  // Covers pending work with a marker and lets go of the queue.
+  void close() noexcept;
+
+ private:
+  struct Mark {
+    uint64_t count;
+    Ref<Marker> marker;
+  };
+  Mark find_or_record(uint64_t count);
+  Mark record(uint64_t count);
+  void keep_error() noexcept;
+
+  const Backend& backend_;
+  const Handle queue_handle_;
+  const Handle context_;
+  std::atomic<uint64_t> submitted_{0};
+  std::atomic<uint64_t> completed_{0};
+  std::atomic<bool> failed_{false};
+
+  struct Open;
+  ShortLock lock_;
+  Ref<Open> open_;
+  std::deque<Mark> marks_;
+  std::exception_ptr error_;
+
+  ~Timeline() override;
+};
+
+// A point on a timeline.
+struct Stamp {
+  Ref<Timeline> timeline;
+  uint64_t count = 0;
+};
+
+}  // namespace usm

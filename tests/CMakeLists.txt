@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+
+# A program for each subfolder of unit/, and one for the conformance suite.
+function(usmem_test_program name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name} ${sources})
+  # Tests are compiled far more often than they are run for long.
+  target_compile_options(${name} PRIVATE -O0)
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE usmem_runtime usmem_warnings GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name})
+  include(${folder}/extra.cmake OPTIONAL)
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/*)
+foreach(folder ${folders})
+  get_filename_component(part ${folder} NAME)
+  usmem_test_program(test_${part} ${folder})
+endforeach()
+usmem_test_program(test_conformance ${CMAKE_CURRENT_SOURCE_DIR}/conformance)
