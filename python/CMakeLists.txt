@@ -1,0 +1,26 @@
+# The extension module. In the build tree, PYTHONPATH=<build>/python gives the whole package.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+if(NOT nanobind_DIR)
+  execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+    OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+find_package(nanobind CONFIG REQUIRED)
+
+set(usmem_package_dir "${CMAKE_CURRENT_BINARY_DIR}/usmem")
+
+file(GLOB usmem_binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(_usmem FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN usmem
+  ${usmem_binding_sources})
+target_compile_options(_usmem PRIVATE -fno-plt)
+target_link_libraries(_usmem PRIVATE usmem_runtime usmem_warnings)
+set_target_properties(_usmem PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${usmem_package_dir}")
+
+# Links, not copies, so that an edit to the Python source needs no build.
+file(MAKE_DIRECTORY "${usmem_package_dir}")
+file(GLOB usmem_package_entries CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/usmem"
+  usmem/*)
+list(REMOVE_ITEM usmem_package_entries __pycache__)
+foreach(entry IN LISTS usmem_package_entries)
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/usmem/${entry}" "${usmem_package_dir}/${entry}"
+    SYMBOLIC)
+endforeach()

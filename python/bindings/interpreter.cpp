@@ -1,0 +1,123 @@
+#include "interpreter.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+
+#include "base/blocking.hpp"
+
+namespace usm::py {
+namespace {
+
+struct DeferredRelease {
+  Owner::Release release;
+  void* object;
+  DeferredRelease* next;
+};
+
+std::atomic<DeferredRelease*> deferred_releases{nullptr};
+std::atomic<bool> pending_call_added{false};
+std::atomic<bool> interpreter_closing{false};
+std::atomic<int> threads_adding_calls{0};
+
+bool thread_is_attached() noexcept {
+#if PY_VERSION_HEX >= 0x030D0000
+  return PyThreadState_GetUnchecked() != nullptr;
+#else
+  // Before 3.12 this is the state of whichever thread holds the GIL.
+  const PyThreadState* current = _PyThreadState_UncheckedGet();
+  return current != nullptr && current == PyGILState_GetThisThreadState();
+#endif
+}
+
+// Before 3.14, Python ends a daemon thread that wants the GIL during finalisation by unwinding
+// it, which would abort the process at the first noexcept frame. Such a thread stops here.
+template <class Action>
+void or_sleep_at_shutdown(Action action) noexcept {
+  try {
+    action();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+int run_pending_call(void*) {
+  pending_call_added = false;
+  run_deferred_releases();
+  return 0;
+}
+
+void defer_release(Owner::Release release, void* object) noexcept {
+  ++threads_adding_calls;
+  // With no interpreter left, or no memory, leaking the object is the only safe course.
+  auto* entry =
+      interpreter_closing ? nullptr : new (std::nothrow) DeferredRelease{release, object, nullptr};
+  if (entry != nullptr) {
+    while (!deferred_releases.compare_exchange_weak(entry->next, entry)) {
+    }
+    if (!pending_call_added.exchange(true) && Py_AddPendingCall(run_pending_call, nullptr) != 0) {
+      pending_call_added = false;
+    }
+  }
+  --threads_adding_calls;
+}
+
+void close_interpreter() {
+  interpreter_closing = true;
+  while (threads_adding_calls != 0) std::this_thread::yield();
+  run_deferred_releases();
+}
+
+void drop_python_object(void* object) { Py_DECREF(static_cast<PyObject*>(object)); }
+void drop_python_buffer(void* buffer) { delete static_cast<Buffer*>(buffer); }
+
+constexpr BlockingHooks python_blocking_hooks{
+    .release = []() noexcept -> void* {
+      return thread_is_attached() ? PyEval_SaveThread() : nullptr;
+    },
+    .reacquire =
+        [](void* state) noexcept {
+          or_sleep_at_shutdown([=] { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); });
+        },
+    .interrupted = []() noexcept { return PyErr_CheckSignals() != 0; },
+};
+
+}  // namespace
+
+void release_attached(Owner::Release release, void* object) noexcept {
+  if (thread_is_attached()) {
+    or_sleep_at_shutdown([=] { release(object); });
+  } else {
+    defer_release(release, object);
+  }
+}
+
+// Pending calls run only on the main thread, which may be blocked for good, so making an Owner
+// and finishing a wait come here too.
+void run_deferred_releases() noexcept {
+  if (deferred_releases.load(std::memory_order_relaxed) == nullptr) return;
+  const nb::error_scope keep_current_error;
+  for (DeferredRelease* entry = deferred_releases.exchange(nullptr); entry != nullptr;) {
+    or_sleep_at_shutdown([=] { entry->release(entry->object); });
+    delete std::exchange(entry, entry->next);
+  }
+}
+
+Owner owner_of(nb::handle object) {
+  return attached_owner<drop_python_object>(object.inc_ref().ptr());
+}
+
+Owner owner_of(Buffer* buffer) { return attached_owner<drop_python_buffer>(buffer); }
+
+void bind_interpreter(nb::module_&) {
+  set_blocking_hooks(&python_blocking_hooks);
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(close_interpreter));
+  pthread_atfork(nullptr, nullptr, [] {
+    threads_adding_calls = 0;
+    pending_call_added = false;
+  });
+}
+
+}  // namespace usm::py

@@ -1,0 +1,48 @@
+// MemoryUSMShared, MemoryUSMHost and MemoryUSMDevice. They are plain CPython classes, because
+// allocation is too quick to pay for nanobind's dispatch and its table of instances.
+#pragma once
+
+#include "common.hpp"
+#include "core/memory.hpp"
+
+namespace usm::py {
+
+struct PyMemory {
+  PyObject ob_base;
+  Memory memory;
+  PyObject* reference;  // `reference_obj`, or null
+  PyObject* weak_references;
+};
+
+// The base of the three classes. Give it members with add_method() and add_property(), whose
+// functions take `PyMemory&` or `const PyMemory&`.
+nb::handle memory_base_class();
+nb::handle memory_class(usmem_kind kind);
+
+// Null unless the object is one of ours.
+PyMemory* as_memory(nb::handle object);
+
+// An object of the class that matches the memory's kind.
+nb::object to_python(Memory memory, nb::handle reference = {});
+
+}  // namespace usm::py
+
+template <>
+struct nanobind::detail::type_caster<usm::py::PyMemory> {
+  using Value = usm::py::PyMemory;
+  static constexpr auto Name = const_name("usmem.memory.Memory");
+  template <class T>
+  using Cast = Value&;
+  template <class T>
+  static constexpr bool can_cast() {
+    return true;
+  }
+
+  bool from_python(handle source, uint32_t, cleanup_list*) noexcept {
+    value = usm::py::as_memory(source);
+    return value != nullptr;
+  }
+  explicit operator Value&() { return *value; }
+
+  Value* value = nullptr;
+};

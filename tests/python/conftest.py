@@ -1,0 +1,54 @@
+"""Fixtures that run a test on every device present, and with every kind of memory.
+
+Name `test` in USMEM_BACKENDS to add two devices whose work runs as late as it can.
+"""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+import usmem
+
+KINDS = ("device", "shared", "host")
+
+
+def pytest_generate_tests(metafunc):
+    if "device" in metafunc.fixturenames:
+        devices = usmem.get_devices()
+        metafunc.parametrize("device", devices, ids=[d.filter_string for d in devices])
+
+
+@pytest.fixture
+def queue(device):
+    """A new queue on each device."""
+    queue = usmem.Queue(device)
+    yield queue
+    queue.wait()
+
+
+@pytest.fixture(params=KINDS)
+def kind(request, device):
+    """Each kind of memory that the device has."""
+    if not getattr(device, f"has_aspect_usm_{request.param}_allocations"):
+        pytest.skip(f"{device.filter_string} has no {request.param} memory")
+    return request.param
+
+
+@pytest.fixture
+def run_python():
+    """Runs a script in a new interpreter, with keywords as environment variables."""
+
+    def run(script, **variables):
+        return subprocess.run(
+            [sys.executable, "-c", textwrap.dedent(script)],
+            env={**os.environ, **variables},
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
+        )
+
+    return run
