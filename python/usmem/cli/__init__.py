@@ -1,0 +1,87 @@
+"""The command `usmem`, or `python -m usmem`."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+import usmem
+from usmem import _paths
+from usmem.cli import bench, devices, doctor
+from usmem.cli.output import UsageError
+
+# Each module has add_arguments(parser) and run(options), which returns the exit status.
+_COMMANDS = {
+    "devices": (devices, "list the devices"),
+    "doctor": (doctor, "say which back ends work, and what the others need"),
+    "bench": (bench, "measure usmem beside the peers that are installed"),
+}
+
+_BUILD_FLAGS = {
+    "--includes": ("compiler flags for the headers", f"-I {_paths.get_include()}"),
+    "--include-dir": ("the folder of the headers", _paths.get_include()),
+    "--cmakedir": ("the folder for -Dusmem_DIR=", f"{_paths.LIBRARY_DIR}/cmake/usmem"),
+    "--pkgconfigdir": ("the folder for PKG_CONFIG_PATH", f"{_paths.LIBRARY_DIR}/pkgconfig"),
+    "--library": (
+        "linker flags for the C library",
+        f"-L {_paths.LIBRARY_DIR} -Wl,-rpath,{_paths.LIBRARY_DIR} -lusmem",
+    ),
+    "--library-dir": ("the folder of the C library", _paths.LIBRARY_DIR),
+}
+
+_PLATFORM_FLAGS = (
+    ("-s", "--summary", "list the platforms, a line each"),
+    ("-l", "--long-list", "list the platforms with their details"),
+    ("-f", "--full-list", "list the platforms with their devices"),
+)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="usmem", description="Unified shared memory for every device and array library."
+    )
+    parser.add_argument("--version", action="version", version=f"usmem {usmem.__version__}")
+    for flag, (summary, _) in _BUILD_FLAGS.items():
+        parser.add_argument(flag, action="append_const", dest="flags", const=flag, help=summary)
+    for verbosity, (short, long, summary) in enumerate(_PLATFORM_FLAGS):
+        parser.add_argument(
+            short, long, action="store_const", dest="verbosity", const=verbosity, help=summary
+        )
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+    for name, (module, summary) in _COMMANDS.items():
+        module.add_arguments(commands.add_parser(name, help=summary, description=summary))
+    return parser
+
+
+def _run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> int:
+    if options.flags and (options.command or options.verbosity is not None):
+        verb = "is" if len(options.flags) == 1 else "are"
+        warnings.warn(f"{' and '.join(options.flags)} {verb} being ignored.", stacklevel=1)
+    if options.command is not None:
+        return int(_COMMANDS[options.command][0].run(options))
+    if options.verbosity is not None:
+        usmem.lsplatform(options.verbosity)
+    elif options.flags:
+        print("\n".join(_BUILD_FLAGS[flag][1] for flag in options.flags))
+    else:
+        parser.print_help()
+    return 0
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    try:
+        status = _run(parser, options)
+        sys.stdout.flush()
+    except UsageError as error:
+        print(f"usmem {options.command}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. This keeps the flush at exit quiet.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status
