@@ -20,6 +20,7 @@ target_compile_options(usmem_warnings INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${USMEM_WERROR}>:-Werror>)
 
 include(cmake/runtime.cmake)
+include(cmake/kernels.cmake)
 if(USMEM_PYTHON)
   add_subdirectory(python)
 endif()

@@ -1,0 +1,91 @@
+// The kernels' parameters, compiled for both the host and the device. Whoever includes this
+// defines u32, u64, i64 and RANK. `steps` comes last in each, so the host can pass a prefix.
+// Strides and offsets count bytes.
+
+// One axis of a walk, which turns a flat index into two offsets. With q the index divided by the
+// extents of all faster axes, the axis adds q * dst and q * src: each of those is the axis's
+// stride, less what the axis before it has added too much.
+typedef struct {
+  u64 dst;
+  u64 src;
+  u32 multiplier;  // with `shift`, divides by the extent of the axis before
+  u32 shift;
+} Step;
+
+typedef struct {
+  i64 dst;  // from each memory argument to the first element
+  i64 src;
+  i64 src_begin;  // from the first element to the ends of the source, which no read may pass
+  i64 src_end;
+  u32 items;  // what `steps` walks over: elements, vectors or tiles
+  u32 rank;
+} Launch;
+
+typedef struct {
+  Launch launch;
+  Step steps[RANK];
+} GatherParameters;
+
+typedef struct {
+  Launch launch;
+  i64 src_stride;  // along a row
+  u32 row_length;  // in elements
+  u32 row_vectors;
+  Step steps[RANK];
+} RowsParameters;
+
+typedef struct {
+  Launch launch;
+  i64 plane_stride;
+  Step steps[RANK];
+} ChannelsParameters;
+
+typedef struct {
+  Launch launch;
+  i64 dst_pitch;
+  i64 src_pitch;
+  u32 dst_length;  // of a row, in elements
+  u32 src_length;
+  u32 dst_tiles;  // along a row
+  u32 src_tiles;
+  Step steps[RANK];  // the first two go along the destination's rows, then the source's
+} TransposeParameters;
+
+#define TILE_RANK 4
+
+// A size within a tile, and how much smaller it is in the last tile of each of the first two steps.
+typedef struct {
+  u32 whole;
+  u32 less[2];
+} TileSize;
+
+// A tile as one side has it: `rows` runs of `length` evenly spaced elements.
+typedef struct {
+  i64 stride;
+  TileSize length;
+  TileSize rows;
+  u32 columns;          // the units that one pass over a row, or over a piece of it, moves
+  u32 column_fraction;  // 2^31 / columns, rounded up
+  u32 row_rank;
+  u32 padding;
+  Step row_steps[TILE_RANK];
+} TileSide;
+
+typedef struct {
+  Launch launch;
+  TileSide load;  // its row steps give the place within a stored row as `dst`
+  TileSide store;
+  i64 load_begin;  // from a tile's first element to the ends of what it reads
+  i64 load_end;
+  u32 tiles[2];        // along the first two steps
+  u32 pitch;           // between stored rows in local memory
+  u32 rows_at_once;    // THREADS / load.columns
+  u32 pieces;          // into which a loaded row is cut, so that each fits across the group
+  u32 piece_fraction;  // 2^31 / pieces, rounded up
+  u32 piece_length;    // in elements
+  u32 piece_stride;    // within a stored row
+  u32 column_rank;
+  u32 padding;
+  Step column_steps[TILE_RANK];  // `dst` is the stored row << 16, plus the place within it
+  Step steps[RANK];
+} TileParameters;

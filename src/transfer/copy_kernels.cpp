@@ -1,0 +1,162 @@
+#include "transfer/copy_kernels.hpp"
+
+#include <atomic>
+#include <bit>
+#include <mutex>
+
+#include "base/blocking.hpp"
+#include "base/lock.hpp"
+#include "transfer/kernel_cache.hpp"
+#include "transfer/kernel_piece.hpp"
+
+namespace usm {
+namespace {
+
+struct CompiledKernel {
+  KernelVariant variant;
+  OwnedHandle kernel;
+  std::unique_ptr<CompiledKernel> older;
+};
+
+// A buffer has no inner addresses, so it is passed whole and the offset goes in the parameters.
+struct KernelOperand {
+  KernelOperand(const Address& address, const CopyShape& shape, int64_t Axis::*stride) {
+    argument.type = USMEM_BE_ARG_MEMORY;
+    argument.address = address;
+    if (address.pointer == nullptr) {
+      argument.address.offset = 0;
+      memory.offset = static_cast<int64_t>(address.offset);
+    }
+    memory.address = reinterpret_cast<uintptr_t>(address.pointer);
+    const int64_t end = memory.offset + kernel::reach_of(shape.axes, stride, shape.itemsize).end;
+    argument.size = static_cast<size_t>(end);
+  }
+  uint64_t first_element() const { return memory.address + static_cast<uint64_t>(memory.offset); }
+
+  usmem_be_argument argument{};
+  KernelMemory memory;
+};
+
+}  // namespace
+
+struct CopyKernels::State {
+  const Backend& backend;
+  Handle context;
+  Handle device;
+
+  // Written under the lock, before `probed` is set.
+  bool has_compiler = false;
+  std::string why_no_compiler;
+  std::optional<std::string> compiler_id;
+  KernelLimits limits;
+  std::atomic<bool> probed{false};
+
+  // The list only grows, at its head, so a hit takes no lock.
+  std::unique_ptr<CompiledKernel> kernels;
+  std::atomic<const CompiledKernel*> newest{nullptr};
+  LongLock lock;
+
+  void probe() {
+    if (probed.load(std::memory_order_acquire)) return;
+    const Blocking blocking;
+    const std::lock_guard held(lock);
+    if (probed.load(std::memory_order_relaxed)) return;
+    has_compiler = backend.query(USMEM_BE_DEVICE, device, "kernel_dialect", &why_no_compiler) &&
+                   backend.has(&usmem_backend::build) && backend.has(&usmem_backend::launch);
+    if (has_compiler) {
+      compiler_id = backend.text(USMEM_BE_DEVICE, device, "compiler_id");
+      const auto limit = [&](const char* key) {
+        return backend.number(USMEM_BE_DEVICE, device, key);
+      };
+      const int64_t threads = std::max<int64_t>(limit("max_work_group_size").value_or(1), 1);
+      limits.threads = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(threads)));
+      limits.local_bytes = limit("local_mem_size").value_or(0);
+    }
+    probed.store(true, std::memory_order_release);
+  }
+
+  Handle find(const KernelVariant& variant) const {
+    for (auto* one = newest.load(std::memory_order_acquire); one; one = one->older.get()) {
+      if (one->variant == variant) return one->kernel.get();
+    }
+    return nullptr;
+  }
+
+  OwnedHandle build(int32_t format, const std::string& code) const {
+    return open_handle(backend, USMEM_BE_PROGRAM, &usmem_backend::build, context, device, format,
+                       static_cast<const void*>(code.data()), code.size(), "");
+  }
+
+  OwnedHandle open_kernel(const OwnedHandle& program) const {
+    return open_handle(backend, USMEM_BE_KERNEL, &usmem_backend::open_kernel, program.get(),
+                       copy_kernel_name);
+  }
+
+  OwnedHandle load_or_compile(const KernelVariant& variant) const {
+    const std::string source = kernel_source(variant);
+    if (!compiler_id) return open_kernel(build(USMEM_BE_SOURCE, source));
+    const KernelCache cache(kernel_cache_directory());
+    const std::string key = concat(backend.name(), '\n', *compiler_id, '\n', source);
+    if (const auto binary = cache.find(key)) {
+      try {
+        return open_kernel(build(USMEM_BE_BINARY, *binary));
+      } catch (const Error&) {
+        // The binary may be stale. If the device itself has failed, the build below says so.
+      }
+    }
+    const OwnedHandle program = build(USMEM_BE_SOURCE, source);
+    OwnedHandle kernel = open_kernel(program);
+    const auto binary = backend.text(USMEM_BE_PROGRAM, program.get(), "binary");
+    if (binary && !binary->empty()) cache.keep(key, *binary);
+    return kernel;
+  }
+
+  Handle kernel_for(const KernelVariant& variant) {
+    if (Handle kernel = find(variant)) return kernel;
+    const Blocking blocking;
+    const std::lock_guard held(lock);
+    if (Handle kernel = find(variant)) return kernel;
+    auto fresh = std::make_unique<CompiledKernel>();
+    fresh->variant = variant;
+    fresh->kernel = load_or_compile(variant);
+    fresh->older = std::move(kernels);
+    kernels = std::move(fresh);
+    newest.store(kernels.get(), std::memory_order_release);
+    return kernels->kernel.get();
+  }
+};
+
+CopyKernels::CopyKernels(const Backend& backend, Handle context, Handle device)
+    : state_(new State{backend, context, device}) {}
+
+CopyKernels::~CopyKernels() = default;
+
+bool CopyKernels::available() {
+  state_->probe();
+  return state_->has_compiler;
+}
+
+void CopyKernels::launch(Handle queue, const CopyShape& shape, const Address& dst,
+                         const Address& src) {
+  if (!available()) {
+    fail(USMEM_ERROR_UNSUPPORTED, "cannot run a copy kernel on this ", state_->backend.name(),
+         " device, which has no compiler: ", state_->why_no_compiler);
+  }
+  KernelOperand to(dst, shape, &Axis::dst_stride);
+  KernelOperand from(src, shape, &Axis::src_stride);
+  const CopyPlan plan = plan_aligned_copy(shape, to.first_element(), from.first_element());
+  to.memory.offset += plan.dst_offset;
+  from.memory.offset += plan.src_offset;
+  for_each_launch(plan, to.memory, from.memory, state_->limits, [&](const KernelLaunch& launch) {
+    const size_t threads = launch.variant.threads;
+    const usmem_be_range range{1, {launch.groups * threads, 1, 1}, {threads, 1, 1}};
+    const usmem_be_argument arguments[] = {
+        to.argument,
+        from.argument,
+        {USMEM_BE_ARG_VALUE, launch.parameter_bytes, &launch.parameters}};
+    state_->backend.call(&usmem_backend::launch, queue, state_->kernel_for(launch.variant), &range,
+                         arguments, std::size(arguments));
+  });
+}
+
+}  // namespace usm

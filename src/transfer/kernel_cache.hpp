@@ -1,0 +1,28 @@
+// Compiled kernels on disk. No failure here is an error: it only costs a compile.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace usm {
+
+// USMEM_CACHE_DIR, else usmem in the user's cache folder. Empty if there is none.
+std::string kernel_cache_directory();
+
+// Safe under concurrent threads and processes: a file appears whole, by a rename.
+class KernelCache {
+ public:
+  explicit KernelCache(std::string directory) : directory_(std::move(directory)) {}
+
+  // `key` is everything that the binary depends on. A damaged file is not found.
+  std::optional<std::string> find(std::string_view key) const;
+  void keep(std::string_view key, std::string_view binary) const;
+
+ private:
+  std::string path_of(std::string_view key) const;
+
+  std::string directory_;
+};
+
+}  // namespace usm

@@ -1,0 +1,34 @@
+// A class of copy plans that one compiled kernel serves, and that kernel's source.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace usm {
+
+// Each is a file in kernels/, which also explains its forms.
+enum class KernelKind : uint8_t { gather, rows, channels, transpose, tile };
+enum class KernelForm : uint8_t { plain, shifted, repeated, strided, split, join, packed };
+
+inline constexpr const char* copy_kernel_name = "usmem_copy";
+
+struct KernelVariant {
+  KernelKind kind = KernelKind::gather;
+  KernelForm form = KernelForm::plain;
+  uint8_t element = 1;
+  uint8_t rank = 0;  // the most steps that it walks
+  bool wide = false;
+  uint8_t slots = 0;  // loads in flight in each thread
+  uint8_t channels = 0;
+  uint8_t src_vectors = 0;
+  uint8_t dst_vectors = 0;
+  uint16_t threads = 0;
+  uint16_t tile_bytes = 0;
+
+  bool operator==(const KernelVariant&) const = default;
+};
+
+// Compiles as CUDA C++ and as OpenCL C, without options.
+std::string kernel_source(const KernelVariant& variant);
+
+}  // namespace usm
