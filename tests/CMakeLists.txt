@@ -1,4 +1,8 @@
-find_package(GTest REQUIRED)
+find_package(GTest)
+if(NOT GTest_FOUND)
+  message(FATAL_ERROR "The C++ tests need GoogleTest: install libgtest-dev and libgmock-dev "
+    "(Debian, Ubuntu), gtest-devel and gmock-devel (Fedora), or gtest and gmock (conda).")
+endif()
 
 # A program for each subfolder of unit/, and one for the conformance suite.
 function(usmem_test_program name folder)

@@ -77,7 +77,7 @@ def make_report(bench: Bench, results: list[dict[str, Any]]) -> dict[str, Any]:
         "scale": bench.scale,
         "processor": _processor(),
         "cores": len(os.sched_getaffinity(0)),
-        "device": bench.device,
+        "device": bench.device_used,
         "devices": [
             {"filter": device.filter_string, "name": device.name, "driver": device.driver_version}
             for device in usmem.get_devices()

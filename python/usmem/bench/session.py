@@ -31,6 +31,7 @@ class Bench:
         self.quick = quick
         self.scale = scale
         self.device = device
+        self.device_used: str | None = None
         self.progress = on_progress
         self.group = ""
         self.rows: list[Row] = []
@@ -48,7 +49,9 @@ class Bench:
         """The queue of `--device`, else of the best GPU."""
         if self.device is None and not usmem.has_gpu_devices():
             raise Skip("there is no GPU; --device runs this group on any other device")
-        return usmem.get_device_cached_queue(usmem.Device(self.device or "gpu"))
+        device = usmem.Device(self.device) if self.device else usmem.select_gpu_device()
+        self.device_used = device.filter_string
+        return usmem.get_device_cached_queue(device)
 
     def random_bytes(self, nbytes: int) -> NDArray[np.uint8]:
         """Pageable memory that all groups share: do not write to it. Always the same bytes."""

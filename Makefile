@@ -1,0 +1,90 @@
+# make demo [FILE=array.npy]   set up, then move an array to the best device and share it
+# make test [PEERS=no]         set up, then run every test; PEERS=no leaves out other libraries
+# make lint, make format
+PYTHON ?= python3
+VENV ?= .venv
+VENV_OPTIONS ?=
+BUILD ?= build/make
+PEERS ?= yes
+WERROR ?= OFF
+JOBS ?= $(shell nproc)
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+export USMEM_BUILD_DIR := $(abspath $(BUILD))
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# One folder for every target, so that nothing is compiled twice.
+INSTALL := $(PIP_INSTALL) --no-build-isolation --no-deps -Cbuild-dir=$(BUILD) \
+  -Ccmake.define.USMEM_WERROR=$(WERROR)
+NATIVE_FOLDERS := $(wildcard backends examples include kernels python scripts src tests)
+NATIVE_FILES = $(shell find $(NATIVE_FOLDERS) -name build -prune -o \
+  -regextype egrep -regex '.*\.(c|h|cpp|hpp)' -print)
+
+.PHONY: demo test test-native test-python build peers lint lint-format lint-python lint-native \
+  format clean
+
+demo: $(VENV)/has-build
+	@echo "Building usmem; the first time takes a few minutes."
+	@$(INSTALL) -Ccmake.define.USMEM_TESTS=OFF .
+	@$(BIN)/python examples/demo.py $(if $(FILE),"$(FILE)")
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV_OPTIONS) $(VENV)
+
+# A dependency group of pyproject.toml. Groups came with pip 25.1.
+$(VENV)/has-build: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(PIP_INSTALL) 'pip>=25.1'
+	$(PIP_INSTALL) --group build
+	@touch $@
+
+# One at a time, since two of pip may not write the same package; both overlap the compiler.
+$(VENV)/has-test: $(VENV)/has-build
+	$(PIP_INSTALL) --group test --group lint
+	@touch $@
+
+$(VENV)/has-peers: $(VENV)/has-test
+	$(PIP_INSTALL) --no-compile --group peers
+	@touch $@
+
+build: $(VENV)/has-build
+	$(INSTALL) -Ccmake.define.USMEM_TESTS=ON .
+
+# The SYCL plug-in builds against the runtime that comes with dpctl, which is for x86-64 only.
+peers: $(VENV)/has-peers
+ifeq ($(shell uname -m),x86_64)
+	$(PIP_INSTALL) --no-build-isolation --no-deps -Cbuild-dir=$(abspath $(BUILD))-sycl ./backends/sycl
+endif
+
+READY := build $(VENV)/has-test $(if $(filter yes,$(PEERS)),peers)
+
+test: test-native test-python
+
+test-native: $(READY)
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --timeout 600
+
+test-python: $(READY)
+	$(BIN)/python -m pytest -q --timeout 600 --durations 10
+
+lint: lint-format lint-python lint-native
+
+lint-format:
+	@clang-format --dry-run --Werror $(NATIVE_FILES)
+
+lint-python: $(VENV)/has-test
+	ruff format --check .
+	ruff check .
+	mypy
+
+# A unity file holds all sources of one target, so the standard headers are read once for each.
+lint-native: build
+	$(BIN)/python scripts/tidy.py --jobs $(JOBS) $(BUILD)
+
+format: $(VENV)/has-test
+	@clang-format -i $(NATIVE_FILES)
+	ruff check --fix-only .
+	ruff format .
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sycl
