@@ -1,0 +1,24 @@
+// Programs and kernels as handles, and how each sort of memory becomes a kernel argument.
+#pragma once
+
+#include "opencl/program.hpp"
+#include "opencl/queue.hpp"
+
+namespace usm::opencl {
+
+struct Program final : RefCounted {
+  Ref<Context> context;
+  Device* device = nullptr;
+  HeldProgram native;
+};
+
+struct Kernel final : RefCounted {
+  Kernel(Program& owner, const char* name);
+  void launch(Queue& queue, const usmem_be_range& range,
+              std::span<const usmem_be_argument> arguments);
+
+  Ref<Program> program;
+  Launcher launcher;
+};
+
+}  // namespace usm::opencl

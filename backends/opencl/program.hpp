@@ -1,0 +1,58 @@
+// Builds programs and launches their kernels, on plain OpenCL handles.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <span>
+
+#include "opencl/api.hpp"
+
+namespace usm::opencl {
+
+// `format` is USMEM_BE_SOURCE, _INTERMEDIATE or _BINARY. A failure carries the compiler's log.
+HeldProgram build_program(cl_context context, cl_device_id device, int32_t format,
+                          std::string_view code, const char* options);
+// Answers "binary" and "kernel_names" (joined by semicolons).
+usmem_be_value query_program(cl_program program, cl_device_id device, std::string_view key);
+
+class Launcher {
+ public:
+  // Sets the memory argument at `index`, in the way that its kind of memory needs.
+  using SetMemory = std::function<void(cl_kernel kernel, cl_uint index)>;
+
+  Launcher(cl_program program, cl_device_id device, std::string name);
+
+  // Lets the kernel follow USM pointers that it finds in memory, as SYCL kernels may.
+  void allow_indirect_usm();
+  // dpctl's kernel properties, and "const_args": 1 for each parameter known to be read-only.
+  usmem_be_value query(std::string_view key) const;
+  const std::string& name() const { return name_; }
+  bool is_const(size_t index) const { return parameters_[index].is_const; }
+
+  // Throws unless the arguments suit the parameters. Runtimes crash on a number passed as memory.
+  void check(std::span<const usmem_be_argument> arguments) const;
+  // For arguments that passed check(). Safe from many threads. It does not flush.
+  void launch(cl_command_queue queue, const usmem_be_range& range,
+              std::span<const usmem_be_argument> arguments, const SetMemory& set_memory,
+              cl_event* event = nullptr);
+
+ private:
+  struct Parameter {
+    int32_t type = -1;  // a USMEM_BE_ARG_ value, if the runtime tells
+    bool is_const = false;
+    std::string declaration;
+  };
+
+  Parameter read_parameter(cl_uint index) const;
+  std::string describe(size_t index) const;
+  int64_t sub_group_info(cl_uint what) const;
+
+  HeldKernel kernel_;
+  cl_device_id device_;
+  std::string name_;
+  std::vector<Parameter> parameters_;
+  size_t local_memory_;
+  std::mutex arguments_lock_;
+};
+
+}  // namespace usm::opencl
