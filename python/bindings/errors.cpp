@@ -9,6 +9,7 @@ namespace {
 
 std::array<PyObject*, USMEM_ERROR_INTERNAL + 1> status_exceptions;
 std::array<PyObject*, 3> creation_exceptions;
+PyObject* unavailable_exception;
 
 void set_error_text(PyObject* type, const char* message) noexcept {
   // A driver's message, or a compiler's log, need not be UTF-8.
@@ -54,6 +55,8 @@ PyObject* exception_for(usmem_status status) {
 }
 
 PyObject* creation_error(Creating what) { return creation_exceptions[static_cast<size_t>(what)]; }
+
+PyObject* unavailable_error() { return unavailable_exception; }
 
 void set_python_error() noexcept {
   try {
@@ -102,6 +105,10 @@ void bind_errors(nb::module_& module) {
       define("KernelInvalidRangeError", PyExc_Exception, "A kernel cannot run over this range.");
   of[USMEM_ERROR_KERNEL_LAUNCH] =
       define("KernelSubmitError", PyExc_Exception, "A kernel could not be submitted.");
+  const nb::tuple both =
+      nb::make_tuple(nb::handle(of[USMEM_ERROR_UNSUPPORTED]), nb::handle(PyExc_AttributeError));
+  unavailable_exception = define("UnavailablePropertyError", both.ptr(),
+                                 "The back end has no value for this property.");
   creation_exceptions = {
       define("SubDeviceCreationError", PyExc_Exception, "The device cannot be split this way."),
       define("ContextCreationError", PyExc_Exception, "The context could not be made."),

@@ -1,9 +1,12 @@
-// dpctl's exceptions for constructors, which no one status stands for.
+// Exception classes that no one status stands for.
 #pragma once
 
 #include "common.hpp"
 
 namespace usm::py {
+
+// Both an UnsupportedError and an AttributeError, so that hasattr() and getattr() work.
+PyObject* unavailable_error();
 
 enum class Creating : uint8_t { sub_device, context, queue };
 PyObject* creation_error(Creating what);

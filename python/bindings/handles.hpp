@@ -22,7 +22,7 @@ struct PyQueue {
 };
 struct PyEvent {
   Event event;
-  const Backend* backend = nullptr;  // null for an event that no queue made
+  const Platform* platform = nullptr;  // null for an event that no queue of ours made
   std::vector<Event> depends;
 };
 

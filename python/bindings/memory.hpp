@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common.hpp"
-#include "core/memory.hpp"
+#include "core/array.hpp"
 
 namespace usm::py {
 
@@ -24,6 +24,26 @@ PyMemory* as_memory(nb::handle object);
 
 // An object of the class that matches the memory's kind.
 nb::object to_python(Memory memory, nb::handle reference = {});
+
+// An instance of `type`, a subclass of that one, for which no __init__ runs.
+nb::object memory_instance(PyTypeObject* type, Memory memory);
+// An object that offers the buffer protocol whatever the kind. The host must reach the memory.
+nb::object host_bytes(Memory memory);
+
+// The bytes from an array's lowest to its highest element.
+Memory spanned_bytes(const Array& array);
+
+// The bytes behind a memory object, an array or a __sycl_usm_array_interface__.
+struct MemorySource {
+  Memory memory;
+  nb::handle reference;  // what `reference_obj` should be; it lives as long as the source does
+};
+std::optional<MemorySource> find_memory(nb::handle object);
+// The same, with a ValueError for any other object.
+MemorySource memory_from(nb::handle object);
+
+// `val` of memset: the low byte of an integer of any size or sign.
+uint8_t low_byte_of(nb::handle value);
 
 }  // namespace usm::py
 

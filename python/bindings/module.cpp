@@ -4,6 +4,18 @@ namespace usm::py {
 
 void bind_errors(nb::module_& module);
 void bind_interpreter(nb::module_& module);
+void bind_device(nb::module_& module);
+void bind_device_properties(nb::module_& module);
+void bind_context(nb::module_& module);
+void bind_event(nb::module_& module);
+void bind_queue(nb::module_& module);
+void bind_queue_copies(nb::module_& module);
+void bind_byte_operand(nb::module_& module);
+void bind_sycl_interface(nb::module_& module);
+void bind_memory(nb::module_& module);
+void bind_memory_members(nb::module_& module);
+void bind_pool(nb::module_& module);
+void bind_pickling(nb::module_& module);
 
 }  // namespace usm::py
 
@@ -13,6 +25,19 @@ NB_MODULE(_usmem, module) {
   // Objects that are alive at exit are ordinary here: the runtime is never torn down.
   nb::set_leak_warnings(false);
 
+  module.attr("__version__") = USMEM_VERSION_TEXT;
   bind_errors(module);
   bind_interpreter(module);
+  bind_device(module);
+  bind_device_properties(module);
+  bind_context(module);
+  bind_event(module);
+  bind_queue(module);
+  bind_queue_copies(module);
+  bind_byte_operand(module);
+  bind_sycl_interface(module);
+  bind_memory(module);
+  bind_memory_members(module);
+  bind_pool(module);
+  bind_pickling(module);  // after every class that it pickles
 }

@@ -21,4 +21,7 @@ std::optional<Array> view_sycl_interface(nb::handle object, DataFlag flag);
 // AttributeError for memory that has no address.
 nb::dict make_sycl_interface(const Array& array, bool flag);
 
+// Raises that AttributeError.
+void require_address(const Memory& memory);
+
 }  // namespace usm::py

@@ -1,1 +1,49 @@
-"""Unified shared memory for every device and array library."""
+"""Unified shared memory for every device and array library.
+
+Importing loads no driver and not NumPy, and most of the package loads at first use.
+Type checkers read __init__.pyi, which must name all that is named here.
+"""
+
+import sys
+
+from usmem import _dpctl_names, _usmem
+
+__version__ = _usmem.__version__
+
+# The public names, by the module that defines them.
+_NAMES = {
+    "_usmem": """
+        Array Context Device Event Platform Pool PoolStats Queue
+        asarray asnumpy copy copy_async empty from_dlpack full get_platforms pool zeros
+        ContextCreationError DeviceCreationError DeviceLostError DriverError
+        KernelInvalidRangeError KernelSubmitError ProgramCompilationError QueueCreationError
+        SubDeviceCreationError USMAllocationError UnavailablePropertyError UnsupportedError
+    """,
+    "_dpctl_names": " ".join(_dpctl_names.__all__),
+    "_describe": "lsplatform",
+    "_paths": "get_include",
+    "_selection": """
+        get_composite_devices get_device_cached_queue get_devices get_num_devices
+        has_accelerator_devices has_cpu_devices has_gpu_devices select_accelerator_device
+        select_cpu_device select_default_device select_device_with_aspects select_gpu_device
+    """,
+    "enum_types": "backend_type device_type event_status_type global_mem_cache_type",
+}
+_SUBMODULES = ["enum_types", "memory", "tensor", "utils"]
+
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+__all__ = sorted([*_HOMES, *_SUBMODULES])
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'usmem' has no attribute {name!r}")
+    module = f"usmem.{_HOMES.get(name, name)}"
+    __import__(module)
+    value = getattr(sys.modules[module], name) if name in _HOMES else sys.modules[module]
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

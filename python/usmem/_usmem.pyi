@@ -1,0 +1,274 @@
+# Read-only properties are written as Final attributes.
+from collections.abc import Callable, Sequence
+from typing import Any, Final, Literal, SupportsIndex, TypeAlias, TypeVar, overload
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from typing_extensions import Buffer, Self
+
+from usmem import enum_types
+
+# A Queue, a Device, a filter string, another library's queue or stream, or None.
+_QueueLike: TypeAlias = object
+_Events: TypeAlias = Event | Sequence[Event] | None
+_Bytes: TypeAlias = Memory | Array | Buffer | NDArray[Any]
+_BytesT = TypeVar("_BytesT", bound=_Bytes)
+
+__version__: str
+
+class USMAllocationError(MemoryError): ...
+class UnsupportedError(NotImplementedError): ...
+class UnavailablePropertyError(UnsupportedError, AttributeError): ...
+class DriverError(RuntimeError): ...
+class DeviceLostError(DriverError): ...
+class DeviceCreationError(Exception): ...
+class SubDeviceCreationError(Exception): ...
+class ContextCreationError(Exception): ...
+class QueueCreationError(Exception): ...
+class ProgramCompilationError(Exception): ...
+class KernelInvalidRangeError(Exception): ...
+class KernelSubmitError(Exception): ...
+
+class Platform:
+    name: Final[str]
+    vendor: Final[str]
+    version: Final[str]
+    backend: Final[enum_types.backend_type]
+    default_context: Final[Context]
+    def __init__(self, arg: Platform | Device | str | None = None) -> None: ...
+    def get_devices(self, device_type: enum_types.device_type | str = "all") -> list[Device]: ...
+    def get_composite_devices(self) -> list[Device]: ...
+    def print_platform_info(self, verbosity: int = 0) -> None: ...
+
+class Device:
+    name: Final[str]
+    vendor: Final[str]
+    driver_version: Final[str]
+    filter_string: Final[str]
+    backend: Final[enum_types.backend_type]
+    device_type: Final[enum_types.device_type]
+    platform: Final[Platform]
+    sycl_platform: Final[Platform]
+    parent_device: Final[Device | None]
+    composite_device: Final[Device | None]
+    is_cpu: Final[bool]
+    is_gpu: Final[bool]
+    is_accelerator: Final[bool]
+    has_aspect_cpu: Final[bool]
+    has_aspect_gpu: Final[bool]
+    has_aspect_accelerator: Final[bool]
+    has_aspect_custom: Final[bool]
+    has_aspect_fp16: Final[bool]
+    has_aspect_fp64: Final[bool]
+    has_aspect_atomic64: Final[bool]
+    has_aspect_image: Final[bool]
+    has_aspect_online_compiler: Final[bool]
+    has_aspect_online_linker: Final[bool]
+    has_aspect_queue_profiling: Final[bool]
+    has_aspect_usm_device_allocations: Final[bool]
+    has_aspect_usm_host_allocations: Final[bool]
+    has_aspect_usm_shared_allocations: Final[bool]
+    has_aspect_usm_system_allocations: Final[bool]
+    has_aspect_usm_atomic_host_allocations: Final[bool]
+    has_aspect_usm_atomic_shared_allocations: Final[bool]
+    has_aspect_host_debuggable: Final[bool]
+    has_aspect_emulated: Final[bool]
+    has_aspect_is_component: Final[bool]
+    has_aspect_is_composite: Final[bool]
+    sub_group_independent_forward_progress: Final[bool]
+    default_selector_score: Final[int]
+    global_mem_size: Final[int]
+    free_memory: Final[int]
+    local_mem_size: Final[int]
+    max_mem_alloc_size: Final[int]
+    global_mem_cache_size: Final[int]
+    global_mem_cache_line_size: Final[int]
+    max_compute_units: Final[int]
+    max_clock_frequency: Final[int]
+    profiling_timer_resolution: Final[int]
+    max_work_item_dims: Final[int]
+    max_work_group_size: Final[int]
+    max_num_sub_groups: Final[int]
+    image_2d_max_width: Final[int]
+    image_2d_max_height: Final[int]
+    image_3d_max_width: Final[int]
+    image_3d_max_height: Final[int]
+    image_3d_max_depth: Final[int]
+    max_read_image_args: Final[int]
+    max_write_image_args: Final[int]
+    partition_max_sub_devices: Final[int]
+    preferred_vector_width_char: Final[int]
+    preferred_vector_width_short: Final[int]
+    preferred_vector_width_int: Final[int]
+    preferred_vector_width_long: Final[int]
+    preferred_vector_width_float: Final[int]
+    preferred_vector_width_double: Final[int]
+    preferred_vector_width_half: Final[int]
+    native_vector_width_char: Final[int]
+    native_vector_width_short: Final[int]
+    native_vector_width_int: Final[int]
+    native_vector_width_long: Final[int]
+    native_vector_width_float: Final[int]
+    native_vector_width_double: Final[int]
+    native_vector_width_half: Final[int]
+    global_mem_cache_type: Final[enum_types.global_mem_cache_type]
+    max_work_item_sizes: Final[tuple[int, ...]]
+    max_work_item_sizes1d: Final[tuple[int, ...]]
+    max_work_item_sizes2d: Final[tuple[int, ...]]
+    max_work_item_sizes3d: Final[tuple[int, ...]]
+    sub_group_sizes: Final[list[int]]
+    def __init__(self, arg: object = None) -> None: ...
+    def get_filter_string(
+        self, include_backend: bool = True, include_device_type: bool = True
+    ) -> str: ...
+    def get_device_id(self) -> int: ...
+    def print_device_info(self) -> None: ...
+    def addressof_ref(self) -> int: ...
+    def create_sub_devices(self, *, partition: int | Sequence[int] | str) -> list[Device]: ...
+    def get_unpartitioned_parent_device(self) -> Device: ...
+    def component_devices(self) -> list[Device]: ...
+    def can_access_peer(
+        self,
+        peer: Device,
+        value: Literal["access_supported", "atomics_supported"] = "access_supported",
+    ) -> bool: ...
+    def enable_peer_access(self, peer: Device) -> None: ...
+    def disable_peer_access(self, peer: Device) -> None: ...
+    def _query(self, key: str) -> int | str: ...
+
+class Context:
+    device_count: Final[int]
+    platform: Final[Platform]
+    sycl_platform: Final[Platform]
+    def __init__(self, arg: object = None) -> None: ...
+    def get_devices(self) -> list[Device]: ...
+    def addressof_ref(self) -> int: ...
+    def _get_capsule(self) -> object: ...
+
+class Event:
+    is_complete: Final[bool]
+    execution_status: Final[enum_types.event_status_type]
+    backend: Final[enum_types.backend_type]
+    profiling_info_submit: Final[int]
+    profiling_info_start: Final[int]
+    profiling_info_end: Final[int]
+    def __init__(self, arg: object = None) -> None: ...
+    def wait(self) -> None: ...
+    @staticmethod
+    def wait_for(event: Event | Sequence[Event]) -> None: ...
+    def get_wait_list(self) -> list[Event]: ...
+    def addressof_ref(self) -> int: ...
+    def _get_capsule(self) -> object: ...
+
+class Queue:
+    context: Final[Context]
+    sycl_context: Final[Context]
+    device: Final[Device]
+    sycl_device: Final[Device]
+    backend: Final[enum_types.backend_type]
+    name: Final[str]
+    driver_version: Final[str]
+    is_in_order: Final[bool]
+    has_enable_profiling: Final[bool]
+    __cuda_stream__: Final[Callable[[], tuple[int, int]]]
+    def __init__(
+        self, *args: object, property: str | int | Sequence[str | int] = "default"
+    ) -> None: ...
+    def get_sycl_context(self) -> Context: ...
+    def get_sycl_device(self) -> Device: ...
+    def print_device_info(self) -> None: ...
+    def addressof_ref(self) -> int: ...
+    def wait(self) -> None: ...
+    def submit_barrier(self, dependent_events: _Events = None) -> Event: ...
+    def memcpy(self, dest: _Bytes, src: _Bytes, count: SupportsIndex) -> None: ...
+    def memcpy_async(
+        self, dest: _Bytes, src: _Bytes, count: SupportsIndex, dEvents: _Events = None
+    ) -> Event: ...
+    def copy(
+        self, dest: _Bytes, src: _Bytes, count: SupportsIndex, dtype: DTypeLike = "u1"
+    ) -> None: ...
+    def copy_async(
+        self,
+        dest: _Bytes,
+        src: _Bytes,
+        count: SupportsIndex,
+        dEvents: _Events = None,
+        dtype: DTypeLike = "u1",
+    ) -> Event: ...
+    def memset(self, mem: Memory, val: SupportsIndex, count: SupportsIndex = 0) -> None: ...
+    def memset_async(
+        self, mem: Memory, val: SupportsIndex, count: SupportsIndex = 0, dEvents: _Events = None
+    ) -> Event: ...
+    def prefetch(self, mem: Memory, count: SupportsIndex = 0) -> None: ...
+    def mem_advise(self, mem: Memory, count: SupportsIndex, advice: int) -> None: ...
+    def _submit_keep_args_alive(self, args: object, dEvents: _Events) -> Event: ...
+    def _get_capsule(self) -> object: ...
+
+class Memory:
+    nbytes: Final[int]
+    size: Final[int]
+    _pointer: Final[int]
+    readonly: Final[bool]
+    queue: Final[Queue]
+    sycl_queue: Final[Queue]
+    _queue: Final[Queue]
+    context: Final[Context]
+    sycl_context: Final[Context]
+    _context: Final[Context]
+    device: Final[Device]
+    sycl_device: Final[Device]
+    reference_obj: Final[object]
+    __sycl_usm_array_interface__: Final[dict[str, Any]]
+    def __init__(
+        self,
+        other: object,
+        *,
+        alignment: SupportsIndex = 0,
+        queue: _QueueLike = None,
+        copy: bool = False,
+    ) -> None: ...
+    def get_usm_type(self, syclobj: Queue | Context | None = None) -> str: ...
+    def get_usm_type_enum(self, syclobj: Queue | Context | None = None) -> int: ...
+    @overload
+    def copy_to_host(self, obj: None = None) -> NDArray[np.uint8]: ...
+    @overload
+    def copy_to_host(self, obj: _BytesT) -> _BytesT: ...
+    def copy_from_host(self, obj: _Bytes) -> None: ...
+    def copy_from_device(self, obj: object) -> None: ...
+    def memset(self, val: SupportsIndex = 0) -> None: ...
+    def tobytes(self) -> bytes: ...
+    def __bytes__(self) -> bytes: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: slice, /) -> Memory: ...
+    def __copy__(self) -> Self: ...
+
+class MemoryUSMDevice(Memory): ...
+
+class MemoryUSMShared(Memory):
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+class MemoryUSMHost(Memory):
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+class PoolStats:
+    in_use: Final[int]
+    reserved: Final[int]
+    peak: Final[int]
+    allocations: Final[int]
+    driver_allocations: Final[int]
+
+class Pool:
+    device: Final[Device]
+    context: Final[Context]
+    usm_type: Final[str]
+    limit: int | None
+    budget: int
+    def stats(self) -> PoolStats: ...
+    def trim(self) -> int: ...
+
+def as_usm_memory(obj: object) -> Memory: ...
+def get_platforms() -> list[Platform]: ...
+def pool(queue: _QueueLike = None, usm_type: str = "device") -> Pool: ...
+def _all_devices() -> list[Device]: ...
+def _cached_queue(key: _QueueLike) -> Queue: ...
+def _unpickle(*fields: object) -> object: ...
