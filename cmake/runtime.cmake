@@ -15,3 +15,4 @@ target_compile_options(usmem_runtime PRIVATE -fno-semantic-interposition -fno-pl
 target_link_options(usmem_runtime PRIVATE LINKER:-Bsymbolic-functions)
 target_link_libraries(usmem_runtime PRIVATE
   $<BUILD_INTERFACE:usmem_warnings> Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(usmem_runtime PRIVATE USMEM_BUILD_VERSION="${PROJECT_VERSION}")

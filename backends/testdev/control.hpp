@@ -16,9 +16,8 @@ bool step(usmem_be_handle queue);
 void run_all();
 size_t pending_operations();
 
-// The bytes that each device can hand out, all kinds together, and its largest allocation.
+// The bytes that each device can hand out, all kinds together.
 void set_capacity(size_t bytes);
-void set_max_allocation(size_t bytes);
 // Slabs that are allocated now, and handles that are open now.
 size_t allocated_bytes();
 size_t live_handles();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/process.hpp"
 
 namespace usm {
 namespace {
@@ -28,6 +29,7 @@ Blocking::~Blocking() {
 }
 
 void check_interrupt() {
+  if (ExitGuard::must_leave()) fail(USMEM_ERROR_INTERRUPTED, "the process is exiting");
   if (released_token == nullptr || uninterruptible_depth != 0) return;
   const BlockingHooks* hooks = blocking_hooks.load();
   hooks->reacquire(std::exchange(released_token, nullptr));

@@ -1,12 +1,9 @@
 #include "base/lock.hpp"
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <mutex>
 #include <thread>
 
+#include "base/futex.hpp"
 #include "base/process.hpp"
 
 namespace usm {
@@ -71,14 +68,12 @@ bool LongLock::try_lock() noexcept {
 }
 
 void LongLock::lock() noexcept {
-  while (!try_lock()) {
-    syscall(SYS_futex, &holder_, FUTEX_WAIT_PRIVATE, fork_generation() + 1, nullptr, nullptr, 0);
-  }
+  while (!try_lock()) sleep_while_equal(holder_, fork_generation() + 1);
 }
 
 void LongLock::unlock() noexcept {
   holder_.store(0, std::memory_order_release);
-  syscall(SYS_futex, &holder_, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
+  wake_sleepers(holder_, 1);
 }
 
 }  // namespace usm

@@ -18,6 +18,7 @@ namespace {
 
 std::atomic<bool> exit_begun{false};
 std::atomic<int> threads_in_drivers{0};
+thread_local int exit_guard_depth = 0;
 
 struct ForkActions {
   ShortLock lock;
@@ -64,8 +65,15 @@ void begin_exit() noexcept {
 
 void watch_exit() { std::atexit(begin_exit); }
 
-ExitGuard::ExitGuard() noexcept { threads_in_drivers.fetch_add(1); }
-ExitGuard::~ExitGuard() { threads_in_drivers.fetch_sub(1); }
+ExitGuard::ExitGuard() noexcept {
+  if (exit_guard_depth++ == 0) threads_in_drivers.fetch_add(1);
+}
+
+ExitGuard::~ExitGuard() {
+  if (--exit_guard_depth == 0) threads_in_drivers.fetch_sub(1);
+}
+
+bool ExitGuard::must_leave() noexcept { return is_exiting() && exit_guard_depth != 0; }
 
 void start_thread(const char* name, std::function<void()> body) {
   struct SignalsBlocked {

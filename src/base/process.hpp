@@ -36,6 +36,8 @@ class ExitGuard {
   ExitGuard(const ExitGuard&) = delete;
   ExitGuard& operator=(const ExitGuard&) = delete;
   explicit operator bool() const noexcept { return !is_exiting(); }
+  // Whether this thread holds one, and exit is waiting for it.
+  static bool must_leave() noexcept;
 };
 
 // A detached thread that receives no signals.

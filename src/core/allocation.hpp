@@ -1,8 +1,7 @@
 // A range of memory, and the queued work that uses it.
 #pragma once
 
-#include "core/context.hpp"
-#include "core/timeline.hpp"
+#include "core/queue.hpp"
 
 namespace usm {
 
@@ -32,22 +31,32 @@ class Allocation : public RefCounted {
 
   void record_use(Timeline& timeline, uint64_t count, Access access);
   // The work that must finish before this access: writes for a read, and all for a write.
-  std::vector<Stamp> pending(Access access);
+  // That includes whatever other libraries have submitted to the queues they are known to use.
+  std::vector<Stamp> pending(Access access, const Timeline* except = nullptr);
   // Cheap, and true at least when pending() would find something.
-  bool may_be_pending() const { return tracked().has_uses_.load(std::memory_order_acquire); }
+  bool may_be_pending() const {
+    return tracked().has_uses_.load(std::memory_order_acquire) ||
+           (is_exposed() && !tracked().device_->traits().runs_on_host);
+  }
+  // Another library works on this memory through `queue`.
+  void set_outside_queue(Queue& queue);
 
  protected:
   explicit Allocation(uint32_t references) : RefCounted(references) {}
 
   // A foreign view of one of our allocations shares that one's record of work.
-  Allocation& tracked() { return parent_ ? *parent_ : *this; }
-  const Allocation& tracked() const { return parent_ ? *parent_ : *this; }
+  Allocation& tracked() { return parent_ ? parent_->tracked() : *this; }
+  const Allocation& tracked() const { return parent_ ? parent_->tracked() : *this; }
+
+  // Our own unfinished work, which alone needs the memory to stay.
+  std::vector<Stamp> unfinished_uses(Access access);
 
   Address address_{};
   size_t size_ = 0;
   Ref<Context> context_;
   Device* device_ = nullptr;
   Ref<Allocation> parent_;
+  Ref<Queue> outside_queue_;
   std::vector<Use> uses_;
   std::atomic<bool> has_uses_{false};
   std::atomic<bool> exposed_{false};

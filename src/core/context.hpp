@@ -19,17 +19,21 @@ class Context final : public RefCounted {
   static Ref<Context> create(std::span<Device* const> devices);
   static Ref<Context> adopt(usmem_api api, void* native, Device* device = nullptr);
   static Ref<Context> wrap(OwnedHandle handle);
+  static std::vector<Ref<Context>> all();
 
   const Backend& backend() const { return handle_.backend(); }
   Handle handle() const { return handle_.get(); }
   const std::vector<Device*>& devices() const { return devices_; }
   // True for its devices and their sub-devices.
   bool covers(const Device& device) const;
+  void check_covers(const Device& device) const;
 
   // These live as long as the context. Each throws if the context does not cover the device.
   Pool& pool(Device& device, usmem_kind kind);
   Staging& staging(Device& device);
   CopyKernels& copy_kernels(Device& device);
+  // The pools that have been used so far.
+  std::vector<Pool*> pools();
 
  private:
   struct Parts;

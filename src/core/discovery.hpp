@@ -5,6 +5,8 @@
 
 namespace usm {
 
+struct Filter;
+
 struct BackendReport {
   std::string name;
   const Backend* backend;  // null if it is off
@@ -25,6 +27,8 @@ std::vector<Device*> all_devices();
 Device& select_device(std::string_view filter);
 // USMEM_DEVICE, else the device with the highest score. Cached.
 Device& default_device();
+// The number that makes `filter`, which matches this root device, choose it.
+size_t filter_number(const Device& device, const Filter& filter);
 int selection_score(const Device& device);
 // The built-in CPU, on which ordinary host memory is viewed. It works even when it is not listed.
 Device& host_device();
@@ -36,5 +40,7 @@ const Backend& backend_for(usmem_api api);
 // The one Device of a handle, which may be a sub-device that has not been seen yet.
 Device& device_of(const Backend& backend, Handle handle, Device* parent = nullptr);
 Device& adopt_device(usmem_api api, void* native);
+// `device` may be null: see `adopt` in <usmem/backend.h>.
+OwnedHandle adopt_handle(int32_t type, usmem_api api, void* native, const Device* device);
 
 }  // namespace usm

@@ -17,6 +17,9 @@ class Queue final : public RefCounted {
   // The device's default queue if that is of this context, else a new one.
   static Ref<Queue> for_device(Context& context, Device& device);
 
+  // The live queues of a context that other libraries may submit to.
+  static std::vector<Ref<Queue>> shared_in(const Context& context);
+
   const Backend& backend() const { return context_->backend(); }
   Handle handle() const { return timeline_->queue(); }
   Context& context() const { return *context_; }
@@ -26,12 +29,13 @@ class Queue final : public RefCounted {
 
   // Throws USMEM_ERROR_OUT_OF_MEMORY, naming the kinds it has, if the device lacks this one.
   Pool& pool(usmem_kind kind) {
-    Pool* pool = pools_[kind & 3].load(std::memory_order_acquire);
+    Pool* pool = kind > 0 && kind < 4 ? pools_[kind].load(std::memory_order_acquire) : nullptr;
     return pool ? *pool : find_pool(kind);
   }
 
   // The native queue, for another library. From then on waits cover that library's work too.
   void* share_native(usmem_api api);
+  void mark_shared() { shared_.store(true, std::memory_order_relaxed); }
   bool is_shared() const { return shared_.load(std::memory_order_relaxed); }
 
   // Waits for everything submitted so far.
@@ -50,7 +54,7 @@ class Queue final : public RefCounted {
   bool is_idle() const;
 
  private:
-  Queue(OwnedHandle handle, Owner owner);
+  explicit Queue(OwnedHandle handle);
   ~Queue() override;
   Pool& find_pool(usmem_kind kind);
 

@@ -15,5 +15,7 @@ void release_after(std::vector<Stamp> stamps, Owner held);
 
 // Releases what is known to be complete, so that it has gone when a wait returns.
 void release_completed() noexcept;
+// Asks the drivers, and releases all that is ready. True if nothing is left.
+bool release_ready() noexcept;
 
 }  // namespace usm

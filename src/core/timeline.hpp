@@ -21,6 +21,7 @@ class Marker final : public RefCounted {
   Handle context() const { return context_; }
 
   // Both throw if the work failed. wait() can be interrupted.
+  bool is_known_done() const noexcept { return done_.load(std::memory_order_acquire); }
   bool poll();
   void wait();
 
@@ -35,8 +36,11 @@ class Marker final : public RefCounted {
 // Outlives its queue for as long as some memory remembers work on it.
 class Timeline final : public RefCounted {
  public:
-  // `owner` keeps an adopted native queue alive.
-  Timeline(OwnedHandle queue, Handle context, Owner owner);
+  Timeline(OwnedHandle queue, Handle context);
+  // Stands for all queues of a device, whoever owns them. Needs the operation record_device.
+  Timeline(const Backend& backend, Handle context, Handle device);
+  // `owner` keeps an adopted native queue alive. The first one given is held until close().
+  void keep(Owner owner);
 
   const Backend& backend() const { return backend_; }
   Handle queue() const { return queue_handle_; }
@@ -49,6 +53,8 @@ class Timeline final : public RefCounted {
   bool reached(uint64_t count) const noexcept {
     return completed_.load(std::memory_order_acquire) >= count;
   }
+  // All work is known to be complete, and no failure waits to be reported.
+  bool is_quiet() const noexcept { return reached(submitted()) && !failed_.load(); }
   void note_reached(uint64_t count) noexcept;
 
   // A marker at `count` or later, recorded now if there is none yet. Null if already reached.
@@ -68,11 +74,14 @@ class Timeline final : public RefCounted {
   };
   Mark find_or_record(uint64_t count);
   Mark record(uint64_t count);
+  void poll_marks(uint64_t up_to) noexcept;
   void keep_error() noexcept;
+  void throw_kept_error();
 
   const Backend& backend_;
   const Handle queue_handle_;
   const Handle context_;
+  const Handle whole_device_ = nullptr;
   std::atomic<uint64_t> submitted_{0};
   std::atomic<uint64_t> completed_{0};
   std::atomic<bool> failed_{false};
@@ -91,5 +100,8 @@ struct Stamp {
   Ref<Timeline> timeline;
   uint64_t count = 0;
 };
+
+// Adds a point to a list that holds only the latest of each timeline.
+void keep_latest(std::vector<Stamp>& stamps, Timeline& timeline, uint64_t count);
 
 }  // namespace usm

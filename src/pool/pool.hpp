@@ -9,6 +9,8 @@
 
 namespace usm {
 
+class PoolState;
+
 struct PoolStats {
   size_t in_use = 0;    // bytes in live allocations, after rounding
   size_t reserved = 0;  // bytes taken from the driver
@@ -33,12 +35,14 @@ class Pool {
   // Free slabs beyond this many bytes go back to the driver once they have lain idle.
   size_t budget();
   void set_budget(size_t budget);
-  // Returns every wholly free slab to the driver, and says how many bytes that was.
+  // Waits for pending frees, returns every wholly free slab, and says how many bytes that was.
   size_t trim();
+  // Whether no freed block has work pending. Never waits.
+  bool is_settled();
+  Device& device() const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<PoolState> state_;
 };
 
 }  // namespace usm

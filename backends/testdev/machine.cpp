@@ -1,0 +1,147 @@
+#include "testdev/machine.hpp"
+
+#include "testdev/control.hpp"
+
+namespace usm::testdev {
+namespace {
+
+std::atomic<size_t> live_objects{0};
+
+}  // namespace
+
+Object::Object() { ++live_objects; }
+Object::~Object() { --live_objects; }
+
+void Machine::enter(const std::string& operation) {
+  ++calls[operation];
+  if (lost) fail(USMEM_ERROR_DEVICE_LOST, operation, " failed: the test device is lost");
+  if (failure == USMEM_OK || (!failing_operation.empty() && failing_operation != operation)) return;
+  if (calls_before_failure-- == 0) {
+    fail(std::exchange(failure, USMEM_OK), operation, " failed: injected failure");
+  }
+}
+
+void Machine::submit(QueueObject& queue, Operation operation) {
+  queue.waiting.push_back(std::move(operation));
+  busy_queues.try_emplace(&queue, queue);
+}
+
+void Machine::run_to(const Position& position) {
+  const Ref<QueueObject> queue = position.queue;
+  while (queue->completed < position.count) {
+    const Operation operation = std::move(queue->waiting.front());
+    queue->waiting.pop_front();
+    ++queue->completed;
+    if (queue->waiting.empty()) busy_queues.erase(queue.get());
+    for (const Position& earlier : operation.after) run_to(earlier);
+    if (operation.run && !lost) operation.run();
+  }
+}
+
+void Machine::run_all() {
+  while (!busy_queues.empty()) run_to(busy_queues.begin()->first->position());
+}
+
+// A dependency that is already met takes no step of the test's to pass.
+bool Machine::has_reached(const Position& position) {
+  QueueObject& queue = *position.queue;
+  while (queue.completed < position.count && !queue.waiting.front().run) {
+    for (const Position& earlier : queue.waiting.front().after) {
+      if (!has_reached(earlier)) return false;
+    }
+    run_to({queue, queue.completed + 1});
+  }
+  return queue.completed >= position.count;
+}
+
+std::pair<const char*, Region*> Machine::region_at(const void* pointer) {
+  const auto* address = static_cast<const char*>(pointer);
+  const auto above = regions.upper_bound(address);
+  if (above == regions.begin()) return {};
+  auto& [start, region] = *std::prev(above);
+  if (address >= start + region.size) return {};
+  return {start, &region};
+}
+
+char* Machine::resolve(const QueueObject& queue, const usmem_be_address& address, size_t size) {
+  const auto [start, region] = region_at(address.pointer);
+  if (address.kind == USMEM_KIND_UNKNOWN && (!region || region->kind != USMEM_KIND_DEVICE)) {
+    return static_cast<char*>(address.pointer);
+  }
+  const size_t offset = static_cast<char*>(address.pointer) - start;
+  if (!region || region->context != queue.context || region->kind != address.kind ||
+      size > region->size - offset) {
+    fail(USMEM_ERROR_DRIVER, "the test device cannot reach ", size, " bytes at ", address.pointer);
+  }
+  return region->storage + offset;
+}
+
+bool step(usmem_be_handle handle) {
+  const std::lock_guard guard(machine().mutex);
+  auto& queue = *static_cast<QueueObject*>(handle);
+  while (!queue.waiting.empty()) {
+    const bool is_work = static_cast<bool>(queue.waiting.front().run);
+    machine().run_to({queue, queue.completed + 1});
+    if (is_work) return true;
+  }
+  return false;
+}
+
+void run_all() {
+  const std::lock_guard guard(machine().mutex);
+  machine().run_all();
+}
+
+size_t pending_operations() {
+  const std::lock_guard guard(machine().mutex);
+  size_t count = 0;
+  for (const auto& entry : machine().busy_queues) {
+    for (const Operation& operation : entry.first->waiting) count += operation.run ? 1 : 0;
+  }
+  return count;
+}
+
+void set_capacity(size_t bytes) {
+  const std::lock_guard guard(machine().mutex);
+  machine().capacity = bytes;
+}
+
+size_t allocated_bytes() {
+  const std::lock_guard guard(machine().mutex);
+  return machine().devices[0].used + machine().devices[1].used;
+}
+
+size_t live_handles() { return live_objects; }
+
+void fail_call(const std::string& operation, size_t skip, usmem_status status) {
+  const std::lock_guard guard(machine().mutex);
+  machine().failing_operation = operation;
+  machine().calls_before_failure = skip;
+  machine().failure = status;
+}
+
+bool failure_is_armed() {
+  const std::lock_guard guard(machine().mutex);
+  return machine().failure != USMEM_OK;
+}
+
+void lose_device() {
+  const std::lock_guard guard(machine().mutex);
+  machine().lost = true;
+  machine().run_all();
+}
+
+size_t call_count(const std::string& operation) {
+  const std::lock_guard guard(machine().mutex);
+  return machine().calls[operation];
+}
+
+void reset() {
+  const std::lock_guard guard(machine().mutex);
+  machine().run_all();
+  machine().capacity = default_capacity;
+  machine().failure = USMEM_OK;
+  machine().lost = false;
+}
+
+}  // namespace usm::testdev

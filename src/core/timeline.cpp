@@ -1,0 +1,196 @@
+#include "core/timeline.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/blocking.hpp"
+
+namespace usm {
+namespace {
+
+constexpr int64_t interrupt_check_ns = 50'000'000;
+constexpr size_t marks_before_pruning = 64;
+
+}  // namespace
+
+bool Marker::wait_for(int64_t timeout_ns) {
+  if (is_known_done()) return true;
+  int32_t done = 0;
+  backend().call(&usmem_backend::wait, handle(), timeout_ns, &done);
+  if (done) done_.store(true, std::memory_order_release);
+  return done != 0;
+}
+
+bool Marker::poll() { return wait_for(0); }
+
+void Marker::wait() {
+  if (is_known_done()) return;
+  const Blocking blocking;
+  while (!wait_for(interrupt_check_ns)) check_interrupt();
+}
+
+// Counted, so that a thread recording a marker is not cut off by close().
+struct Timeline::Open final : RefCounted {
+  explicit Open(OwnedHandle queue) : queue(std::move(queue)) {}
+  Owner owner;
+  OwnedHandle queue;
+};
+
+Timeline::Timeline(OwnedHandle queue, Handle context)
+    : backend_(queue.backend()),
+      queue_handle_(queue.get()),
+      context_(context),
+      open_(make_ref<Open>(std::move(queue))) {}
+
+Timeline::Timeline(const Backend& backend, Handle context, Handle device)
+    : backend_(backend),
+      queue_handle_(nullptr),
+      context_(context),
+      whole_device_(device),
+      open_(make_ref<Open>(OwnedHandle())) {}
+
+void Timeline::keep(Owner owner) {
+  const std::lock_guard guard(lock_);
+  if (open_ && !open_->owner) open_->owner = std::move(owner);
+}
+
+Timeline::~Timeline() = default;
+
+void Timeline::note_reached(uint64_t count) noexcept {
+  uint64_t known = completed_.load(std::memory_order_relaxed);
+  while (known < count && !completed_.compare_exchange_weak(known, count)) {
+  }
+  for (;;) {
+    Ref<Marker> passed;  // released after the lock
+    const std::lock_guard guard(lock_);
+    if (marks_.empty() || marks_.front().count > count) return;
+    passed = std::move(marks_.front().marker);
+    marks_.pop_front();
+  }
+}
+
+Timeline::Mark Timeline::record(uint64_t count) {
+  std::unique_lock guard(lock_);
+  const Ref<Open> open = open_;
+  const bool crowded = marks_.size() >= marks_before_pruning;
+  // Once closed, the last mark covers all our work.
+  if (!open) return marks_.empty() ? Mark{count, nullptr} : Mark{count, marks_.back().marker};
+  guard.unlock();
+
+  if (crowded) poll_marks(count);
+  OwnedHandle event =
+      whole_device_ ? open_handle(backend_, USMEM_BE_EVENT, &usmem_backend::record_device, context_,
+                                  whole_device_)
+                    : open_handle(backend_, USMEM_BE_EVENT, &usmem_backend::record, queue_handle_);
+  Mark mark{count, make_ref<Marker>(std::move(event), context_)};
+  guard.lock();
+  auto place = marks_.end();
+  while (place != marks_.begin() && std::prev(place)->count > count) --place;
+  marks_.insert(place, mark);
+  guard.unlock();
+  return mark;
+}
+
+Timeline::Mark Timeline::find_or_record(uint64_t count) {
+  {
+    const std::lock_guard guard(lock_);
+    if (reached(count)) return {count, nullptr};
+    const auto found = std::partition_point(marks_.begin(), marks_.end(),
+                                            [&](const Mark& mark) { return mark.count < count; });
+    if (found != marks_.end()) return *found;
+  }
+  return record(submitted());
+}
+
+Ref<Marker> Timeline::marker(uint64_t count) { return find_or_record(count).marker; }
+
+std::pair<Ref<Marker>, uint64_t> Timeline::mark() {
+  Mark mark = record(count_submission());
+  return {std::move(mark.marker), mark.count};
+}
+
+void Timeline::keep_error() noexcept {
+  const std::lock_guard guard(lock_);
+  if (!error_) error_ = std::current_exception();
+  failed_.store(true);
+}
+
+void Timeline::throw_kept_error() {
+  if (!failed_.load()) return;
+  std::unique_lock guard(lock_);
+  const std::exception_ptr error = std::exchange(error_, nullptr);
+  failed_.store(false);
+  guard.unlock();
+  if (error) std::rethrow_exception(error);
+}
+
+void Timeline::poll_marks(uint64_t up_to) noexcept {
+  while (!reached(up_to)) {
+    std::unique_lock guard(lock_);
+    if (marks_.empty()) return;
+    const Mark oldest = marks_.front();
+    guard.unlock();
+    try {
+      if (!oldest.marker->poll()) return;
+    } catch (const std::exception&) {
+      keep_error();
+    }
+    note_reached(oldest.count);
+  }
+}
+
+bool Timeline::poll(uint64_t count) noexcept {
+  if (reached(count)) return true;
+  try {
+    if (!find_or_record(count).marker) note_reached(count);
+  } catch (const Error& error) {
+    // Without a marker nothing is known of the work, unless the device can run no more of it.
+    // Otherwise the next wait tries again, and meets the error itself if it lasts.
+    if (error.status() == USMEM_ERROR_DEVICE_LOST || error.status() == USMEM_ERROR_FORKED) {
+      keep_error();
+      note_reached(count);
+    }
+  } catch (const std::exception&) {
+    keep_error();
+  }
+  poll_marks(count);
+  return reached(count);
+}
+
+void Timeline::wait(uint64_t count) {
+  if (!reached(count)) {
+    const Mark mark = find_or_record(count);
+    try {
+      if (mark.marker) mark.marker->wait();
+    } catch (const Error& error) {
+      if (error.status() != USMEM_ERROR_INTERRUPTED) note_reached(mark.count);
+      throw;
+    }
+    note_reached(mark.count);
+  }
+  throw_kept_error();
+}
+
+void Timeline::close() noexcept {
+  Ref<Open> open;
+  try {
+    if (backend_.can_release()) find_or_record(submitted());
+  } catch (const std::exception&) {
+    keep_error();
+    return;  // The queue stays open, so that a marker can be tried again.
+  }
+  const std::lock_guard guard(lock_);
+  open = std::move(open_);
+}
+
+void keep_latest(std::vector<Stamp>& stamps, Timeline& timeline, uint64_t count) {
+  for (Stamp& stamp : stamps) {
+    if (stamp.timeline.get() == &timeline) {
+      stamp.count = std::max(stamp.count, count);
+      return;
+    }
+  }
+  stamps.push_back({timeline, count});
+}
+
+}  // namespace usm

@@ -1,0 +1,99 @@
+// Blocks that were freed while queued work still used them.
+#include <mutex>
+
+#include "pool/pool_state.hpp"
+
+namespace usm {
+namespace {
+
+constexpr int pending_candidates = 16;
+
+bool waits_only_for(const Block& block, const Timeline* timeline) {
+  return std::all_of(block.waits.begin(), block.waits.end(), [&](const Stamp& stamp) {
+    return stamp.timeline.get() == timeline || stamp.timeline->reached(stamp.count);
+  });
+}
+
+// A large block is cut only if the rest is large too, and not much more than is asked for.
+bool can_serve(size_t size, const BlockRequest& request) {
+  return size == request.size || (!request.is_small() && size - request.size > largest_small_block);
+}
+
+}  // namespace
+
+Block* PoolState::take_pending(Queue& queue, const BlockRequest& request, Borrow borrow) {
+  if (!reuses_pending) return nullptr;
+  Timeline& timeline = queue.timeline();
+  std::unique_lock guard(lock);
+  Block* block = nullptr;
+  auto entry = pending.lower_bound(request.size);
+  for (int tried = 0; entry != pending.end() && tried < pending_candidates; ++tried, ++entry) {
+    if (entry->first / 2 > request.size) break;
+    Block& candidate = *entry->second;
+    if (can_serve(entry->first, request) && candidate.span->address % request.alignment == 0 &&
+        (borrow == Borrow::any_queue || waits_only_for(candidate, &timeline))) {
+      block = &candidate;
+      break;
+    }
+  }
+  if (block == nullptr) return nullptr;
+  pending.erase(entry);
+  if (block->span->size > request.size) {
+    auto* rest = new Block(*this, Arena::split(block->span, request.size));
+    rest->waits = block->waits;
+    rest->span->slab->blocks.emplace(rest->span->address, rest);
+    pending.emplace(rest->span->size, rest);
+  }
+  pending_bytes -= request.size;
+  count_taken_locked(*block);
+  guard.unlock();
+
+  try {
+    for (const Stamp& stamp : block->waits) queue.order_after(stamp);
+  } catch (const std::exception&) {
+    release(*block);
+    throw;
+  }
+  block->waits.clear();
+  // To every other queue, and to the host, the earlier work now looks like a write of this one's.
+  block->record_use(timeline, timeline.submitted(), Access::write);
+  return block;
+}
+
+std::vector<Stamp> PoolState::latest_waits() {
+  std::vector<Stamp> latest;
+  const std::lock_guard guard(lock);
+  for (const auto& entry : pending) {
+    for (const Stamp& stamp : entry.second->waits)
+      keep_latest(latest, *stamp.timeline, stamp.count);
+  }
+  return latest;
+}
+
+void PoolState::sweep_pending() {
+  std::vector<std::vector<Stamp>> finished;  // released after the lock
+  const std::lock_guard guard(lock);
+  for (auto entry = pending.begin(); entry != pending.end();) {
+    Block& block = *entry->second;
+    if (!waits_only_for(block, nullptr)) {
+      ++entry;
+      continue;
+    }
+    finished.push_back(std::exchange(block.waits, {}));
+    pending_bytes -= entry->first;
+    entry = pending.erase(entry);
+    recycle_locked(block);
+  }
+}
+
+void PoolState::collect() {
+  for (const Stamp& stamp : latest_waits()) stamp.timeline->poll(stamp.count);
+  sweep_pending();
+}
+
+void PoolState::wait_for_pending() {
+  for (const Stamp& stamp : latest_waits()) stamp.timeline->wait(stamp.count);
+  sweep_pending();
+}
+
+}  // namespace usm

@@ -1,0 +1,262 @@
+#include <algorithm>
+#include <mutex>
+
+#include "base/blocking.hpp"
+#include "base/text.hpp"
+#include "pool/pool_state.hpp"
+
+namespace usm {
+namespace {
+
+constexpr size_t most_cached_bytes = size_t{8} << 20;
+// With more blocks pending than this, small requests look at them only before the pool grows.
+constexpr size_t few_pending_blocks = 32;
+
+bool pooling_is_on() {
+  const std::string setting = split_words(environment("USMEM_POOL").value_or("on"), '\n')[0];
+  if (setting != "on" && setting != "off") {
+    fail(USMEM_ERROR_INVALID_VALUE, "USMEM_POOL is '", setting, "'; it must be 'on' or 'off'");
+  }
+  return setting == "on";
+}
+
+size_t default_budget(const Device& device) {
+  return std::min(device.traits().memory_size / 16, size_t{2} << 30);
+}
+
+}  // namespace
+
+Block::Block(PoolState& pool, Span* span) : Allocation(0), pool(pool), span(span) {
+  const Slab& slab = *span->slab;
+  address_ = be::advance(slab.address, static_cast<int64_t>(span->address - slab.start()));
+  device_ = &pool.device;
+}
+
+void Block::gather_waits() {
+  waits = unfinished_uses(Access::write);
+  uses_.clear();
+  has_uses_.store(false, std::memory_order_relaxed);
+  const Ref<Queue> outside = std::move(outside_queue_);
+  if (!exposed_.exchange(false, std::memory_order_relaxed) || device_->traits().runs_on_host)
+    return;
+  // Other libraries may still have work queued on it, which only a later marker can cover.
+  if (pool.whole_device) {
+    keep_latest(waits, *pool.whole_device, pool.whole_device->count_submission());
+    return;
+  }
+  for (const Ref<Queue>& queue : Queue::shared_in(pool.context)) {
+    keep_latest(waits, queue->timeline(), queue->timeline().count_submission());
+  }
+}
+
+void Block::dispose() noexcept {
+  const Ref<Context> keeps_pool = std::move(context_);
+  if (has_uses_.load(std::memory_order_acquire) || exposed_.load(std::memory_order_relaxed)) {
+    gather_waits();
+  }
+  pool.release(*this);
+}
+
+Ref<Allocation> Slab::allocation_at(size_t offset) {
+  const std::lock_guard guard(pool.lock);
+  const auto above = blocks.upper_bound(start() + offset);
+  if (above == blocks.begin()) return nullptr;
+  Block* block = std::prev(above)->second;
+  const bool inside = start() + offset < block->span->address + block->span->size;
+  return inside && block->try_retain() ? Ref<Allocation>::adopt(block) : nullptr;
+}
+
+PoolState::PoolState(Context& context, Device& device, usmem_kind kind)
+    : context(context),
+      device(device),
+      kind(kind),
+      granule(device.traits().allocation_alignment),
+      enabled(pooling_is_on()),
+      reuses_pending(enabled && kind == USMEM_KIND_DEVICE && !device.traits().runs_on_host),
+      guards_size(kind == USMEM_KIND_SHARED && device.number("guards_shared_size").value_or(0)),
+      budget(enabled ? default_budget(device) : 0) {
+  if (context.backend().has(&usmem_backend::record_device)) {
+    whole_device = make_ref<Timeline>(context.backend(), context.handle(), device.handle());
+  }
+}
+
+PoolState::~PoolState() {
+  flush_caches();
+  report_if_fails("freeing a context's memory", [&] { release_free_slabs(); });
+}
+
+inline Block* PoolState::pop_cached_locked(size_t size_class, size_t alignment) {
+  Block* block = cached[size_class];
+  if (block == nullptr || (block->span->address & (alignment - 1)) != 0) return nullptr;
+  cached[size_class] = block->next_cached;
+  cached_bytes -= block->span->size;
+  count_taken_locked(*block);
+  return block;
+}
+
+Block* PoolState::carve_locked(Arena& arena, const BlockRequest& request) {
+  Span* span = arena.take(request.size, request.alignment);
+  if (span == nullptr) return nullptr;
+  Slab& slab = *span->slab;
+  if (slab.blocks.empty()) {
+    free_slabs.erase(&slab);
+    free_slab_bytes -= slab.size;
+    slab.lay_idle = false;
+  }
+  auto* block = new Block(*this, span);
+  slab.blocks.emplace(span->address, block);
+  count_taken_locked(*block);
+  return block;
+}
+
+Block* PoolState::take_free(const BlockRequest& request) {
+  if (!enabled) return nullptr;
+  const std::lock_guard guard(lock);
+  if (!request.is_small()) return carve_locked(large_arena, request);
+  Block* block = pop_cached_locked(size_class_of(request.size).index, request.alignment);
+  return block ? block : carve_locked(small_arena, request);
+}
+
+void PoolState::dissolve_locked(Block& block) noexcept {
+  Slab& slab = *block.span->slab;
+  slab.blocks.erase(block.span->address);
+  slab.arena.give_back(block.span);
+  delete &block;
+  if (slab.blocks.empty()) {
+    free_slabs.insert(&slab);
+    free_slab_bytes += slab.size;
+  }
+}
+
+void PoolState::recycle_locked(Block& block) noexcept {
+  const size_t size = block.span->size;
+  if (size > largest_small_block || cached_bytes + size > most_cached_bytes || !enabled) {
+    dissolve_locked(block);
+    return;
+  }
+  block.next_cached = std::exchange(cached[size_class_of(size).index], &block);
+  cached_bytes += size;
+}
+
+void PoolState::release(Block& block) noexcept {
+  std::unique_lock guard(lock);
+  stats.in_use -= block.span->size;
+  const bool is_pending = !block.waits.empty();
+  if (is_pending) {
+    pending.emplace(block.span->size, &block);
+    pending_bytes += block.span->size;
+  } else {
+    recycle_locked(block);
+  }
+  const bool shrink = stats.reserved - stats.in_use > budget && (enabled || is_pending) &&
+                      !std::exchange(shrink_scheduled, true);
+  guard.unlock();
+  if (shrink) schedule_shrink();
+  if (!enabled) report_if_fails("freeing memory", [&] { release_free_slabs(); });
+}
+
+void PoolState::flush_caches() {
+  const std::lock_guard guard(lock);
+  for (Block*& head : cached) {
+    while (head) dissolve_locked(*std::exchange(head, head->next_cached));
+  }
+  cached_bytes = 0;
+}
+
+Block* PoolState::obtain(Queue& queue, const BlockRequest& request) {
+  std::unique_lock guard(lock);
+  const size_t pending_count = pending.size();
+  const bool backed_up = pending_bytes > budget && enabled && !request.is_small();
+  guard.unlock();
+
+  Block* block = nullptr;
+  if (pending_count != 0) block = take_pending(queue, request, Borrow::same_queue);
+  if (!block &&
+      (pending_count == 0 || (request.is_small() && pending_count > few_pending_blocks))) {
+    block = take_free(request);
+  }
+  if (!block && pending_count != 0) {
+    collect();
+    block = take_free(request);
+  }
+  if (block) return block;
+
+  const Blocking blocking;
+  if (backed_up) {
+    // The host is far ahead of the device, and growing for it would have no end.
+    block = take_pending(queue, request, Borrow::any_queue);
+    if (block) return block;
+    wait_for_pending();
+  }
+  return grow_or_reclaim(queue, request);
+}
+
+Pool::Pool(Context& context, Device& device, usmem_kind kind)
+    : state_(std::make_unique<PoolState>(context, device, kind)) {}
+
+Pool::~Pool() = default;
+
+Ref<Allocation> Pool::allocate(Queue& queue, size_t size, size_t alignment) {
+  PoolState& pool = *state_;
+  pool.context.backend().check_usable();
+  BlockRequest request{size, round_up_to(size + (size == 0), pool.granule),
+                       std::max(alignment, pool.granule)};
+  if (size > pool.device.traits().max_allocation) {
+    pool.fail_allocation(size, "the largest allocation that the device allows is " +
+                                   describe_bytes(pool.device.traits().max_allocation));
+  }
+  Block* block = nullptr;
+  if (request.is_small()) {
+    const SizeClass size_class = size_class_of(request.size);
+    request.size = size_class.size;
+    const std::lock_guard guard(pool.lock);
+    block = pool.pop_cached_locked(size_class.index, request.alignment);
+  } else {
+    request.size = round_up_to(request.size, large_block_granule);
+  }
+  if (block == nullptr) block = pool.obtain(queue, request);
+  return block->hand_out(pool.context, size);
+}
+
+PoolStats Pool::stats() {
+  const std::lock_guard guard(state_->lock);
+  return state_->stats;
+}
+
+std::optional<size_t> Pool::limit() {
+  const std::lock_guard guard(state_->lock);
+  return state_->limit;
+}
+
+void Pool::set_limit(std::optional<size_t> limit) {
+  std::unique_lock guard(state_->lock);
+  state_->limit = limit;
+  const bool above = limit && state_->stats.reserved > *limit;
+  guard.unlock();
+  if (above) trim();
+}
+
+size_t Pool::budget() {
+  const std::lock_guard guard(state_->lock);
+  return state_->budget;
+}
+
+void Pool::set_budget(size_t budget) {
+  std::unique_lock guard(state_->lock);
+  state_->budget = budget;
+  const bool scheduled = std::exchange(state_->shrink_scheduled, true);
+  guard.unlock();
+  if (!scheduled) state_->schedule_shrink();
+}
+
+size_t Pool::trim() { return state_->trim(); }
+
+bool Pool::is_settled() {
+  state_->collect();
+  const std::lock_guard guard(state_->lock);
+  return state_->pending.empty();
+}
+
+Device& Pool::device() const { return state_->device; }
+
+}  // namespace usm

@@ -1,0 +1,129 @@
+// The inside of a pool. A block is live, pending (freed under queued work), cached, or gone.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/registry.hpp"
+#include "pool/arena.hpp"
+#include "pool/pool.hpp"
+#include "pool/size_classes.hpp"
+
+namespace usm {
+
+class Block final : public Allocation {
+ public:
+  Block(PoolState& pool, Span* span);
+
+  PoolState& pool;
+  Span* span;
+  Block* next_cached = nullptr;
+  std::vector<Stamp> waits;  // while pending
+
+  Ref<Allocation> hand_out(Context& context, size_t size) {
+    size_ = size;
+    context_ = context;
+    revive();
+    return Ref<Allocation>::adopt(this);
+  }
+
+ private:
+  void dispose() noexcept override;
+  void gather_waits();
+};
+
+struct Slab final : AddressRange {
+  Slab(PoolState& pool, const Address& address, size_t size, Arena& arena)
+      : pool(pool), address(address), size(size), arena(arena) {}
+  Ref<Allocation> allocation_at(size_t offset) override;
+  uint64_t start() const {
+    return address.pointer ? reinterpret_cast<uintptr_t>(address.pointer) : address.offset;
+  }
+
+  PoolState& pool;
+  Address address;
+  size_t size;
+  Arena& arena;
+  Span* first = nullptr;
+  std::map<uint64_t, Block*> blocks;  // by address
+  bool lay_idle = false;              // wholly free since the last look
+};
+
+struct BlockRequest {
+  size_t asked;
+  size_t size;  // rounded
+  size_t alignment;
+  bool is_small() const { return size <= largest_small_block; }
+};
+
+class PoolState {
+ public:
+  PoolState(Context& context, Device& device, usmem_kind kind);
+  ~PoolState();
+
+  Context& context;
+  Device& device;
+  const usmem_kind kind;
+  const size_t granule;
+  const bool enabled;  // false under USMEM_POOL=off
+  // Work that is still queued on a block can precede the next owner's, if the host cannot see it.
+  const bool reuses_pending;
+  const bool guards_size;      // asking the driver for too much could hang the device
+  Ref<Timeline> whole_device;  // null if the back end cannot mark all of a device's work
+
+  // pool.cpp: free blocks. Those with `_locked` in their name need the lock held.
+  Block* pop_cached_locked(size_t size_class, size_t alignment);
+  Block* carve_locked(Arena& arena, const BlockRequest& request);
+  Block* take_free(const BlockRequest& request);
+  void count_taken_locked(const Block& block) {
+    stats.in_use += block.span->size;
+    stats.peak = std::max(stats.peak, stats.in_use);
+    ++stats.allocations;
+  }
+  void release(Block& block) noexcept;
+  void recycle_locked(Block& block) noexcept;
+  void dissolve_locked(Block& block) noexcept;
+  void flush_caches();
+  Block* obtain(Queue& queue, const BlockRequest& request);
+
+  // pending.cpp: blocks freed under queued work.
+  enum class Borrow : uint8_t { same_queue, any_queue };
+  Block* take_pending(Queue& queue, const BlockRequest& request, Borrow borrow);
+  void collect();
+  void wait_for_pending();
+
+  // slabs.cpp: memory from and to the driver.
+  Block* grow(const BlockRequest& request);
+  Block* grow_or_reclaim(Queue& queue, const BlockRequest& request);
+  size_t release_free_slabs();
+  size_t trim();
+  void schedule_shrink() noexcept;
+  [[noreturn]] void fail_allocation(size_t size, std::string_view reason);
+
+  ShortLock lock;  // for everything below
+  PoolStats stats;
+  std::optional<size_t> limit;
+  size_t budget;
+  std::array<Block*, size_class_count> cached{};
+  size_t cached_bytes = 0;
+  std::multimap<size_t, Block*> pending;  // by size
+  size_t pending_bytes = 0;
+  Arena small_arena;
+  Arena large_arena;
+  std::set<Slab*> free_slabs;
+  size_t free_slab_bytes = 0;
+  bool shrink_scheduled = false;
+
+ private:
+  std::vector<Stamp> latest_waits();
+  void sweep_pending();
+  size_t preferred_slab_size(const BlockRequest& request) const;
+  Address allocate_slab(size_t size);
+  size_t release_slabs(bool only_idle_surplus);
+  bool shrink();
+
+  LongLock driver_lock_;  // one thread at a time changes what is reserved
+};
+
+}  // namespace usm

@@ -1,0 +1,51 @@
+// Cuts a copy into boxes of bounded size, and lays each out densely for staging. Pure.
+#pragma once
+
+#include "layout/layout.hpp"
+#include "layout/plan.hpp"
+
+namespace usm {
+
+// &Axis::dst_stride or &Axis::src_stride.
+using Side = int64_t Axis::*;
+
+inline Side other_side(Side side) {
+  return side == &Axis::dst_stride ? &Axis::src_stride : &Axis::dst_stride;
+}
+
+struct Chunk {
+  CopyShape shape;
+  int64_t dst_offset;  // from the caller's element zero to the chunk's
+  int64_t src_offset;
+};
+
+class Chunks {
+ public:
+  // Each box has runs as long as can be on the `lead` side, and of a few cache lines on the other.
+  // With `repeats_are_free`, axes along which the source repeats do not count against the size.
+  Chunks(const CopyPlan& plan, Side lead, int64_t most_bytes, bool repeats_are_free = false);
+
+  int64_t count() const { return count_; }
+  Chunk operator[](int64_t index) const;
+
+ private:
+  CopyPlan plan_;
+  Dims box_;
+  Dims order_;  // the axes, fastest first on the lead side
+  int64_t count_ = 1;
+};
+
+// A chunk's place in a staging buffer.
+struct Packing {
+  Dims strides;
+  int64_t offset = 0;  // of element zero
+  int64_t bytes = 0;
+};
+
+// Dense, in the order and direction of `like`. Without `with_repeats`, what the source repeats is
+// held once.
+Packing pack_like(const CopyShape& shape, Side like, bool with_repeats);
+// The same copy with one side in the buffer.
+CopyShape with_packed(CopyShape shape, Side side, const Packing& packing);
+
+}  // namespace usm
