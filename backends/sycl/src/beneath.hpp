@@ -1,0 +1,17 @@
+// The OpenCL objects beneath SYCL's, on devices that have them.
+#pragma once
+
+#include <sycl/context.hpp>
+
+#include "opencl/api.hpp"
+
+namespace usm::sycl_be {
+
+// Binds opencl::api to the ICD loader that the SYCL runtime uses. Only the first call does work.
+void bind_opencl();
+
+// Each is borrowed from its argument.
+opencl::cl_context opencl_context(const sycl::context& context);
+opencl::cl_device_id opencl_device(const sycl::device& device);
+
+}  // namespace usm::sycl_be

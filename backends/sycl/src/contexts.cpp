@@ -1,0 +1,58 @@
+#include "contexts.hpp"
+
+#include <algorithm>
+#include <sycl/backend.hpp>
+
+#include "beneath.hpp"
+#include "devices.hpp"
+
+namespace usm::sycl_be {
+namespace {
+
+std::shared_ptr<Context> describe(const sycl::context& native) {
+  auto context = std::make_shared<Context>(Context{native});
+  for (const sycl::device& device : native.get_devices()) {
+    context->devices.push_back(device_of(device));
+  }
+  if (native.get_backend() == sycl::backend::opencl) {
+    context->opencl_context = opencl_context(native);
+    opencl::bind_usm(sycl::get_native<sycl::backend::opencl>(native.get_platform()),
+                     context->opencl_usm);
+  }
+  return context;
+}
+
+// dpctl's choice: the platform's default context for a root device, and none for a sub-device,
+// whose own context we keep.
+sycl::context default_context(const Device& device) {
+  const sycl::context shared = device.native.get_platform().khr_get_default_context();
+  const std::vector<sycl::device> members = shared.get_devices();
+  if (std::ranges::find(members, device.native) != members.end()) return shared;
+
+  static std::mutex mutex;
+  static auto* const own = new std::unordered_map<const Device*, sycl::context>;
+  const std::lock_guard lock(mutex);
+  return own->try_emplace(&device, device.native).first->second;
+}
+
+}  // namespace
+
+Context* context_of(const sycl::context& native) {
+  return Registry<Context>::open(native, [&] { return describe(native); }).get();
+}
+
+void open_context(const Handle* devices, size_t count, uint32_t flags, Handle* out) {
+  *out = checked("make a context", [&] {
+    if (flags & USMEM_BE_DEFAULT) return context_of(default_context(as<Device>(devices[0])));
+    std::vector<sycl::device> members;
+    for (size_t i = 0; i < count; ++i) members.push_back(as<Device>(devices[i]).native);
+    return context_of(sycl::context(members));
+  });
+}
+
+usmem_be_value query_context(const Context& context, std::string_view key) {
+  if (key != "devices") fail_unknown_key("context", key);
+  return device_list(context.native.get_devices());
+}
+
+}  // namespace usm::sycl_be
