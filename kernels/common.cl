@@ -64,11 +64,6 @@ FUNCTION Place walk(const Step* steps, const u32 bound, u32 rank, u32 index) {
   return place;
 }
 
-// The word that begins `bytes` into two neighbouring words.
-FUNCTION u32 word_across(u32 low, u32 high, u32 bytes) {
-  return (u32)((((u64)high << 32) | low) >> (bytes * 8));
-}
-
 FUNCTION Element element_of(Unit unit, u32 index) {
 #if ELEMENT < 4
   return (Element)(unit >> (index * ELEMENT * 8));
@@ -112,6 +107,10 @@ FUNCTION uint4 join_vector(const Unit* units) {
 }
 
 FUNCTION Unit zero_unit(void) {
-  const Unit zero = {0};
+#if UNIT == 16
+  const Unit zero = {0, 0, 0, 0};
+#else
+  const Unit zero = 0;
+#endif
   return zero;
 }

@@ -17,9 +17,11 @@ typedef long i64;
 #define GROUP ((u32)get_group_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define HIGH_PRODUCT(a, b) mul_hi(a, b)
+// The word that begins `bytes` % 4 into two neighbouring words.
+#define WORD_ACROSS(low, high, bytes) ((u32)(upsample(high, low) >> (bytes) % 4 * 8))
 #else
 #define KERNEL extern "C" __global__ __launch_bounds__(THREADS) void
-#define FUNCTION static __device__ __forceinline__
+#define FUNCTION __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
 #define LOCAL_ARRAY __shared__
@@ -28,7 +30,9 @@ typedef long i64;
 #define GROUP blockIdx.x
 #define BARRIER() __syncthreads()
 #define HIGH_PRODUCT(a, b) __umulhi(a, b)
+#define WORD_ACROSS(low, high, bytes) __funnelshift_r(low, high, (bytes)*8)
 #endif
 
 // Indices into register arrays must be constants.
 #define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")

@@ -53,19 +53,14 @@ typedef struct {
 
 #define TILE_RANK 4
 
-// A size within a tile, and how much smaller it is in the last tile of each of the first two steps.
-typedef struct {
-  u32 whole;
-  u32 less[2];
-} TileSize;
-
-// A tile as one side has it: `rows` runs of `length` evenly spaced elements.
+// A tile as one side has it: rows of evenly spaced elements.
 typedef struct {
   i64 stride;
-  TileSize length;
-  TileSize rows;
-  u32 columns;          // the units that one pass over a row, or over a piece of it, moves
+  u32 sizes;            // the number of rows << 16, plus their length
+  u32 less[2];          // taken from `sizes` in the last tile along each of the first two steps
+  u32 columns;          // the threads that a row, or a piece of it, keeps busy
   u32 column_fraction;  // 2^31 / columns, rounded up
+  u32 rows_at_once;
   u32 row_rank;
   u32 padding;
   Step row_steps[TILE_RANK];
@@ -75,17 +70,18 @@ typedef struct {
   Launch launch;
   TileSide load;  // its row steps give the place within a stored row as `dst`
   TileSide store;
-  i64 load_begin;  // from a tile's first element to the ends of what it reads
-  i64 load_end;
+  i64 first_inner_tile;  // tiles that begin between these offsets can load whole words
+  i64 last_inner_tile;
   u32 tiles[2];        // along the first two steps
   u32 pitch;           // between stored rows in local memory
-  u32 rows_at_once;    // THREADS / load.columns
   u32 pieces;          // into which a loaded row is cut, so that each fits across the group
   u32 piece_fraction;  // 2^31 / pieces, rounded up
   u32 piece_length;    // in elements
   u32 piece_stride;    // within a stored row
+  u32 longest_head;    // the most elements that a stored row has before its first whole word
   u32 column_rank;
   u32 padding;
-  Step column_steps[TILE_RANK];  // `dst` is the stored row << 16, plus the place within it
+  // `dst` is the stored row << 16, plus the place within it; `src` is that row's offset.
+  Step column_steps[TILE_RANK];
   Step steps[RANK];
 } TileParameters;

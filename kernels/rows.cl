@@ -32,7 +32,7 @@ FUNCTION void load_vector(Unit* units, const GLOBAL u8* src, Offset row, int fir
     u32 words[5];
     UNROLL for (u32 word = 0; word < 5; ++word) words[word] = LOAD(u32, src + begin + word * 4);
     UNROLL for (u32 word = 0; word < 4; ++word) {
-      units[word] = word_across(words[word], words[word + 1], skipped);
+      units[word] = WORD_ACROSS(words[word], words[word + 1], skipped);
     }
     return;
   }

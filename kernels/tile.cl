@@ -1,8 +1,9 @@
 // Any permutation, at any alignment, through a tile that spans as many axes as it takes to have
-// long runs on both sides. The tile is kept in local memory as the destination's rows.
+// long rows on both sides. The tile is kept in local memory as the destination's rows.
+// FORM_PACKED moves small elements a word at a time; both sides' rows are then contiguous.
 //
-// A thread loads the same columns of several rows, so it works out only once where they go.
-// FORM_PACKED moves small elements a word at a time; both sides' runs are then contiguous.
+// Index arithmetic is what limits this kernel. An element's place in local memory is the sum of a
+// share of its loaded row and one of its column, so the group first puts both in tables.
 #ifdef KERNEL_TILE
 
 #ifdef FORM_PACKED
@@ -12,166 +13,215 @@ typedef Unit Packed;
 #define PACK 1
 typedef Element Packed;
 #endif
+#define PACKED_BYTES (PACK * ELEMENT)
 
-typedef struct __attribute__((aligned(8))) {
-  Offset offset;  // from the tile's first element
-  u32 place;      // in local memory, plus the row's length << 16
-} Row;
+// The share of a row or column that the tile does not have.
+#define NOWHERE 0xffff
+
+// A row is stored as items: elements, or whole words if it is packed.
+typedef struct __attribute__((aligned(2 * sizeof(Offset)))) {
+  UnsignedOffset offset;  // of the first item
+  u32 place;              // likewise; a packed row adds the number of bytes before that item
+} StoredRow;
+
+typedef struct __attribute__((aligned(16))) {
+  // Past the tile, each thread has a spare place, so that it need not branch round a write.
+  u8 bytes[TILE_BYTES + THREADS * UNIT];
+  UnsignedOffset row_offsets[THREADS];  // each thread's SLOTS rows lie side by side
+  u32 row_places[THREADS];
+  u16 column_places[THREADS * PACK];
+  StoredRow stored[THREADS];
+} Tile;
+
+typedef struct {
+  u32 length;
+  u32 rows;
+} Sizes;
 
 // Exact for the sizes within a tile.
 FUNCTION u32 times_fraction(u32 index, u32 fraction) { return HIGH_PRODUCT(index * 2, fraction); }
 
-FUNCTION u32 tile_size(TileSize size, bool last_of_first, bool last_of_second) {
-  return size.whole - (last_of_first ? size.less[0] : 0) - (last_of_second ? size.less[1] : 0);
+FUNCTION Sizes sizes_of(const TileSide* side, bool last_of_first, bool last_of_second) {
+  const u32 both =
+      side->sizes - (last_of_first ? side->less[0] : 0) - (last_of_second ? side->less[1] : 0);
+  const Sizes sizes = {both & 0xffff, both >> 16};
+  return sizes;
 }
 
-FUNCTION Row row_to_load(const TileParameters* p, u32 rows, u32 length) {
-  const u32 index = times_fraction(THREAD, p->piece_fraction);
-  const u32 piece = THREAD - index * p->pieces;
+FUNCTION void describe_loaded_row(LOCAL Tile* tile, const TileParameters* p, UnsignedOffset origin,
+                                  Sizes sizes) {
+  if (THREAD / SLOTS >= p->load.rows_at_once) return;
+  const u32 entry = THREAD % SLOTS * p->load.rows_at_once + THREAD / SLOTS;
+  const u32 row = times_fraction(entry, p->piece_fraction);
+  const u32 piece = entry - row * p->pieces;
   const u32 first = piece * p->piece_length;
-  const Place place = walk(p->load.row_steps, TILE_RANK, p->load.row_rank, index);
-  Row row = {0, 0};
-  if (index < rows && first < length) {
-    row.offset = place.src + (Offset)first * (Offset)p->load.stride;
-    row.place = (u32)place.dst + piece * p->piece_stride;
-    row.place += min(length - first, p->piece_length) << 16;
-  }
-  return row;
+  const Place place = walk(p->load.row_steps, TILE_RANK, p->load.row_rank, row);
+  const bool present = row < sizes.rows && first < sizes.length;
+  tile->row_offsets[THREAD] =
+      origin + (present ? place.src + first * (UnsignedOffset)p->load.stride : 0);
+  tile->row_places[THREAD] = present ? (u32)place.dst + piece * p->piece_stride : NOWHERE;
 }
 
-// A packed row lies in local memory at the alignment that it has in the destination. One more
-// word after every PACK rows keeps neighbouring threads in different banks.
-FUNCTION Row row_to_store(const TileParameters* p, const GLOBAL u8* dst) {
-  Row row;
-  row.offset = walk(p->store.row_steps, TILE_RANK, p->store.row_rank, THREAD).dst;
-  row.place = THREAD * p->pitch;
-  if (PACK > 1) row.place += THREAD / PACK * 4 + ((LOW_BITS(dst, 4) + (u32)row.offset) & 3);
-  return row;
+// A packed row lies in local memory as it is aligned in the destination. One more word after every
+// PACK rows keeps the threads that fill them in different banks.
+FUNCTION u32 place_of_stored_row(const TileParameters* p, u32 row, u32 address) {
+  return row * p->pitch + (PACK > 1 ? row / PACK * 4 + address % 4 : 0);
 }
 
-FUNCTION void find_places(u32* places, const TileParameters* p, const LOCAL Row* stores,
-                          u32 first) {
-  UNROLL for (u32 index = 0; index < PACK; ++index) {
-    const u32 column = min(first + index, p->piece_length - 1);
-    const u32 found = (u32)walk(p->column_steps, TILE_RANK, p->column_rank, column).dst;
-    places[index] = stores[found >> 16].place + (found & 0xffff);
+FUNCTION void describe_columns(LOCAL Tile* tile, const TileParameters* p, u32 dst_address) {
+  NO_UNROLL for (u32 column = THREAD; column < p->load.columns * PACK; column += THREADS) {
+    const Place found = walk(p->column_steps, TILE_RANK, p->column_rank, column);
+    const u32 row = place_of_stored_row(p, (u32)found.dst >> 16, dst_address + (u32)found.src);
+    tile->column_places[column] = column < p->piece_length ? row + (u16)found.dst : NOWHERE;
   }
 }
 
-// Threads with nothing to load read the start of a row, which is cheaper than a branch.
-FUNCTION Packed load_packed(const GLOBAL u8* src, Offset stride, Row row, u32 first) {
-  const u32 column = first < row.place >> 16 ? first : 0;
+FUNCTION void describe_stored_row(LOCAL Tile* tile, const TileParameters* p, u32 dst_address,
+                                  Sizes sizes) {
+  if (THREAD >= sizes.rows) return;
+  const Offset start = walk(p->store.row_steps, TILE_RANK, p->store.row_rank, THREAD).dst;
+  const u32 address = dst_address + (u32)start;
+  const u32 head = PACK > 1 ? (0 - address) % 4 : 0;
+  const StoredRow row = {(UnsignedOffset)start + head,
+                         place_of_stored_row(p, THREAD, address) + 2 * head};
+  tile->stored[THREAD] = row;
+}
+
+// A thread also loads for rows and columns that the tile does not have, from anywhere in the
+// source: that costs less than a branch.
+FUNCTION void load_columns(Packed* values, const GLOBAL u8* src, const LOCAL UnsignedOffset* rows,
+                           UnsignedOffset column, UnsignedOffset span) {
+  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
 #if PACK > 1
-  const Offset at = row.offset + (Offset)(column * ELEMENT);
-  const u32 skipped = (LOW_BITS(src, 4) + (u32)at) & 3;
-  const GLOBAL u8* word = src + (at - (Offset)skipped);
-  return word_across(LOAD(u32, word), LOAD(u32, word + 4), skipped);
+    const UnsignedOffset at = min(rows[slot] + column, span - 8);
+    const GLOBAL u8* word = src + (at & ~(UnsignedOffset)3);
+    values[slot] = WORD_ACROSS(LOAD(u32, word), LOAD(u32, word + 4), (u32)at);
 #else
-  return LOAD(Element, src + (row.offset + (Offset)column * stride));
+    values[slot] = LOAD(Element, src + min(rows[slot] + column, span - ELEMENT));
 #endif
-}
-
-FUNCTION void load_tile(LOCAL u8* tile, const GLOBAL u8* src, const TileParameters* p,
-                        const LOCAL Row* loads, const LOCAL Row* stores, u32 first_row, u32 first) {
-  Packed values[SLOTS];
-  u32 row_places[SLOTS];
-  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
-    const Row row = loads[min(first_row + slot * p->rows_at_once, (u32)THREADS)];
-    values[slot] = load_packed(src, (Offset)p->load.stride, row, first);
-    row_places[slot] = row.place;
-  }
-  u32 places[PACK];
-  find_places(places, p, stores, first);
-  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
-    UNROLL for (u32 index = 0; index < PACK; ++index) {
-      if (row_places[slot] >= (first + index + 1) << 16) {
-        IN_LOCAL(Element, tile + (row_places[slot] & 0xffff) + places[index]) =
-            element_of(values[slot], index);
-      }
-    }
   }
 }
 
 // For the tiles at the source's two ends, where whole words would reach outside it.
-FUNCTION void load_tile_exactly(LOCAL u8* tile, const GLOBAL u8* src, const TileParameters* p,
-                                const LOCAL Row* loads, const LOCAL Row* stores, u32 first_row,
-                                u32 first) {
-  u32 places[PACK];
-  find_places(places, p, stores, first);
-  _Pragma("unroll 4") for (u32 slot = 0; slot < SLOTS; ++slot) {
-    const Row row = loads[min(first_row + slot * p->rows_at_once, (u32)THREADS)];
-    UNROLL for (u32 index = 0; index < PACK; ++index) {
-      const bool wanted = first + index < row.place >> 16;
-      const Element value =
-          LOAD(Element, src + row.offset + (wanted ? first + index : 0) * ELEMENT);
-      if (wanted) IN_LOCAL(Element, tile + (row.place & 0xffff) + places[index]) = value;
+FUNCTION void load_columns_exactly(Packed* values, const GLOBAL u8* src,
+                                   const LOCAL UnsignedOffset* rows, UnsignedOffset column,
+                                   UnsignedOffset span) {
+  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) values[slot] = element_of(zero_unit(), 0);
+  NO_UNROLL for (u32 index = 0; index < PACK; ++index) {
+    UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
+      const UnsignedOffset at = min(rows[slot] + column + index * ELEMENT, span - ELEMENT);
+      values[slot] = with_element(values[slot], index, LOAD(Element, src + at));
     }
   }
 }
 
-// The elements of a packed row that come before its first whole word.
-FUNCTION u32 head_length(Row row) { return PACK > 1 ? ((0 - row.place) & 3) / ELEMENT : 0; }
+FUNCTION void spread_columns(LOCAL Tile* tile, const Packed* values, u32 first_row, u32 first) {
+  const u32 spare = TILE_BYTES + THREAD * UNIT;
+  u32 columns[PACK];
+  UNROLL for (u32 index = 0; index < PACK; ++index) {
+    columns[index] = tile->column_places[first + index];
+  }
+  u32 rows[SLOTS];
+  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) rows[slot] = tile->row_places[first_row + slot];
+  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
+    UNROLL for (u32 index = 0; index < PACK; ++index) {
+      IN_LOCAL(Element, tile->bytes + min(rows[slot] + columns[index], spare)) =
+          element_of(values[slot], index);
+    }
+  }
+}
 
-FUNCTION void store_tile(GLOBAL u8* dst, const LOCAL u8* tile, const TileParameters* p,
-                         const LOCAL Row* stores, u32 rows, u32 length) {
-  const Offset stride = PACK > 1 ? ELEMENT : (Offset)p->store.stride;
-  const u32 items = rows * p->store.columns;
-  _Pragma("unroll 4") for (u32 item = THREAD; item < items; item += THREADS) {
-    const u32 index = times_fraction(item, p->store.column_fraction);
-    const Row row = stores[index];
-    const u32 first = (item - index * p->store.columns) * PACK + head_length(row);
-    if (first + PACK <= length) {
-      STORE(Packed, dst + (row.offset + (Offset)first * stride),
-            IN_LOCAL(const Packed, tile + row.place + first * ELEMENT));
+FUNCTION u32 first_place(StoredRow row) { return PACK > 1 ? row.place & ~3 : row.place; }
+
+FUNCTION void store_item(GLOBAL u8* dst, const LOCAL Tile* tile, const TileParameters* p,
+                         StoredRow row, u32 item) {
+  const UnsignedOffset stride = PACK > 1 ? PACKED_BYTES : (UnsignedOffset)p->store.stride;
+  STORE(Packed, dst + (row.offset + item * stride),
+        IN_LOCAL(const Packed, tile->bytes + (first_place(row) + item * PACKED_BYTES)));
+}
+
+FUNCTION void store_short_rows(GLOBAL u8* dst, const LOCAL Tile* tile, const TileParameters* p,
+                               u32 rows, u32 items) {
+  u32 index = times_fraction(THREAD, p->store.column_fraction);
+  const u32 item = THREAD - index * p->store.columns;
+  const u32 step = p->store.rows_at_once;
+  if (index >= step || item >= items) return;
+  NO_UNROLL for (; index + 3 * step < rows; index += 4 * step) {
+    UNROLL for (u32 slot = 0; slot < 4; ++slot) {
+      store_item(dst, tile, p, tile->stored[index + slot * step], item);
     }
   }
-#if PACK > 1
-  for (u32 item = THREAD; item < rows * (2 * PACK); item += THREADS) {
-    const Row row = stores[item / (2 * PACK)];
-    const u32 head = min(head_length(row), length);
-    const bool at_head = item % (2 * PACK) < PACK;
-    const u32 column = item % PACK + (at_head ? 0 : length - (length - head) % PACK);
-    if (column < (at_head ? head : length)) {
-      STORE(Element, dst + (row.offset + (Offset)(column * ELEMENT)),
-            IN_LOCAL(const Element, tile + row.place + column * ELEMENT));
+  NO_UNROLL for (; index < rows; index += step) store_item(dst, tile, p, tile->stored[index], item);
+}
+
+FUNCTION void store_long_rows(GLOBAL u8* dst, const LOCAL Tile* tile, const TileParameters* p,
+                              u32 rows, u32 items) {
+  NO_UNROLL for (u32 index = 0; index < rows; ++index) {
+    const StoredRow row = tile->stored[index];
+    // Turned round, so that neighbouring threads begin at a cache line.
+    const u32 past_line = (LOW_BITS(dst, 128) + (u32)row.offset) % 128 / PACKED_BYTES;
+    NO_UNROLL for (u32 item = (THREAD - past_line) % THREADS; item < items; item += THREADS) {
+      store_item(dst, tile, p, row, item);
     }
   }
-#endif
+}
+
+// The `left` elements of each packed row, fewer than 2 * PACK, that lie round its items.
+FUNCTION void store_ends(GLOBAL u8* dst, const LOCAL Tile* tile, u32 rows, u32 items, u32 left) {
+  const u32 end = THREAD % (2 * PACK);
+  if (end >= left) return;
+  NO_UNROLL for (u32 index = THREAD / (2 * PACK); index < rows; index += THREADS / (2 * PACK)) {
+    const StoredRow row = tile->stored[index];
+    const int past_head = (int)(end * ELEMENT) - (int)(row.place % 4);
+    const int from_first = past_head + (past_head < 0 ? 0 : (int)items * 4);
+    STORE(Element, dst + (row.offset + (UnsignedOffset)from_first),
+          IN_LOCAL(const Element, tile->bytes + (first_place(row) + from_first)));
+  }
 }
 
 COPY_KERNEL(TileParameters) {
-  LOCAL_ARRAY uint4 vectors[TILE_BYTES / 16];
-  LOCAL_ARRAY Row loads[THREADS + 1];  // the last is empty
-  LOCAL_ARRAY Row stores[THREADS];
-  LOCAL u8* tile = (LOCAL u8*)vectors;
-
+  LOCAL_ARRAY Tile tile;
   const u32 outer = divide(GROUP, p.steps[1]);
   const bool last_of_first = GROUP - outer * p.tiles[0] == p.tiles[0] - 1;
   const bool last_of_second = outer - divide(outer, p.steps[2]) * p.tiles[1] == p.tiles[1] - 1;
+  const Sizes loaded = sizes_of(&p.load, last_of_first, last_of_second);
+  const Sizes stored = sizes_of(&p.store, last_of_first, last_of_second);
   const Place place = walk(p.steps, RANK, p.launch.rank, GROUP);
   dst += p.launch.dst + place.dst;
-  src += p.launch.src + place.src;
+  // Loads count from the word that holds the source's lowest byte, so no offset is negative.
+  src += p.launch.src + p.launch.src_begin;
+  const u32 skew = PACK > 1 ? LOW_BITS(src, 4) : 0;
+  const UnsignedOffset origin = (UnsignedOffset)(place.src - (Offset)p.launch.src_begin) + skew;
+  const UnsignedOffset span = (UnsignedOffset)(p.launch.src_end - p.launch.src_begin) + skew;
+  src -= skew;
 
-  loads[THREAD] = row_to_load(&p, tile_size(p.load.rows, last_of_first, last_of_second),
-                              tile_size(p.load.length, last_of_first, last_of_second));
-  const Row empty = {0, 0};
-  if (THREAD == 0) loads[THREADS] = empty;
-  stores[THREAD] = row_to_store(&p, dst);
+  describe_loaded_row(&tile, &p, origin, loaded);
+  describe_columns(&tile, &p, LOW_BITS(dst, 4));
+  describe_stored_row(&tile, &p, LOW_BITS(dst, 4), stored);
   BARRIER();
 
-  const u32 first_row = times_fraction(THREAD, p.load.column_fraction);
-  const u32 first = (THREAD - first_row * p.load.columns) * PACK;
-  if (first_row < p.rows_at_once) {
-    if (PACK == 1 || (place.src + p.load_begin - 3 >= p.launch.src_begin &&
-                      place.src + p.load_end + 7 <= p.launch.src_end)) {
-      load_tile(tile, src, &p, loads, stores, first_row, first);
+  const u32 row = times_fraction(THREAD, p.load.column_fraction);
+  const u32 first = (THREAD - row * p.load.columns) * PACK;
+  if (row < p.load.rows_at_once && first < loaded.length) {
+    const UnsignedOffset column = first * (UnsignedOffset)p.load.stride;
+    const bool inside =
+        place.src >= (Offset)p.first_inner_tile && place.src <= (Offset)p.last_inner_tile;
+    Packed values[SLOTS];
+    if (PACK == 1 || inside) {
+      load_columns(values, src, tile.row_offsets + row * SLOTS, column, span);
     } else {
-      load_tile_exactly(tile, src, &p, loads, stores, first_row, first);
+      load_columns_exactly(values, src, tile.row_offsets + row * SLOTS, column, span);
     }
+    spread_columns(&tile, values, row * SLOTS, first);
   }
   BARRIER();
 
-  store_tile(dst, tile, &p, stores, tile_size(p.store.rows, last_of_first, last_of_second),
-             tile_size(p.store.length, last_of_first, last_of_second));
+  const u32 items = (stored.length - min(stored.length, p.longest_head)) / PACK;
+  if (p.store.rows_at_once > 0) {
+    store_short_rows(dst, &tile, &p, stored.rows, items);
+  } else {
+    store_long_rows(dst, &tile, &p, stored.rows, items);
+  }
+  if (PACK > 1) store_ends(dst, &tile, stored.rows, items, stored.length - items * PACK);
 }
 #endif

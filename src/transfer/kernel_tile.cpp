@@ -40,7 +40,7 @@ class TileShaper {
   }
 
   bool shape() {
-    const int64_t row_tables = (2 * threads_ + 1) * 16;
+    const int64_t row_tables = threads_ * 48;  // and spare places
     if (load_chain_.empty() || piece_.limits.threads < threads_) return false;
     if (piece_.limits.local_bytes < tile_bytes_ + row_tables) return false;
     for (bool loads_grow = true, stores_grow = true; loads_grow || stores_grow;) {
@@ -76,10 +76,16 @@ class TileShaper {
     for (size_t axis = 0; axis < axes_.size(); ++axis) {
       tile.push_back({sides_[axis], 0, axes_[axis].src_stride});
     }
+    const Reach whole = reach_of(axes_, &Axis::src_stride, element_);
     const Reach reach = reach_of(tile, &Axis::src_stride, element_);
-    parameters.load_begin = reach.begin;
-    parameters.load_end = reach.end;
+    // A word begins up to 3 bytes before its first element, and is cut from two.
+    parameters.first_inner_tile = whole.begin - reach.begin + 3;
+    parameters.last_inner_tile = whole.end - reach.end - 7;
     for (const size_t step : {0, 1}) parameters.tiles[step] = static_cast<u32>(tiles[step].extent);
+
+    if (pack_ > 1 && !stored_rows_start_on_words(store)) {
+      parameters.longest_head = static_cast<u32>(pack_ - 1);
+    }
 
     launch.variant.kind = KernelKind::tile;
     launch.variant.form = pack_ > 1 ? KernelForm::packed : KernelForm::plain;
@@ -140,30 +146,42 @@ class TileShaper {
   }
 
   // Pieces begin at whole steps of the row's last axis, so all have the same pattern of places.
-  int64_t piece_length(const TileRun& load) const {
+  // The last piece may run on past the axis, but only at the end of a stored row.
+  int64_t piece_length(const TileRun& load, const TileRun& store) const {
     if (load.length <= widest_piece()) return load.length;
-    const int64_t side = sides_[load.axes.back()];
-    const int64_t inner = load.length / side;
-    return inner * divide_up(side, divide_up(side, widest_piece() / inner));
+    const size_t axis = load.axes.back();
+    const int64_t inner = load.length / sides_[axis];
+    const int64_t fewest = divide_up(sides_[axis], widest_piece() / inner);
+    int64_t steps = divide_up(sides_[axis], fewest);
+    if (store.axes.empty() || store.axes.back() != axis) {
+      while (sides_[axis] % steps != 0) --steps;
+    }
+    return inner * steps;
+  }
+
+  // The table of loaded rows has an entry for each thread.
+  int64_t rows_at_once(int64_t piece) const {
+    return threads_ / std::max(divide_up(piece, pack_), slots_);
   }
 
   // An odd number of words, or of large elements, spreads a column over the banks.
-  int64_t pitch_of(const TileRun& store) const {
+  int64_t pitch_of(const TileRun& load, const TileRun& store, int64_t piece) const {
+    const int64_t length = store.length * divide_up(load.length, piece) * piece / load.length;
     const int64_t unit = std::max<int64_t>(element_, 4);
-    return (divide_up(store.length * element_ + (pack_ > 1 ? 3 : 0), unit) | 1) * unit;
+    return (divide_up(length * element_ + (pack_ > 1 ? 3 : 0), unit) | 1) * unit;
   }
 
   bool fits() const {
     const TileRun load = run_of(load_chain_);
     const TileRun store = run_of(store_chain_);
     const int64_t elements = volume();
-    const int64_t piece = piece_length(load);
+    const int64_t piece = piece_length(load, store);
     if (piece < load.length && !holds(store.axes, load.axes.back())) return false;
     const int64_t load_rows = elements / load.length * divide_up(load.length, piece);
     const int64_t store_rows = elements / store.length;
-    return load_rows <= std::min(threads_, slots_ * (threads_ / divide_up(piece, pack_))) &&
-           store_rows <= threads_ &&
-           store_rows * pitch_of(store) + (pack_ > 1 ? store_rows / pack_ * 4 : 0) <= tile_bytes_;
+    const int64_t spreading = pack_ > 1 ? store_rows / pack_ * 4 : 0;
+    return load_rows <= slots_ * rows_at_once(piece) && store_rows <= threads_ &&
+           store_rows * pitch_of(load, store, piece) + spreading <= tile_bytes_;
   }
 
   // Doubles the chain's first axis that is not whole. False once it has grown as far as it can.
@@ -221,20 +239,29 @@ class TileShaper {
     return order;
   }
 
+  bool stored_rows_start_on_words(const TileRun& store) const {
+    uint64_t bits = piece_.dst.address + static_cast<uint64_t>(piece_.dst.offset);
+    for (size_t axis = 0; axis < axes_.size(); ++axis) {
+      const int64_t step = holds(store.axes, axis) ? sides_[axis] : 1;
+      if (step < axes_[axis].extent) bits |= static_cast<uint64_t>(axes_[axis].dst_stride * step);
+    }
+    return bits % 4 == 0;
+  }
+
   // An axis that is cut short is the slowest of a row or of the rows, so the rest is a prefix.
   void describe_sizes(const TileRun& run, const AxisList& order, TileSide& side) const {
-    side.length.whole = static_cast<u32>(run.length);
-    side.rows.whole = static_cast<u32>(volume() / run.length);
+    const int64_t rows = volume() / run.length << 16;
+    side.sizes = static_cast<u32>(rows + run.length);
     for (size_t step = 0; step < std::min<size_t>(2, order.size()); ++step) {
       const size_t axis = order[step];
       const int64_t missing = sides_[axis] - 1 - (axes_[axis].extent - 1) % sides_[axis];
-      TileSize& size = holds(run.axes, axis) ? side.length : side.rows;
-      size.less[step] = static_cast<u32>(size.whole / sides_[axis] * missing);
+      const int64_t whole = holds(run.axes, axis) ? run.length : rows;
+      side.less[step] = static_cast<u32>(whole / sides_[axis] * missing);
     }
   }
 
   void describe_places(const TileRun& load, const TileRun& store, TileParameters& out) const {
-    // What a step along each axis adds to (stored row << 16) + place within it.
+    // What a step along each axis adds to the place within a stored row.
     SmallVector<int64_t, 8> places(axes_.size());
     Axes load_rows;
     Axes store_rows;
@@ -247,11 +274,12 @@ class TileShaper {
       place *= sides_[axis];
     }
     for (const size_t axis : load.axes) {
-      if (!holds(store.axes, axis)) {
-        places[axis] = count_of(store_rows) << 16;
-        store_rows.push_back({sides_[axis], axes_[axis].dst_stride, 0});
+      if (holds(store.axes, axis)) {
+        columns.push_back({sides_[axis], places[axis], 0});
+        continue;
       }
-      columns.push_back({sides_[axis], places[axis], 0});
+      columns.push_back({sides_[axis], count_of(store_rows) << 16, axes_[axis].dst_stride});
+      store_rows.push_back({sides_[axis], axes_[axis].dst_stride, 0});
     }
     const auto describe_side = [&](TileSide& side, const Axes& rows, int64_t stride,
                                    int64_t length) {
@@ -261,11 +289,12 @@ class TileShaper {
       side.row_rank = static_cast<u32>(rows.size());
       write_steps(rows, side.row_steps);
     };
-    const int64_t piece = piece_length(load);
+    const int64_t piece = piece_length(load, store);
     describe_side(out.load, load_rows, load_stride(), piece);
     describe_side(out.store, store_rows, axes_[0].dst_stride, store.length);
-    out.pitch = static_cast<u32>(pitch_of(store));
-    out.rows_at_once = static_cast<u32>(threads_ / out.load.columns);
+    out.pitch = static_cast<u32>(pitch_of(load, store, piece));
+    out.load.rows_at_once = static_cast<u32>(rows_at_once(piece));
+    out.store.rows_at_once = static_cast<u32>(threads_ / out.store.columns);
     out.pieces = static_cast<u32>(divide_up(load.length, piece));
     out.piece_fraction = fraction_of(out.pieces);
     out.piece_length = static_cast<u32>(piece);
