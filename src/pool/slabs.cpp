@@ -46,7 +46,7 @@ size_t PoolState::preferred_slab_size(const BlockRequest& request) const {
   // Under a limit, room to spare in one slab is room that another lacks.
   if (limit || guards_size) return 0;
   return std::min(cap,
-                  std::clamp(stats.reserved / 4, least_large_slab_bytes, most_shared_slab_bytes));
+                  std::clamp(stats.reserved / 2, least_large_slab_bytes, most_shared_slab_bytes));
 }
 
 Address PoolState::allocate_slab(size_t size) {
