@@ -1,0 +1,143 @@
+#include "hostcopy/tiles.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/workers.hpp"
+
+namespace usm::hostcopy {
+
+int64_t count_of(const Axes& axes) {
+  int64_t count = 1;
+  for (const Axis& axis : axes) count *= axis.extent;
+  return count;
+}
+
+void list_offsets(const Axes& axes, int64_t Axis::*stride, int64_t first, int64_t count,
+                  int64_t* offsets) {
+  if (axes.empty()) {
+    *offsets = 0;
+    return;
+  }
+  SmallVector<int64_t, 8> index(axes.size());
+  int64_t offset = 0;
+  for (size_t level = axes.size(); first != 0 && level-- > 0; first /= axes[level].extent) {
+    index[level] = first % axes[level].extent;
+    offset += index[level] * (axes[level].*stride);
+  }
+  const int64_t step = axes.back().*stride;
+  while (true) {
+    const int64_t run = std::min(count, axes.back().extent - index.back());
+    for (int64_t n = 0; n < run; ++n) *offsets++ = offset + n * step;
+    count -= run;
+    if (count == 0) return;
+    size_t level = axes.size() - 1;
+    do {
+      offset -= index[level] * (axes[level].*stride);
+      index[level--] = 0;
+    } while (index[level] + 1 == axes[level].extent);
+    ++index[level];
+    offset += axes[level].*stride;
+  }
+}
+
+void Tiling::take_near_axes_as_rows(int64_t limit) {
+  for (size_t index = outer.size(); index-- > 0;) {
+    const int64_t stride = std::abs(outer[index].src_stride);
+    if (stride == 0 || stride >= limit) continue;
+    size_t place = 0;
+    while (place < rows.size() && std::abs(rows[place].src_stride) > stride) ++place;
+    rows.insert(place, outer[index]);
+    outer.erase(index);
+  }
+}
+
+TileWalk::TileWalk(const CellCopy& copy, const Tiling& tiling, std::atomic<int64_t>& claimed)
+    : copy_(copy),
+      tiling_(tiling),
+      claimed_(claimed),
+      rows_(count_of(tiling.rows)),
+      grid_(tiling.outer) {
+  grid_.push_back({divide_up(rows_, tiling.tile_rows), 0, 0});
+  grid_.push_back({divide_up(tiling.columns + tiling.column_shift, tiling.tile_columns), 0, 0});
+  position_.resize(grid_.size());
+  total_ = count_of(grid_);
+  has_following_ = advance_following();
+}
+
+bool TileWalk::next() {
+  if (!has_following_) return false;
+  tile_ = following_;
+  has_following_ = advance_following();
+  return true;
+}
+
+// Long batches keep each thread's streams long; they shrink so that the threads end together.
+bool TileWalk::claim_batch() {
+  constexpr int64_t least_batch_bytes = 64 << 10;
+  const int64_t least = divide_up(least_batch_bytes, divide_up(copy_.nbytes, total_));
+  const int64_t shares = copy_.threads == 1 ? 1 : 3 * copy_.threads;
+  const int64_t wanted = std::max(least, (total_ - claimed_.load()) / shares);
+  int64_t first = claimed_.fetch_add(wanted);
+  if (first >= total_) return false;
+  left_in_batch_ = std::min(wanted, total_ - first);
+  following_.dst = copy_.dst;
+  following_.src = copy_.src;
+  for (size_t level = grid_.size(); level-- > 0; first /= grid_[level].extent) {
+    position_[level] = first % grid_[level].extent;
+    following_.dst += position_[level] * grid_[level].dst_stride;
+    following_.src += position_[level] * grid_[level].src_stride;
+  }
+  return true;
+}
+
+bool TileWalk::advance_following() {
+  if (left_in_batch_ > 0) {
+    size_t level = grid_.size() - 1;
+    for (; position_[level] + 1 == grid_[level].extent; position_[level--] = 0) {
+      following_.dst -= position_[level] * grid_[level].dst_stride;
+      following_.src -= position_[level] * grid_[level].src_stride;
+    }
+    ++position_[level];
+    following_.dst += grid_[level].dst_stride;
+    following_.src += grid_[level].src_stride;
+  } else if (!claim_batch()) {
+    return false;
+  }
+  --left_in_batch_;
+  following_.row = position_[grid_.size() - 2] * tiling_.tile_rows;
+  following_.rows = std::min(tiling_.tile_rows, rows_ - following_.row);
+  const int64_t start = position_.back() * tiling_.tile_columns - tiling_.column_shift;
+  following_.column = std::max<int64_t>(start, 0);
+  following_.columns = std::min(start + tiling_.tile_columns, tiling_.columns) - following_.column;
+  return true;
+}
+
+void walk_tiles(const CellCopy& copy, const Tiling& tiling, FunctionRef<void(TileWalk&)> body) {
+  std::atomic<int64_t> claimed{0};
+  run_parallel(copy.threads, [&](int) {
+    TileWalk walk(copy, tiling, claimed);
+    body(walk);
+  });
+}
+
+RowOffsets::RowOffsets(const Tiling& tiling)
+    : dst(tiling.tile_rows), src(tiling.tile_rows), rows_(tiling.rows) {}
+
+void RowOffsets::move_to(const Tile& tile) {
+  if (tile.row == first_) return;
+  first_ = tile.row;
+  list_offsets(rows_, &Axis::dst_stride, tile.row, tile.rows, dst.data());
+  list_offsets(rows_, &Axis::src_stride, tile.row, tile.rows, src.data());
+}
+
+RunWriter::RunWriter(const CellCopy& copy, int64_t slots)
+    : kernels_(copy.kernels), streaming_(copy.streaming), carries_(streaming_ ? slots : 0) {}
+
+RunWriter::~RunWriter() {
+  if (!streaming_) return;
+  for (Carry& carry : carries_) carry.store_held_bytes();
+  kernels_->fence();
+}
+
+}  // namespace usm::hostcopy

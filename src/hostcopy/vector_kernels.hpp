@@ -1,0 +1,62 @@
+// The inner loops that use vector instructions, compiled once for each instruction set.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace usm::hostcopy {
+
+inline constexpr int64_t line_bytes = 64;
+// The width of a byte shuffle, and of the square blocks that a transpose is made of.
+inline constexpr int64_t lane_bytes = 16;
+
+// The address may be anywhere: a prefetch never faults.
+inline void prefetch(const char* base, int64_t offset) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + offset), 0,
+                     2);
+}
+
+// The unfinished cache line at the end of a streamed run, held back for the run that continues it.
+struct Carry {
+  char* end = nullptr;                      // of that run; null if nothing is held
+  std::array<char, line_bytes> last_bytes;  // the bytes that belong just before `end`
+
+  void store_held_bytes();
+};
+
+// One lane of source bytes, and the one that each output byte takes from it, or -1 for none.
+struct Window {
+  std::array<int8_t, lane_bytes> picks;
+  int64_t offset;
+};
+
+// Builds `count` output lanes, each from the same windows on a source that moves by `src_step`.
+struct ShuffleLoop {
+  char* out;
+  int64_t out_step;
+  const char* src;
+  int64_t src_step;
+  int64_t count;
+  int64_t prefetch_distance;
+};
+
+struct VectorKernels {
+  const char* name;
+  // Copies at least a line's worth past the cache. Unless 0, the source is prefetched that far on.
+  void (*stream)(Carry& carry, char* dst, const char* src, int64_t bytes,
+                 int64_t prefetch_distance);
+  // `dst` and `bytes` are multiples of a line.
+  void (*stream_fill)(char* dst, uint8_t value, int64_t bytes);
+  // Orders this thread's streaming stores before its later ones.
+  void (*fence)();
+  // Turns `columns` lanes, `in_pitch` apart, into lane_bytes / element rows. Rounds `columns` up
+  // to a multiple of 32 bytes; where the rows are closer than that, later rows repair the excess.
+  void (*transpose)(int64_t element, char* out, int64_t out_pitch, const char* in, int64_t in_pitch,
+                    int64_t columns);
+  void (*shuffle)(const ShuffleLoop& loop, const Window* windows, int64_t window_count);
+};
+
+// The best for this processor, unless USMEM_ISA names another. Null if it can run none.
+const VectorKernels* vector_kernels();
+
+}  // namespace usm::hostcopy

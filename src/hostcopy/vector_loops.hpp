@@ -1,0 +1,166 @@
+// The bodies of VectorKernels. No include guard: vector_kernels.cpp reads this once for each
+// instruction set, after defining Vector, load_lanes, store_past_cache, pick_bytes and isa_name.
+
+inline constexpr int64_t vector_bytes = sizeof(Vector);
+inline constexpr int64_t vectors_per_line = line_bytes / vector_bytes;
+
+template <class Value>
+inline Value load(const void* src) {
+  Value value;
+  std::memcpy(&value, src, sizeof value);
+  return value;
+}
+
+template <class Value>
+inline void store(char* dst, Value value) {
+  std::memcpy(dst, &value, sizeof value);
+}
+
+inline void copy_line(char* dst, const char* src) {
+#pragma GCC unroll 4
+  for (int64_t at = 0; at < line_bytes; at += vector_bytes) store(dst + at, load<Vector>(src + at));
+}
+
+// Every load comes before the first store, which a later load could be mistaken to depend on.
+template <int64_t Lines>
+inline void stream_lines(char* dst, const char* src) {
+  Vector held[Lines * vectors_per_line];
+#pragma GCC unroll 16
+  for (int64_t n = 0; n < Lines * vectors_per_line; ++n) {
+    held[n] = load<Vector>(src + n * vector_bytes);
+  }
+#pragma GCC unroll 16
+  for (int64_t n = 0; n < Lines * vectors_per_line; ++n) {
+    store_past_cache(dst + n * vector_bytes, held[n]);
+  }
+}
+
+inline void stream(Carry& carry, char* dst, const char* src, int64_t bytes,
+                   int64_t prefetch_distance) {
+  const auto head = static_cast<int64_t>((0 - reinterpret_cast<uintptr_t>(dst)) % line_bytes);
+  if (head != 0 && carry.end == dst) {
+    char joined[2 * line_bytes];
+    copy_line(joined, carry.last_bytes.data());
+    copy_line(joined + line_bytes, src);
+    stream_lines<1>(dst + head - line_bytes, joined + head);
+    carry.end = nullptr;
+  } else if (head != 0) {
+    std::memcpy(dst, src, head);
+  }
+
+  int64_t at = head;
+  if (prefetch_distance == 0) {
+    for (; at + 4 * line_bytes <= bytes; at += 4 * line_bytes) stream_lines<4>(dst + at, src + at);
+    for (; at + line_bytes <= bytes; at += line_bytes) stream_lines<1>(dst + at, src + at);
+  } else {
+    prefetch(src, prefetch_distance);
+    for (; at + line_bytes <= bytes; at += line_bytes) {
+      prefetch(src, at + line_bytes - 1 + prefetch_distance);
+      stream_lines<1>(dst + at, src + at);
+    }
+    prefetch(src, bytes - 1 + prefetch_distance);
+  }
+
+  if (at != bytes) {
+    if (carry.end != nullptr) carry.store_held_bytes();
+    copy_line(carry.last_bytes.data(), src + bytes - line_bytes);
+    carry.end = dst + bytes;
+  }
+}
+
+inline void stream_fill(char* dst, uint8_t value, int64_t bytes) {
+  const Vector filled = Vector{} + static_cast<int8_t>(value);
+#pragma GCC unroll 4
+  for (int64_t at = 0; at < bytes; at += vector_bytes) store_past_cache(dst + at, filled);
+}
+
+inline void fence() {
+#if defined(__x86_64__)
+  _mm_sfence();
+#endif
+}
+
+// Within each lane, alternates the elements of one half of `a` and of `b`.
+template <size_t Element, size_t Half, size_t... Byte>
+inline Vector zip(Vector a, Vector b, std::index_sequence<Byte...>) {
+  return __builtin_shufflevector(a, b,
+                                 (Byte / Element % 2 * vector_bytes + Byte / 16 * 16 + Half * 8 +
+                                  Byte % 16 / (2 * Element) * Element + Byte % Element)...);
+}
+
+// Zipping each row with the one half a block on, log2(side) times, transposes a square.
+template <int64_t Element>
+[[gnu::always_inline]] inline void transpose_block(char* out, int64_t out_pitch, const char* in,
+                                                   int64_t in_pitch) {
+  constexpr int64_t side = lane_bytes / Element;
+  constexpr auto bytes = std::make_index_sequence<vector_bytes>();
+  Vector rows[side];
+#pragma GCC unroll 16
+  for (int64_t n = 0; n < side; ++n) rows[n] = load_lanes(in + n * in_pitch, side * in_pitch);
+  if constexpr (side > 1) {
+#pragma GCC unroll 4
+    for (int round = 0; round < __builtin_ctz(side); ++round) {
+      Vector zipped[side];
+#pragma GCC unroll 8
+      for (int64_t n = 0; n < side / 2; ++n) {
+        zipped[2 * n] = zip<Element, 0>(rows[n], rows[n + side / 2], bytes);
+        zipped[2 * n + 1] = zip<Element, 1>(rows[n], rows[n + side / 2], bytes);
+      }
+#pragma GCC unroll 16
+      for (int64_t n = 0; n < side; ++n) rows[n] = zipped[n];
+    }
+  }
+#pragma GCC unroll 16
+  for (int64_t n = 0; n < side; ++n) store(out + n * out_pitch, rows[n]);
+}
+
+// Backwards, so that what the last block writes past a row's end is then overwritten.
+template <int64_t Element>
+void transpose_blocks(char* out, int64_t out_pitch, const char* in, int64_t in_pitch,
+                      int64_t columns) {
+  constexpr int64_t step = vector_bytes / Element;
+  for (int64_t column = (columns - 1) / step * step; column >= 0; column -= step) {
+    transpose_block<Element>(out + column * Element, out_pitch, in + column * in_pitch, in_pitch);
+  }
+}
+
+inline void transpose(int64_t element, char* out, int64_t out_pitch, const char* in,
+                      int64_t in_pitch, int64_t columns) {
+  static constexpr std::array by_size{transpose_blocks<1>, transpose_blocks<2>, transpose_blocks<4>,
+                                      transpose_blocks<8>, transpose_blocks<16>};
+  by_size[__builtin_ctzll(element)](out, out_pitch, in, in_pitch, columns);
+}
+
+// With `Adding`, the windows' bytes join those that an earlier pass left in the output.
+template <int64_t Windows, bool Adding>
+void shuffle_pass(const ShuffleLoop& loop, const Window* windows) {
+  Lane picks[Windows];
+  int64_t offsets[Windows];
+#pragma GCC unroll 8
+  for (int64_t n = 0; n < Windows; ++n) {
+    picks[n] = load<Lane>(windows[n].picks.data());
+    offsets[n] = windows[n].offset;
+  }
+  auto [out, out_step, src, src_step, count, prefetch_distance] = loop;
+  for (; count > 0; --count, out += out_step, src += src_step) {
+    Lane lane = Adding ? load<Lane>(out) : Lane{};
+#pragma GCC unroll 8
+    for (int64_t n = 0; n < Windows; ++n) {
+      if (prefetch_distance != 0) prefetch(src, offsets[n] + prefetch_distance);
+      lane |= pick_bytes(load<Lane>(src + offsets[n]), picks[n]);
+    }
+    store(out, lane);
+  }
+}
+
+inline void shuffle(const ShuffleLoop& loop, const Window* windows, int64_t window_count) {
+  static constexpr std::array first_pass{shuffle_pass<1, false>, shuffle_pass<2, false>,
+                                         shuffle_pass<3, false>, shuffle_pass<4, false>,
+                                         shuffle_pass<5, false>, shuffle_pass<6, false>,
+                                         shuffle_pass<7, false>, shuffle_pass<8, false>};
+  const int64_t first = (window_count - 1) % 8 + 1;
+  first_pass[first - 1](loop, windows);
+  if (first < window_count) shuffle_pass<8, true>(loop, windows + first);
+}
+
+inline constexpr VectorKernels kernels{isa_name, stream, stream_fill, fence, transpose, shuffle};
