@@ -52,9 +52,11 @@ build: $(VENV)/has-build
 	$(INSTALL) -Ccmake.define.USMEM_TESTS=ON .
 
 # The SYCL plug-in builds against the runtime that comes with dpctl, which is for x86-64 only.
+SYCL_BUILD := $(if $(filter yes-x86_64,$(PEERS)-$(shell uname -m)),$(abspath $(BUILD))-sycl)
 peers: $(VENV)/has-peers
-ifeq ($(shell uname -m),x86_64)
-	$(PIP_INSTALL) --no-build-isolation --no-deps -Cbuild-dir=$(abspath $(BUILD))-sycl ./backends/sycl
+ifdef SYCL_BUILD
+	$(PIP_INSTALL) --no-build-isolation --no-deps -Cbuild-dir=$(SYCL_BUILD) \
+	  -Ccmake.define.USMEM_TESTS=ON -Ccmake.define.USMEM_WERROR=$(WERROR) ./backends/sycl
 endif
 
 READY := build $(VENV)/has-test $(if $(filter yes,$(PEERS)),peers)
@@ -63,6 +65,11 @@ test: test-native test-python
 
 test-native: $(READY)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --timeout 600
+ifdef SYCL_BUILD
+	ctest --test-dir $(SYCL_BUILD) --output-on-failure --no-tests=error --timeout 600
+	USMEM_BACKENDS=sycl OCL_ICD_VENDORS=$(SYCL_BUILD)/vendors LD_LIBRARY_PATH=$(SYCL_BUILD)/usmem_sycl \
+	  timeout 600 $(BUILD)/tests/test_conformance --gtest_brief=1
+endif
 
 test-python: $(READY)
 	$(BIN)/python -m pytest -q --timeout 600 --durations 10
@@ -78,8 +85,8 @@ lint-python: $(VENV)/has-test
 	mypy
 
 # A unity file holds all sources of one target, so the standard headers are read once for each.
-lint-native: build
-	$(BIN)/python scripts/tidy.py --jobs $(JOBS) $(BUILD)
+lint-native: build $(if $(SYCL_BUILD),peers)
+	$(BIN)/python scripts/tidy.py --jobs $(JOBS) $(BUILD) $(SYCL_BUILD)
 
 format: $(VENV)/has-test
 	@clang-format -i $(NATIVE_FILES)

@@ -66,7 +66,9 @@ if(USMEM_TESTS)
   target_link_libraries(test_sycl_table PRIVATE ${root}/lib/libsycl.so GTest::gtest_main)
   add_test(NAME test_sycl_table COMMAND test_sycl_table)
   if(EXISTS ${root}/lib/libintelocl.so)
+    # The wheel of Intel's CPU runtime does not register itself with the OpenCL loader.
+    file(WRITE ${PROJECT_BINARY_DIR}/vendors/intel.icd ${root}/lib/libintelocl.so)
     set_tests_properties(test_sycl_table PROPERTIES
-      ENVIRONMENT OCL_ICD_FILENAMES=${root}/lib/libintelocl.so)
+      ENVIRONMENT OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors)
   endif()
 endif()

@@ -217,6 +217,9 @@ void bind_device(nb::module_& module) {
   module.def(
       "get_platforms", [] { return list_of(all_platforms()); }, "Every platform with a device.");
   module.def("_all_devices", [] { return list_of(all_devices()); });
+  module.def("_set_plugin_path", [](const char* backend, const nb::bytes& path) {
+    set_plugin_path(backend, path.c_str());
+  });
 }
 
 }  // namespace usm::py

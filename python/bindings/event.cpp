@@ -24,6 +24,21 @@ const Platform& platform_of_event(const PyEvent& self) {
   return default_device().platform();
 }
 
+// Null unless the event belongs to a SYCL device. Work that the host did on that device's behalf
+// has no sycl::event, so it is waited for and a complete one stands for it.
+void* sycl_event_of(const PyEvent& self) {
+  const Platform& platform = platform_of_event(self);
+  const Backend& backend = *platform.backend;
+  if (platform.devices.empty() ||
+      !native_or_null(backend, USMEM_BE_DEVICE, platform.devices[0]->handle(), USMEM_API_SYCL)) {
+    return nullptr;
+  }
+  const Marker* marker = self.event.marker();
+  const bool is_native = marker != nullptr && &marker->backend() == &backend;
+  if (!is_native) self.event.wait();
+  return backend.native(USMEM_BE_EVENT, is_native ? marker->handle() : nullptr, USMEM_API_SYCL);
+}
+
 template <int64_t EventTimes::*Time>
 int64_t event_time(const PyEvent& self) {
   return self.event.times().*Time;
@@ -71,11 +86,7 @@ void bind_event(nb::module_& module) {
     return marker ? address_of(marker->backend(), USMEM_BE_EVENT, marker->handle()) : 0;
   });
   type.def("_get_capsule", [](nb::pointer_and_handle<PyEvent> self) {
-    const Marker* marker = self.p->event.marker();
-    return make_capsule(
-        self.h, USMEM_BE_EVENT,
-        marker ? native_or_null(marker->backend(), USMEM_BE_EVENT, marker->handle(), USMEM_API_SYCL)
-               : nullptr);
+    return make_capsule(self.h, USMEM_BE_EVENT, sycl_event_of(*self.p));
   });
 }
 

@@ -6,9 +6,10 @@ Type checkers read __init__.pyi, which must name all that is named here.
 
 import sys
 
-from usmem import _dpctl_names, _usmem
+from usmem import _dpctl_names, _plugins, _usmem
 
 __version__ = _usmem.__version__
+_plugins.announce()
 
 # The public names, by the module that defines them.
 _NAMES = {

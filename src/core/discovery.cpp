@@ -11,11 +11,18 @@ namespace {
 
 std::atomic<Device*> chosen_default_device{nullptr};
 
-// The same hardware through the same driver, as served by two back ends.
+// The same hardware through the same driver, as served by two back ends. Only OpenCL has several
+// drivers under one name; the others' platforms are called whatever each back end likes.
 bool are_twins(const Device& one, const Device& other) {
+  const std::string& driver = one.platform().filter_name;
   return &one.backend() != &other.backend() && one.name() == other.name() &&
-         one.platform().filter_name == other.platform().filter_name &&
-         one.platform().name == other.platform().name;
+         driver == other.platform().filter_name &&
+         (driver != "opencl" || one.platform().name == other.platform().name);
+}
+
+// SYCL lists OpenCL devices that have no USM, on which it can allocate nothing.
+bool has_memory(const Device& device) {
+  return std::ranges::any_of(device.traits().has_kind, std::identity{});
 }
 
 // Starts the back ends that can serve devices under this name; all of them if it is empty.
@@ -28,7 +35,12 @@ std::vector<Device*> listed_devices(std::string_view filter_name) {
     if (!may_serve || !is_allowed(slot)) continue;
     for (Device* device : started(slot).devices) {
       const auto is_twin = [&](const Device* earlier) { return are_twins(*earlier, *device); };
-      if (std::none_of(listed.begin(), listed.end(), is_twin)) listed.push_back(device);
+      const auto twin = std::find_if(listed.begin(), listed.end(), is_twin);
+      if (twin == listed.end()) {
+        listed.push_back(device);
+      } else if (!has_memory(**twin)) {
+        *twin = device;
+      }
     }
   }
   return listed;
@@ -143,7 +155,7 @@ size_t filter_number(const Device& device, const Filter& filter) {
 int selection_score(const Device& device) {
   const std::string& backend = device.backend().name();
   const std::string& driver = device.platform().filter_name;
-  if (backend == "test") return 1;
+  if (backend == "test" || !has_memory(device)) return 1;
   constexpr std::array<int, 4> by_type{100, 500, 300, 50};
   const int by_driver = driver == "cuda" ? 40 : driver == "level_zero" ? 10 : 0;
   const int by_backend = backend == "sycl" ? 20 : backend == "builtin" ? 10 : 0;

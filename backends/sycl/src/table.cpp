@@ -58,6 +58,7 @@ void native(int32_t type, Handle object, usmem_api api, void** out) {
   if (type == USMEM_BE_CONTEXT) *out = &as<Context>(object).native;
   if (type == USMEM_BE_QUEUE) *out = &as<Queue>(object).native;
   if (type == USMEM_BE_EVENT) {
+    // A null handle stands for work that was complete when its call returned.
     static auto* const complete = new sycl::event;
     *out = object ? &as<Event>(object).native : complete;
   }
