@@ -1,0 +1,93 @@
+"""Makes `import dpctl` give usmem, so that a program runs unchanged.
+
+python -m usmem.dropin script.py [arguments]
+python -m usmem.dropin -m module [arguments]
+"""
+
+import importlib
+import importlib.util
+import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+import usmem
+
+__all__ = ["install"]
+
+# Its dpctl.py hides the installed dpctl from child processes.
+_CHILD_PATH = os.path.join(os.path.dirname(os.path.abspath(__file__)), "path")
+
+_INTERNALS = "usmem.dropin._internals"
+_MOVED = {
+    "dpctl._device_selection": _INTERNALS,
+    "dpctl._diagnostics": _INTERNALS,
+    "dpctl._sycl_context": _INTERNALS,
+    "dpctl._sycl_device": _INTERNALS,
+    "dpctl._sycl_device_factory": _INTERNALS,
+    "dpctl._sycl_event": _INTERNALS,
+    "dpctl._sycl_platform": _INTERNALS,
+    "dpctl._sycl_queue": _INTERNALS,
+    "dpctl._sycl_queue_manager": _INTERNALS,
+    "dpctl._sycl_timer": _INTERNALS,
+    "dpctl.memory._memory": "usmem.memory",
+    "dpctl.program._program": "usmem.program",
+}
+_BUILT_ON_DPCTL = ("dpnp", "numba_dpex")
+
+
+class _Aliases:
+    """Imports each module of dpctl as the very module of usmem that stands for it."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name in _BUILT_ON_DPCTL:
+            raise ImportError(
+                f"{name} is compiled against dpctl's own binaries, which usmem.dropin replaces; "
+                f"run without it, and share memory with {name} through usmem's SYCL plug-in",
+                name=name,
+            )
+        # `-m dpctl` needs code to run, which the ordinary finder gets from usmem's folder.
+        if not name.startswith("dpctl.") or name == "dpctl.__main__":
+            return None
+        ours = _MOVED.get(name, "usmem" + name.removeprefix("dpctl"))
+        if ours not in sys.modules and importlib.util.find_spec(ours) is None:
+            return None
+        return ModuleSpec(name, self, loader_state=ours)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, placeholder: ModuleType) -> None:
+        assert placeholder.__spec__ is not None
+        ours = importlib.import_module(placeholder.__spec__.loader_state)
+        sys.modules[placeholder.__name__] = ours
+
+
+def install() -> None:
+    """Stands in for dpctl from now on, here and in the Python processes that this one starts.
+
+    Raises ImportError if the real dpctl has been imported already.
+    """
+    present = sys.modules.get("dpctl")
+    if present is usmem:
+        return
+    if present is not None:
+        raise ImportError(
+            f"usmem cannot stand in for dpctl, which is already imported ({present!r}); "
+            "call usmem.dropin.install() first, or run the program with `python -m usmem.dropin`"
+        )
+    sys.modules["dpctl"] = usmem
+    sys.meta_path.insert(0, _Aliases())
+    inherited = [entry for entry in [os.environ.get("PYTHONPATH")] if entry]
+    if not inherited or inherited[0].split(os.pathsep)[0] != _CHILD_PATH:
+        os.environ["PYTHONPATH"] = os.pathsep.join([_CHILD_PATH, *inherited])
+    # multiprocessing gives its children this list in place of their own.
+    if _CHILD_PATH not in sys.path:
+        sys.path.insert(1, _CHILD_PATH)
+    # dpctl imports these itself, so programs reach them as attributes.
+    for name in _MOVED:
+        if name.count(".") == 1:
+            importlib.import_module(name)
