@@ -34,6 +34,7 @@ configure_file(__init__.py usmem_sycl/__init__.py COPYONLY)
 
 include_directories(.. ../../include)
 include_directories(SYSTEM ${root}/include)
+add_compile_definitions(SYCL_DISABLE_FSYCL_SYCLHPP_WARNING)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
   $<$<BOOL:${USMEM_WERROR}>:-Werror>
   -Wno-deprecated-declarations)  # dpctl's properties include some that SYCL has deprecated

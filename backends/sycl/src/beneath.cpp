@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <mutex>
-#include <sycl/backend.hpp>
 
 namespace usm::sycl_be {
 

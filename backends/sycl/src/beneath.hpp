@@ -1,9 +1,7 @@
 // The OpenCL objects beneath SYCL's, on devices that have them.
 #pragma once
 
-#include <sycl/context.hpp>
-
-#include "opencl/api.hpp"
+#include "objects.hpp"
 
 namespace usm::sycl_be {
 

@@ -1,7 +1,6 @@
 #include "contexts.hpp"
 
 #include <algorithm>
-#include <sycl/backend.hpp>
 
 #include "beneath.hpp"
 #include "devices.hpp"

@@ -1,7 +1,5 @@
 // Answers a device's properties, under dpctl's names.
 #include <algorithm>
-#include <sycl/ext/intel/info/device.hpp>
-#include <sycl/ext/oneapi/experimental/composite_device.hpp>
 
 #include "devices.hpp"
 

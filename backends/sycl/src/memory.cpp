@@ -2,9 +2,6 @@
 
 #include <sys/mman.h>
 
-#include <sycl/ext/oneapi/memcpy2d.hpp>
-#include <sycl/usm.hpp>
-
 #include "devices.hpp"
 #include "queues.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <memory>
 #include <mutex>
-#include <sycl/queue.hpp>
+#include <sycl/sycl.hpp>
 #include <unordered_map>
 #include <usmem/backend.hpp>
 

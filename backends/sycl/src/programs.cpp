@@ -1,9 +1,5 @@
 #include "programs.hpp"
 
-#include <sycl/backend.hpp>
-#include <sycl/ext/oneapi/experimental/raw_kernel_arg.hpp>
-#include <sycl/kernel_bundle.hpp>
-
 #include "beneath.hpp"
 #include "opencl/program.hpp"
 #include "queues.hpp"

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <cstdio>
 #include <map>
-#include <sycl/properties/queue_properties.hpp>
 #include <thread>
 
 #include "contexts.hpp"

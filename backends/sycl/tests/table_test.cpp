@@ -7,8 +7,7 @@
 #include <algorithm>
 #include <cstring>
 #include <future>
-#include <sycl/queue.hpp>
-#include <sycl/usm.hpp>
+#include <sycl/sycl.hpp>
 
 namespace {
 
