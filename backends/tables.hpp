@@ -7,8 +7,7 @@ namespace usm {
 
 const usmem_backend& builtin_table();
 const usmem_backend& test_table();
-// Weak only until each of them has landed.
-[[gnu::weak]] const usmem_backend& cuda_table();
+const usmem_backend& cuda_table();
 const usmem_backend& opencl_table();
 
 }  // namespace usm
