@@ -140,6 +140,12 @@ usmem_be_value Buffer::query(std::string_view key) const {
   fail(USMEM_ERROR_UNSUPPORTED, "an OpenCL buffer has no property '", key, "'");
 }
 
+void release_buffer(usmem_be_handle handle) {
+  const Ref<Buffer> buffer = Buffer::find(handle);
+  if (!buffer) fail(USMEM_ERROR_INVALID_VALUE, handle, " is not a cl_mem that we hold");
+  buffer->release();
+}
+
 HeldBuffer create_buffer(Context& context, size_t size) {
   return HeldBuffer(
       api.clCreateBuffer.create(context.native.get(), cl_ulong{MEM_READ_WRITE}, size, nullptr));
@@ -166,7 +172,7 @@ Address allocate_memory(Context& context, Device& device, usmem_kind kind, size_
 }
 
 void free_memory(const Address& memory) {
-  if (memory.pointer == nullptr) return Buffer::find(memory.base)->release();
+  if (memory.pointer == nullptr) return release_buffer(memory.base);
   auto& regions = immortal<Regions>();
   std::unique_lock lock(regions.lock);
   auto node = regions.by_start.extract(memory.base);

@@ -23,6 +23,7 @@ Address allocate_memory(Context& context, Device& device, usmem_kind kind, size_
 void free_memory(const Address& memory);
 usmem_be_pointer_info find_pointer(Context& context, const void* pointer);
 
+void release_buffer(usmem_be_handle handle);
 HeldBuffer create_buffer(Context& context, size_t size);
 // The cl_mem of an address's `base`. For USM or SVM of ours it is a buffer over the same storage,
 // which lives as long as the allocation. Null for other libraries' pointers and mapped memory.

@@ -183,7 +183,9 @@ usmem_be_value Launcher::query(std::string_view key) const {
   if (key == "const_args") {
     std::vector<int64_t> flags;
     flags.reserve(parameters_.size());
-    for (const Parameter& parameter : parameters_) flags.push_back(parameter.is_const);
+    for (const Parameter& parameter : parameters_) {
+      flags.push_back(parameter.declaration.empty() ? -1 : int{parameter.is_const});
+    }
     return be::numbers_value(std::move(flags));
   }
   fail(USMEM_ERROR_UNSUPPORTED, "an OpenCL kernel has no property '", key, "'");

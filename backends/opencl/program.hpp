@@ -24,7 +24,8 @@ class Launcher {
 
   // Lets the kernel follow USM pointers that it finds in memory, as SYCL kernels may.
   void allow_indirect_usm();
-  // dpctl's kernel properties, and "const_args": 1 for each parameter known to be read-only.
+  // dpctl's kernel properties, and "const_args": for each parameter, 1 if it points to const, 0 if
+  // not, and -1 if the runtime does not tell.
   usmem_be_value query(std::string_view key) const;
   const std::string& name() const { return name_; }
   bool is_const(size_t index) const { return parameters_[index].is_const; }

@@ -57,7 +57,7 @@ void release(int32_t type, Handle object) {
   if (type == USMEM_BE_EVENT) as<Event>(object).release();
   if (type == USMEM_BE_PROGRAM) as<Program>(object).release();
   if (type == USMEM_BE_KERNEL) as<Kernel>(object).release();
-  if (type == USMEM_BE_BUFFER) Buffer::find(object)->release();
+  if (type == USMEM_BE_BUFFER) release_buffer(object);
 }
 
 void open_context(const Handle* handles, size_t count, uint32_t flags, Handle* out) {

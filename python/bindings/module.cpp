@@ -16,6 +16,8 @@ void bind_memory(nb::module_& module);
 void bind_memory_members(nb::module_& module);
 void bind_pool(nb::module_& module);
 void bind_pickling(nb::module_& module);
+void bind_program(nb::module_& module);
+void bind_pyopencl(nb::module_& module);
 
 }  // namespace usm::py
 
@@ -40,4 +42,6 @@ NB_MODULE(_usmem, module) {
   bind_memory_members(module);
   bind_pool(module);
   bind_pickling(module);  // after every class that it pickles
+  bind_program(module);
+  bind_pyopencl(module);
 }

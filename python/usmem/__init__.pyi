@@ -1,5 +1,6 @@
 from usmem import enum_types as enum_types
 from usmem import memory as memory
+from usmem import program as program
 from usmem import tensor as tensor
 from usmem import utils as utils
 from usmem._describe import lsplatform as lsplatform
@@ -51,5 +52,10 @@ from usmem.enum_types import backend_type as backend_type
 from usmem.enum_types import device_type as device_type
 from usmem.enum_types import event_status_type as event_status_type
 from usmem.enum_types import global_mem_cache_type as global_mem_cache_type
+from usmem.program import LocalAccessor as LocalAccessor
+from usmem.program import RawKernelArg as RawKernelArg
+from usmem.program import SyclTimer as SyclTimer
+from usmem.program import Timer as Timer
+from usmem.program import WorkGroupMemory as WorkGroupMemory
 
 __version__: str

@@ -1,0 +1,79 @@
+"""NVIDIA's OpenCL, in a process of its own, since it may not be registered."""
+
+import ctypes
+import os
+import subprocess
+import sys
+
+import pytest
+from opencl_support import TESTS
+
+LIBRARY = "libnvidia-opencl.so.1"
+
+
+@pytest.fixture(params=["svm", "buffer"])
+def run_on_nvidia(request, tmp_path):
+    try:
+        ctypes.CDLL(LIBRARY)
+    except OSError:
+        pytest.skip("NVIDIA's OpenCL driver is not installed")
+    variables = {
+        "OCL_ICD_FILENAMES": LIBRARY,
+        "OCL_ICD_VENDORS": str(tmp_path),
+        "USMEM_OPENCL_MEMORY": request.param,
+        "USMEM_TEST_RUNTIME": "nvidia",
+    }
+
+    def run(backends, *command):
+        environment = {**os.environ, **variables, "USMEM_BACKENDS": backends}
+        done = subprocess.run(
+            command, env=environment, capture_output=True, text=True, timeout=300, check=False
+        )
+        assert done.returncode == 0, done.stdout[-6000:] + done.stderr[-3000:]
+        return done.stdout
+
+    return run
+
+
+ACROSS = """
+import numpy as np, usmem
+
+cuda, opencl = usmem.Queue("cuda:gpu"), usmem.Queue("opencl:gpu")
+assert opencl.device._query("wants_staging") and not opencl.device.has_aspect_usm_shared_allocations
+host = np.random.default_rng(1).integers(0, 2**32, (4099, 5003), dtype="u4")
+on_cuda = usmem.asarray(host, queue=cuda)
+on_opencl = usmem.empty(host.shape, "u4", queue=opencl)
+back = usmem.empty(host.shape[::-1], "u4", queue=cuda)
+there = usmem.copy_async(on_opencl, on_cuda)
+usmem.copy_async(back, on_opencl.T, depends=[there])
+assert np.array_equal(usmem.asnumpy(on_opencl), host)
+assert np.array_equal(usmem.asnumpy(back), host.T)
+assert np.array_equal(usmem.asnumpy(on_opencl.T.copy("C")), host.T)
+
+huge = usmem.memory.MemoryUSMDevice(2**32 + 1024, queue=opencl)
+huge.memset(1)
+huge[3 : 2**32 + 510].memset(0xA7)
+assert huge[:5].tobytes() == b"\\1\\1\\1\\xa7\\xa7"
+assert huge[2**32 + 508 : 2**32 + 512].tobytes() == b"\\xa7\\xa7\\1\\1"
+assert huge[2**31 - 2 : 2**31 + 6].tobytes() == b"\\xa7" * 8
+print(opencl.device._query("memory_model"))
+"""
+
+
+def test_copies_between_cuda_and_opencl(run_on_nvidia):
+    model = run_on_nvidia("builtin,cuda,opencl", sys.executable, "-c", ACROSS)
+    assert model.strip() in ("coarse-grain svm", "buffer")
+
+
+def test_kernels_and_exchange(run_on_nvidia):
+    files = [TESTS / "python" / name for name in ("test_kernels.py", "test_opencl.py")]
+    output = run_on_nvidia("builtin,opencl", sys.executable, "-m", "pytest", "-v", *files)
+    assert "[opencl:gpu:0] PASSED" in output
+
+
+def test_conformance(run_on_nvidia):
+    program = os.path.join(os.environ.get("USMEM_BUILD_DIR", ""), "tests", "test_conformance")
+    if not os.path.isfile(program):
+        pytest.skip("USMEM_BUILD_DIR does not name a build with the C++ tests")
+    output = run_on_nvidia("builtin,cuda,opencl", program, "--gtest_filter=*opencl*")
+    assert "opencl_gpu_0" in output

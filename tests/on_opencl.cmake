@@ -1,0 +1,10 @@
+# Runs a test program once for each OpenCL runtime and memory model.
+function(usmem_test_on_opencl name)
+  find_package(Python QUIET COMPONENTS Interpreter)
+  foreach(setup intel_usm pocl_svm pocl_coarse pocl_buffer oclgrind_buffer)
+    string(REPLACE _ ";" runtime_and_memory ${setup})
+    add_test(NAME ${name}_${setup} COMMAND bash ${PROJECT_SOURCE_DIR}/tests/on_opencl.sh
+      ${runtime_and_memory} "${Python_EXECUTABLE}" $<TARGET_FILE:${name}> ${ARGN})
+    set_tests_properties(${name}_${setup} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
+endfunction()
