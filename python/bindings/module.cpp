@@ -15,6 +15,7 @@ void bind_sycl_interface(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_memory_members(nb::module_& module);
 void bind_pool(nb::module_& module);
+void bind_array(nb::module_& module);
 void bind_pickling(nb::module_& module);
 void bind_program(nb::module_& module);
 void bind_pyopencl(nb::module_& module);
@@ -41,6 +42,7 @@ NB_MODULE(_usmem, module) {
   bind_memory(module);
   bind_memory_members(module);
   bind_pool(module);
+  bind_array(module);
   bind_pickling(module);  // after every class that it pickles
   bind_program(module);
   bind_pyopencl(module);

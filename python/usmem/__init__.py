@@ -16,7 +16,7 @@ _NAMES = {
     "_usmem": """
         Array Context Device Event Platform Pool PoolStats Queue
         asarray asnumpy copy copy_async empty from_dlpack full get_platforms pool zeros
-        ContextCreationError DeviceCreationError DeviceLostError DriverError
+        ContextCreationError CopyRequiredError DeviceCreationError DeviceLostError DriverError
         KernelInvalidRangeError KernelSubmitError ProgramCompilationError QueueCreationError
         SubDeviceCreationError USMAllocationError UnavailablePropertyError UnsupportedError
     """,

@@ -21,6 +21,7 @@ from usmem._selection import select_gpu_device as select_gpu_device
 from usmem._usmem import Array as Array
 from usmem._usmem import Context as Context
 from usmem._usmem import ContextCreationError as ContextCreationError
+from usmem._usmem import CopyRequiredError as CopyRequiredError
 from usmem._usmem import Device as Device
 from usmem._usmem import DeviceCreationError as DeviceCreationError
 from usmem._usmem import DeviceLostError as DeviceLostError

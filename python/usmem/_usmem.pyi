@@ -1,18 +1,21 @@
 # Read-only properties are written as Final attributes.
-from collections.abc import Callable, Sequence
-from typing import Any, Final, Literal, SupportsIndex, TypeAlias, TypeVar, overload
+from collections.abc import Callable, Iterator, Sequence
+from types import EllipsisType
+from typing import Any, ClassVar, Final, Literal, SupportsIndex, TypeAlias, TypeVar, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from typing_extensions import Buffer, Self
 
 from usmem import enum_types
+from usmem._flags import Flags
 
 # A Queue, a Device, a filter string, another library's queue or stream, or None.
 _QueueLike: TypeAlias = object
 _Events: TypeAlias = Event | Sequence[Event] | None
 _Bytes: TypeAlias = Memory | Array | Buffer | NDArray[Any]
 _Range: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+_Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
 _BytesT = TypeVar("_BytesT", bound=_Bytes)
 
 __version__: str
@@ -20,6 +23,7 @@ __version__: str
 class USMAllocationError(MemoryError): ...
 class UnsupportedError(NotImplementedError): ...
 class UnavailablePropertyError(UnsupportedError, AttributeError): ...
+class CopyRequiredError(ValueError, BufferError): ...
 class DriverError(RuntimeError): ...
 class DeviceLostError(DriverError): ...
 class DeviceCreationError(Exception): ...
@@ -229,7 +233,24 @@ class Queue:
     def _get_capsule(self) -> object: ...
     def to_pyopencl(self) -> Any: ...
 
-class Memory:
+class _Exporter:
+    __array_interface__: Final[dict[str, Any]]
+    __cuda_array_interface__: Final[dict[str, Any]]
+    __dlpack_c_exchange_api__: ClassVar[object]
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> NDArray[Any]: ...
+    def __dlpack__(
+        self,
+        *,
+        stream: int | _QueueLike = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+
+class Memory(_Exporter):
     nbytes: Final[int]
     size: Final[int]
     _pointer: Final[int]
@@ -275,6 +296,117 @@ class MemoryUSMShared(Memory):
 
 class MemoryUSMHost(Memory):
     def __buffer__(self, flags: int, /) -> memoryview: ...
+
+class Array(_Exporter):
+    shape: Final[tuple[int, ...]]
+    strides: Final[tuple[int, ...]]
+    byte_strides: Final[tuple[int, ...]]
+    dtype: Final[np.dtype[Any]]
+    dtype_name: Final[str]
+    itemsize: Final[int]
+    ndim: Final[int]
+    size: Final[int]
+    nbytes: Final[int]
+    flags: Final[Flags]
+    usm_type: Final[str]
+    usm_data: Final[Memory]
+    queue: Final[Queue]
+    sycl_queue: Final[Queue]
+    context: Final[Context]
+    sycl_context: Final[Context]
+    device: Final[Device]
+    sycl_device: Final[Device]
+    T: Final[Array]
+    mT: Final[Array]
+    _pointer: Final[int]
+    _element_offset: Final[int]
+    __sycl_usm_array_interface__: Final[dict[str, Any]]
+    def __init__(
+        self,
+        shape: _Range,
+        dtype: DTypeLike | None = None,
+        strides: _Range | None = None,
+        buffer: str | Memory | Array = "device",
+        offset: SupportsIndex = 0,
+        order: str = "C",
+        buffer_ctor_kwargs: dict[str, Any] | None = None,
+    ) -> None: ...
+    def transpose(self, *spread: _Range | None, axes: _Range | None = None) -> Array: ...
+    def reshape(self, *shape: _Range, order: str = "C", copy: bool | None = None) -> Array: ...
+    def view(self, dtype: DTypeLike | None = None) -> Array: ...
+    def fill(self, value: object) -> None: ...
+    def copy(self, order: str = "C") -> Array: ...
+    def to_device(self, target: _QueueLike, *, stream: _QueueLike = None) -> Array: ...
+    def dlpack_as(self, device_type: Literal["cpu", "cuda"] | None = None) -> Array: ...
+    def to_pyopencl(self) -> Any: ...
+    def item(self) -> Any: ...
+    def tolist(self) -> Any: ...
+    def _get_flags(self) -> tuple[bool, bool, bool]: ...
+    def _set_writable(self, writable: bool, /) -> None: ...
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[Array]: ...
+    def __getitem__(self, key: _Index | tuple[_Index, ...], /) -> Array: ...
+    def __setitem__(self, key: _Index | tuple[_Index, ...], value: object, /) -> None: ...
+    def __bool__(self) -> bool: ...
+    def __int__(self) -> int: ...
+    def __index__(self) -> int: ...
+    def __float__(self) -> float: ...
+    def __complex__(self) -> complex: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+    def __arrow_c_schema__(self) -> object: ...
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
+    def __arrow_c_device_array__(
+        self, requested_schema: object = None, **kwargs: None
+    ) -> tuple[object, object]: ...
+
+def empty(
+    shape: _Range,
+    dtype: DTypeLike | None = None,
+    *,
+    order: str = "C",
+    usm_type: str | None = "device",
+    queue: _QueueLike = None,
+    device: _QueueLike = None,
+    sycl_queue: _QueueLike = None,
+) -> Array: ...
+def zeros(
+    shape: _Range,
+    dtype: DTypeLike | None = None,
+    *,
+    order: str = "C",
+    usm_type: str | None = "device",
+    queue: _QueueLike = None,
+    device: _QueueLike = None,
+    sycl_queue: _QueueLike = None,
+) -> Array: ...
+def full(
+    shape: _Range,
+    value: object,
+    dtype: DTypeLike | None = None,
+    *,
+    order: str = "C",
+    usm_type: str | None = "device",
+    queue: _QueueLike = None,
+    device: _QueueLike = None,
+    sycl_queue: _QueueLike = None,
+) -> Array: ...
+def asarray(
+    obj: object,
+    *,
+    dtype: DTypeLike | None = None,
+    queue: _QueueLike = None,
+    usm_type: str | None = None,
+    order: str = "K",
+    copy: bool | None = None,
+    device: _QueueLike = None,
+    sycl_queue: _QueueLike = None,
+) -> Array: ...
+def from_dlpack(x: object, /, *, device: _QueueLike = None, copy: bool | None = None) -> Array: ...
+def asnumpy(x: object) -> NDArray[Any]: ...
+def copy(dst: object, src: object, *, queue: _QueueLike = None) -> None: ...
+def copy_async(
+    dst: object, src: object, *, queue: _QueueLike = None, depends: _Events = ()
+) -> Event: ...
 
 class Kernel:
     name: Final[str]

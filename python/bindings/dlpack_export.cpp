@@ -1,0 +1,212 @@
+// __dlpack__ and the C exchange table, on arrays and memory objects.
+#include "array_arguments.hpp"
+#include "core/discovery.hpp"
+#include "dlpack.hpp"
+#include "handles.hpp"
+#include "memory.hpp"
+#include "transfer/copy.hpp"
+
+namespace usm::py {
+namespace {
+
+template <class Managed>
+nb::object tensor_capsule(Managed* managed) {
+  const auto destroy = [](PyObject* capsule) {
+    // A consumer renames the capsule when it takes the tensor.
+    if (PyCapsule_IsValid(capsule, CapsuleNames<Managed>::fresh) == 0) return;
+    const nb::error_scope keep_current_error;
+    delete_tensor<Managed>(PyCapsule_GetPointer(capsule, CapsuleNames<Managed>::fresh));
+  };
+  PyObject* capsule = PyCapsule_New(managed, CapsuleNames<Managed>::fresh, destroy);
+  if (capsule == nullptr) delete_tensor<Managed>(managed);
+  return checked(capsule);
+}
+
+// Makes the consumer's stream, or else the host, wait for the work pending on the memory.
+void order_consumer(const Memory& memory, dl::Place place, nb::handle stream) {
+  const auto handle = stream.is_none() ? std::nullopt : try_integer(stream, "'stream'");
+  const bool takes_handles = api_of(place.type) == USMEM_API_CUDA;
+  if (stream.is_none() && place.type != dl::cuda) {
+    export_to_host(memory);
+  } else if (!stream.is_none() && !handle) {
+    export_to_queue(memory, *queue_from(stream));
+  } else if (handle == -1 && place.type == dl::cpu) {
+    // There is no stream that the consumer could have ordered by itself.
+    export_to_host(memory);
+  } else if (handle == -1) {
+    export_unordered(memory);
+  } else if (takes_handles && handle.value_or(1) > 0) {
+    export_to_queue(memory, *queue_of_cuda_stream(memory.queue->device(), handle.value_or(1)));
+  } else {
+    fail(USMEM_ERROR_INVALID_VALUE, "'stream' is ", *handle, "; for ", to_string(place),
+         takes_handles ? " it must be None or 1 (the legacy default stream), 2 (the per-thread "
+                         "one), a handle, or -1 for no ordering"
+                       : " it must be None or a queue");
+  }
+}
+
+nb::object export_dlpack(nb::handle self, nb::handle stream, nb::handle max_version,
+                         nb::handle dl_device, nb::handle copy_argument) {
+  Array array = array_of_self(self);
+  const bool versioned =
+      !max_version.is_none() && place_from(max_version, "'max_version'").type >= 1;
+  const std::optional<bool> may_copy = copy_flag_from(copy_argument);
+  const dl::Place place =
+      dl_device.is_none() ? announced_place(self, array) : place_from(dl_device, "'dl_device'");
+  const bool is_there = place_as(array.memory, place.type) == place;
+  const bool copied = may_copy == true || !is_there;
+  if (!is_there) {
+    const Location target = locate(place);
+    if (place_of(target) != place) {
+      fail(USMEM_ERROR_EXCHANGE, "'dl_device' is (", place.type, ", ", place.id,
+           "), but DLPack numbers that kind of memory 0");
+    }
+    if (may_copy == false) {
+      refuse_copy(concat("exporting ", kind_name(array.memory.kind()), " memory of ",
+                         array.queue().device().label(), " to ", to_string(place)));
+    }
+    array = clone(array, target.device->default_queue(), target.kind, Order::c);
+  } else if (copied) {
+    array = clone(array, array.queue(), array.memory.kind());
+  }
+  // Built first, so that a refusal orders nothing and an ordering error frees it.
+  nb::object capsule = versioned ? tensor_capsule(export_versioned(array, place, copied))
+                                 : tensor_capsule(export_legacy(array, place));
+  order_consumer(array.memory, place, stream);
+  return capsule;
+}
+
+nb::object announce_as(PyArray& self, nb::handle device_type) {
+  const Memory& memory = self.array.memory;
+  int32_t type = place_of(memory).type;
+  if (device_type.is_none()) {
+    type = type == dl::cuda_managed ? dl::cuda : type == dl::cuda_host ? dl::cpu : type;
+  } else {
+    const std::string_view name = PyUnicode_Check(device_type.ptr()) ? text_of(device_type) : "";
+    if (name != "cpu" && name != "cuda") {
+      fail(USMEM_ERROR_INVALID_VALUE, "'device_type' must be 'cpu', 'cuda' or None, not ",
+           short_repr(device_type));
+    }
+    type = name == "cpu" ? dl::cpu : dl::cuda;
+    if (!place_as(memory, type)) {
+      fail(USMEM_ERROR_EXCHANGE, kind_name(memory.kind()), " memory of ",
+           memory.queue->device().label(), " cannot pass for '", name,
+           "' memory; copy it there with to_device()");
+    }
+  }
+  nb::object view = to_python(self.array);
+  as_py_array(view)->export_type = type;
+  return view;
+}
+
+// The table names one stream for each device, which for us is its default queue's. Work on any
+// other queue is ordered before that one, since the consumer cannot know of it.
+dl::VersionedTensor* export_for_table(const Array& array, dl::Place place) {
+  if (place.type == dl::cuda) {
+    export_to_queue(array.memory, array.queue().device().default_queue());
+  } else {
+    export_to_host(array.memory);
+  }
+  return export_versioned(array, place);
+}
+
+int table_allocate(dl::Tensor* prototype, dl::VersionedTensor** out, void* context,
+                   dl::SetError set_error) {
+  try {
+    if (prototype == nullptr || out == nullptr) {
+      fail(USMEM_ERROR_INVALID_VALUE, "'prototype' and 'out' must not be null");
+    }
+    *out = nullptr;
+    const ForeignArray wanted = read_prototype(*prototype);
+    const Location target = locate(wanted.place);
+    *out = export_for_table(
+        allocate_array(target.device->default_queue(), target.kind, wanted.layout, wanted.dtype),
+        wanted.place);
+    return 0;
+  } catch (const std::exception&) {
+    const usmem_status status = be::status_of_exception();
+    const char* name = status == USMEM_ERROR_OUT_OF_MEMORY   ? "MemoryError"
+                       : status == USMEM_ERROR_EXCHANGE      ? "BufferError"
+                       : status == USMEM_ERROR_INVALID_VALUE ? "ValueError"
+                                                             : "RuntimeError";
+    if (set_error != nullptr) set_error(context, name, be::last_error());
+    return -1;
+  }
+}
+
+int table_export(void* object, dl::VersionedTensor** out) {
+  return guarded(-1, [=] {
+    const nb::handle self(static_cast<PyObject*>(object));
+    const Array array = array_of_self(self);
+    *out = export_for_table(array, announced_place(self, array));
+    return 0;
+  });
+}
+
+int table_import(dl::VersionedTensor* managed, void** object) {
+  return guarded(-1, [=] {
+    Owner owner = tensor_owner(*managed);
+    const Array* ours = exported_array(*managed);
+    Array array = ours ? *ours : view_foreign(read_tensor(*managed), std::move(owner));
+    *object = to_python(std::move(array)).release().ptr();
+    return 0;
+  });
+}
+
+// Null is the legacy default stream, and other devices' memory is waited for on the host.
+int table_current_stream(int32_t /*device_type*/, int32_t /*device_id*/, void** stream) {
+  *stream = nullptr;
+  return 0;
+}
+
+// There is no describe_object: our strides count bytes, so there is no array of them to lend.
+constexpr dl::ExchangeTable exchange_table{dl::version,  nullptr, table_allocate,      table_export,
+                                           table_import, nullptr, table_current_stream};
+
+}  // namespace
+
+dl::Place announced_place(nb::handle self, const Array& array) {
+  const PyArray* wrapper = as_py_array(self);
+  if (wrapper == nullptr || wrapper->export_type == 0) return place_of(array.memory);
+  return place_as(array.memory, wrapper->export_type).value();
+}
+
+dl::Place place_from(nb::handle pair, const char* what) {
+  const bool is_pair =
+      (PyTuple_Check(pair.ptr()) || PyList_Check(pair.ptr())) && nb::len(pair) == 2;
+  const auto number = [&](int index) {
+    nb::object item = is_pair ? nb::object(pair[index]) : nb::none();
+    // Some libraries' device types are enumerations that are not integers.
+    if (!PyIndex_Check(item.ptr())) item = nb::getattr(item, "value", nb::none());
+    const auto value = try_integer(item, what);
+    if (!value || *value != static_cast<int32_t>(*value)) {
+      fail(USMEM_ERROR_INVALID_TYPE, what, " must be a pair of 32-bit integers, not ",
+           short_repr(pair));
+    }
+    return static_cast<int32_t>(*value);
+  };
+  return {number(0), number(1)};
+}
+
+void bind_dlpack_export() {
+  const nb::object table = checked(PyCapsule_New(const_cast<dl::ExchangeTable*>(&exchange_table),
+                                                 exchange_table_capsule, nullptr));
+  for (const nb::handle type : {array_class(), memory_base_class()}) {
+    type.attr(exchange_table_attribute) = table;
+    add_method(type, "__dlpack__", export_dlpack, nb::kw_only(), "stream"_a = nb::none(),
+               "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
+               "A DLPack capsule. `stream` is the consumer's, and waits for the pending work.");
+    add_method(
+        type, "__dlpack_device__",
+        [](nb::handle self) {
+          const dl::Place place = announced_place(self, array_of_self(self));
+          return nb::make_tuple(place.type, place.id);
+        },
+        "DLPack's device type and number.");
+  }
+  add_method(array_class(), "dlpack_as", announce_as, "device_type"_a = nb::none(),
+             "A view that DLPack and Arrow announce as plain 'cpu' or 'cuda' memory.\n\n"
+             "By default managed memory becomes 'cuda', pinned memory 'cpu', and the rest stays.");
+}
+
+}  // namespace usm::py

@@ -1,0 +1,127 @@
+#include "exchange/dlpack.hpp"
+
+namespace usm {
+namespace {
+
+// DLPack's type code for each Scalar, in that enumeration's order.
+constexpr std::array<uint8_t, scalar_count> dlpack_codes{6, 0, 0, 0, 0, 1, 1,  1,  1,  2,  2, 2,
+                                                         5, 5, 4, 7, 8, 9, 10, 11, 12, 13, 14};
+
+template <class Managed>
+struct ExportedTensor {
+  Managed managed{};
+  Array array;
+  // Copies, so that a consumer that edits them leaves `array` whole.
+  Dims shape;
+  Dims strides;
+
+  static void destroy(Managed* self) { delete static_cast<ExportedTensor*>(self->manager); }
+};
+
+template <class Managed>
+Managed* export_tensor(const Array& array, dl::Place place) {
+  if (array.dtype.swapped) {
+    fail(USMEM_ERROR_EXCHANGE, "DLPack takes only this machine's byte order, and this ",
+         scalar_name(array.dtype.scalar), " array has the other; export x.copy()");
+  }
+  using Exported = ExportedTensor<Managed>;
+  const Origin origin = origin_of(array, place);
+  auto* exported =
+      new Exported{{}, array, array.layout.shape, element_strides(array.layout, "DLPack")};
+  exported->managed.tensor = {origin.data,
+                              place,
+                              static_cast<int32_t>(array.layout.rank()),
+                              dlpack_type_of(array.dtype.scalar),
+                              exported->shape.data(),
+                              exported->strides.data(),
+                              origin.byte_offset};
+  exported->managed.manager = exported;
+  exported->managed.deleter = Exported::destroy;
+  return &exported->managed;
+}
+
+template <class Managed>
+const Array* held_array(const Managed& managed) {
+  using Exported = ExportedTensor<Managed>;
+  if (managed.deleter != Exported::destroy) return nullptr;
+  return &static_cast<const Exported*>(managed.manager)->array;
+}
+
+ForeignArray read_plain_tensor(const dl::Tensor& tensor, bool with_strides) {
+  if (tensor.ndim < 0 || tensor.ndim > static_cast<int32_t>(max_rank)) {
+    fail(USMEM_ERROR_INVALID_VALUE, "the DLPack tensor's 'ndim' is ", tensor.ndim,
+         "; it must be from 0 to ", max_rank);
+  }
+  if (tensor.ndim > 0 && tensor.shape == nullptr) {
+    fail(USMEM_ERROR_INVALID_VALUE, "the DLPack tensor's 'shape' is null, but 'ndim' is ",
+         tensor.ndim);
+  }
+  const auto rank = static_cast<size_t>(tensor.ndim);
+  const DType dtype = dtype_of(tensor.dtype);
+  const Dims shape(std::span<const int64_t>(tensor.shape, rank));
+  return {tensor.device,
+          {tensor.data, tensor.byte_offset},
+          with_strides && tensor.strides
+              ? Layout{shape, byte_strides({tensor.strides, rank}, shape, dtype.itemsize()),
+                       dtype.itemsize()}
+              : dense_layout(shape, dtype.itemsize()),
+          dtype};
+}
+
+}  // namespace
+
+dl::DataType dlpack_type_of(Scalar scalar) {
+  return {dlpack_codes[static_cast<size_t>(scalar)],
+          static_cast<uint8_t>(8 * DType{scalar}.itemsize()), 1};
+}
+
+DType dtype_of(dl::DataType type) {
+  for (int index = 0; index < scalar_count && type.lanes == 1; ++index) {
+    const DType dtype{static_cast<Scalar>(index)};
+    if (dlpack_codes[index] == type.code && 8 * dtype.itemsize() == type.bits) return dtype;
+  }
+  fail(USMEM_ERROR_EXCHANGE, "the DLPack tensor's 'dtype' (code ", type.code, ", ", type.bits,
+       " bits, ", type.lanes, " lanes) is not an element type of usmem; export it as integers");
+}
+
+bool fits_dlpack(const Layout& layout, DType dtype) {
+  return !dtype.swapped && has_element_strides(layout);
+}
+
+dl::VersionedTensor* export_versioned(const Array& array, dl::Place place, bool copied) {
+  auto* managed = export_tensor<dl::VersionedTensor>(array, place);
+  managed->version = dl::version;
+  if (array.memory.readonly) managed->flags |= dl::flag_readonly;
+  if (copied) managed->flags |= dl::flag_copied;
+  return managed;
+}
+
+dl::LegacyTensor* export_legacy(const Array& array, dl::Place place) {
+  if (array.memory.readonly) {
+    fail(USMEM_ERROR_EXCHANGE,
+         "cannot export a read-only array through legacy DLPack, which has no read-only flag; "
+         "ask for max_version=(1, 0), or export a copy");
+  }
+  return export_tensor<dl::LegacyTensor>(array, place);
+}
+
+ForeignArray read_prototype(const dl::Tensor& tensor) { return read_plain_tensor(tensor, false); }
+
+ForeignArray read_tensor(const dl::LegacyTensor& managed) {
+  return read_plain_tensor(managed.tensor, true);
+}
+
+ForeignArray read_tensor(const dl::VersionedTensor& managed) {
+  if (managed.version.major != dl::version.major) {
+    fail(USMEM_ERROR_EXCHANGE, "the DLPack tensor's 'version' is ", managed.version.major, ".",
+         managed.version.minor, "; usmem reads major version ", dl::version.major);
+  }
+  ForeignArray foreign = read_plain_tensor(managed.tensor, true);
+  foreign.readonly = (managed.flags & dl::flag_readonly) != 0;
+  return foreign;
+}
+
+const Array* exported_array(const dl::LegacyTensor& managed) { return held_array(managed); }
+const Array* exported_array(const dl::VersionedTensor& managed) { return held_array(managed); }
+
+}  // namespace usm
