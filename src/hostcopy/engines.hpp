@@ -1,6 +1,8 @@
 // The ways in which the host runs a plan. host_copy.cpp chooses among them.
 #pragma once
 
+#include <cstring>
+
 #include "hostcopy/vector_kernels.hpp"
 #include "layout/plan.hpp"
 
@@ -36,6 +38,16 @@ bool try_copy_shuffled(const CellCopy& copy);
 // Any copy, a cell at a time: in tiles and on threads, or in plain loops with nothing to set up.
 void copy_scattered(const CellCopy& copy);
 void copy_in_loops(const CellCopy& copy);
+
+// memcpy, unless that would be slow: for a few KiB and more it uses a string instruction, which on
+// some processors runs at a twentieth of its speed between addresses that are aligned differently.
+inline void copy_run(char* dst, const char* src, int64_t bytes) {
+  const uintptr_t apart = reinterpret_cast<uintptr_t>(dst) - reinterpret_cast<uintptr_t>(src);
+  if (bytes >= 2048 && apart % 32 != 0) {
+    if (const VectorKernels* kernels = vector_kernels()) return kernels->copy(dst, src, bytes);
+  }
+  std::memcpy(dst, src, bytes);
+}
 
 // Touches no byte outside the cells.
 void copy_cells(char* dst, const char* src, Axis along, int64_t cell);

@@ -19,8 +19,10 @@ constexpr int64_t least_bytes_per_thread = 512 << 10;
 constexpr int most_chosen_threads = 16;
 // An output of this size, with its source, would push everything else out of a shared cache.
 constexpr int64_t large_output_bytes = 8 << 20;
+// Short scattered stores wait for their lines, so they gain from streaming once they leave L2.
+constexpr int64_t large_relaid_bytes = 3 << 20;
 
-// True if the bytes are for the C library: too few to share, and to be left in the cache.
+// True if the bytes are too few to share among threads or to stream.
 bool is_plain(int64_t nbytes, HostCopyOptions options) {
   return nbytes <
          (options.stores == Stores::streaming ? least_streamed_bytes : 2 * least_bytes_per_thread);
@@ -28,8 +30,9 @@ bool is_plain(int64_t nbytes, HostCopyOptions options) {
 
 void choose_resources(CellCopy& copy, HostCopyOptions options) {
   copy.kernels = vector_kernels();
+  const int64_t large = copy.cell >= long_cell_bytes ? large_output_bytes : large_relaid_bytes;
   copy.streaming = copy.kernels != nullptr &&
-                   (options.stores == Stores::by_size ? copy.nbytes >= large_output_bytes
+                   (options.stores == Stores::by_size ? copy.nbytes >= large
                                                       : options.stores == Stores::streaming);
   const int64_t most = options.threads > 0 ? options.threads : most_chosen_threads;
   const int64_t useful = std::min(most, copy.nbytes / least_bytes_per_thread);
@@ -47,7 +50,7 @@ void run_cell_copy(CellCopy& copy, HostCopyOptions options) {
 }
 
 void fill_piece(const CellCopy& fill, char* dst, uint8_t value, int64_t bytes) {
-  const auto head = static_cast<int64_t>((0 - reinterpret_cast<uintptr_t>(dst)) % line_bytes);
+  const int64_t head = bytes_to_line(dst);
   if (!fill.streaming || bytes < head + line_bytes) {
     std::memset(dst, value, bytes);
     return;
@@ -64,7 +67,7 @@ void run_fill(char* dst, uint8_t value, int64_t nbytes, HostCopyOptions options)
   Tiling tiling;
   tiling.columns = nbytes;
   tiling.tile_columns = fill.threads == 1 ? nbytes : 256 << 10;
-  tiling.column_shift = fill.threads == 1 ? 0 : reinterpret_cast<uintptr_t>(dst) % line_bytes;
+  tiling.column_shift = fill.threads == 1 ? 0 : bytes_into_line(dst);
   walk_tiles(fill, tiling, [&](TileWalk& walk) {
     while (walk.next()) fill_piece(fill, dst + walk.tile().column, value, walk.tile().columns);
     if (fill.streaming) fill.kernels->fence();
@@ -86,7 +89,8 @@ void host_copy(const CopyPlan& plan, void* dst, const void* src, HostCopyOptions
 void host_copy_bytes(void* dst, const void* src, size_t size, HostCopyOptions options) {
   const auto nbytes = static_cast<int64_t>(size);
   if (hostcopy::is_plain(nbytes, options)) {
-    if (size != 0) std::memcpy(dst, src, size);
+    if (size != 0)
+      hostcopy::copy_run(static_cast<char*>(dst), static_cast<const char*>(src), nbytes);
     return;
   }
   hostcopy::CellCopy copy{

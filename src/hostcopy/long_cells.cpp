@@ -6,7 +6,7 @@
 namespace usm::hostcopy {
 namespace {
 
-// From this length the processor's own prefetcher does better than ours.
+// On a run of this length, the processor's own prefetcher does better than ours.
 constexpr int64_t self_prefetching_bytes = 16 << 10;
 
 // The columns are the bytes of one cell, so that threads can share it.
@@ -35,6 +35,8 @@ void copy_long_cells(const CellCopy& copy) {
   tiling.take_near_axes_as_rows(std::min<int64_t>(4096, std::abs(along.src_stride)));
   tiling.tile_rows = even_part(count_of(tiling.rows), divide_up(8192, copy.cell));
   tiling.tile_columns = divide_up(8192, tiling.tile_rows * copy.cell);
+  const bool in_order = along.src_stride >= 0 && along.src_stride <= copy.cell + 2 * line_bytes &&
+                        along.extent * copy.cell >= self_prefetching_bytes;
   walk_tiles(copy, tiling, [&](TileWalk& walk) {
     RunWriter writer(copy, tiling.tile_rows);
     RowOffsets rows(tiling);
@@ -44,13 +46,14 @@ void copy_long_cells(const CellCopy& copy) {
       const Tile& following = walk.following();
       rows.move_to(tile);
       following_rows.move_to(following);
-      const int64_t distance = ((following.src - tile.src) + (following_rows.src[0] - rows.src[0]) +
-                                (following.column - tile.column) * along.src_stride);
+      const int64_t distance = (following.src - tile.src) + (following_rows.src[0] - rows.src[0]) +
+                               (following.column - tile.column) * along.src_stride;
       for (int64_t column = tile.column; column < tile.column + tile.columns; ++column) {
         char* dst = tile.dst + column * along.dst_stride;
         const char* src = tile.src + column * along.src_stride;
         for (int64_t row = 0; row < tile.rows; ++row) {
-          writer.write(row, dst + rows.dst[row], src + rows.src[row], copy.cell, distance);
+          writer.write(row, dst + rows.dst[row], src + rows.src[row], copy.cell,
+                       in_order ? 0 : distance);
         }
       }
     }

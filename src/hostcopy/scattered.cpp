@@ -50,13 +50,13 @@ void copy_cells(char* dst, const char* src, Axis along, int64_t cell) {
   const size_t size_class = std::bit_width(static_cast<uint64_t>(cell)) - 1;
   if (size_class < by_size.size()) return by_size[size_class](dst, src, along, cell);
   for (int64_t n = 0; n < along.extent; ++n) {
-    std::memcpy(dst + n * along.dst_stride, src + n * along.src_stride, cell);
+    copy_run(dst + n * along.dst_stride, src + n * along.src_stride, cell);
   }
 }
 
 void copy_in_loops(const CellCopy& copy) {
   if (copy.axes.empty()) {
-    std::memcpy(copy.dst, copy.src, copy.cell);
+    copy_run(copy.dst, copy.src, copy.cell);
   } else {
     loop_over(copy, 0, copy.dst, copy.src);
   }

@@ -115,12 +115,13 @@ void run_pattern(const CellCopy& copy, const Tiling& tiling, const Pattern& patt
       following_rows.move_to(following);
       const char* src = tile.src + column_offset(tile);
       const int64_t distance =
-          (following.src + column_offset(following) + following_rows.src[0] - (src + rows.src[0]));
+          following.src + column_offset(following) + following_rows.src[0] - (src + rows.src[0]);
       for (int64_t row = 0; row < tile.rows; ++row) {
         const int64_t at = src + rows.src[row] - copy.src;
+        char* dst = tile.dst + tile.column + rows.dst[row];
         pattern.write(*copy.kernels, image.data(), tile.columns, copy.src + at,
                       {bounds.begin - at, bounds.end - at}, distance);
-        writer.write(row, tile.dst + tile.column + rows.dst[row], image.data(), tile.columns);
+        writer.write(row, dst, image.data(), tile.columns);
       }
     }
   });
@@ -155,7 +156,7 @@ bool try_copy_shuffled(const CellCopy& copy) {
   }
   tiling.take_near_axes_as_rows(std::min<int64_t>(256, widest_stride));
   tiling.tile_rows = even_part(count_of(tiling.rows), 32);
-  const int64_t run_bytes = std::max<int64_t>(4096 / tiling.tile_rows, 1024);
+  const int64_t run_bytes = std::max<int64_t>(8192 / tiling.tile_rows, 1024);
   tiling.tile_columns = std::max<int64_t>(run_bytes / pattern.period(), 8) * pattern.period();
 
   const SourceBounds bounds = source_bounds(copy);

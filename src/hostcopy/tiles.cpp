@@ -13,31 +13,39 @@ int64_t count_of(const Axes& axes) {
   return count;
 }
 
+void OffsetCursor::seek(int64_t index) {
+  offset_ = index % inner_.extent * step_;
+  left_ = inner_.extent - index % inner_.extent;
+  index /= inner_.extent;
+  outer_index_.clear();
+  for (size_t from_end = 2; from_end <= axes_.size(); ++from_end) {
+    const Axis& axis = axes_[axes_.size() - from_end];
+    outer_index_.push_back(index % axis.extent);
+    offset_ += outer_index_.back() * (axis.*stride_);
+    index /= axis.extent;
+  }
+}
+
+void OffsetCursor::next_run() {
+  offset_ -= inner_.extent * step_;
+  left_ = inner_.extent;
+  for (size_t level = 0; level < outer_index_.size(); ++level) {
+    const Axis& axis = axes_[axes_.size() - 2 - level];
+    offset_ += axis.*stride_;
+    if (++outer_index_[level] < axis.extent) return;
+    offset_ -= axis.extent * (axis.*stride_);
+    outer_index_[level] = 0;
+  }
+}
+
 void list_offsets(const Axes& axes, int64_t Axis::*stride, int64_t first, int64_t count,
                   int64_t* offsets) {
-  if (axes.empty()) {
-    *offsets = 0;
-    return;
-  }
-  SmallVector<int64_t, 8> index(axes.size());
-  int64_t offset = 0;
-  for (size_t level = axes.size(); first != 0 && level-- > 0; first /= axes[level].extent) {
-    index[level] = first % axes[level].extent;
-    offset += index[level] * (axes[level].*stride);
-  }
-  const int64_t step = axes.back().*stride;
-  while (true) {
-    const int64_t run = std::min(count, axes.back().extent - index.back());
-    for (int64_t n = 0; n < run; ++n) *offsets++ = offset + n * step;
-    count -= run;
-    if (count == 0) return;
-    size_t level = axes.size() - 1;
-    do {
-      offset -= index[level] * (axes[level].*stride);
-      index[level--] = 0;
-    } while (index[level] + 1 == axes[level].extent);
-    ++index[level];
-    offset += axes[level].*stride;
+  OffsetCursor cursor(axes, stride);
+  cursor.seek(first);
+  const int64_t step = axes.empty() ? 0 : axes.back().*stride;
+  for (int64_t run = 0; count > 0; count -= run, cursor.advance(run)) {
+    run = std::min(count, cursor.run());
+    for (int64_t n = 0, offset = cursor.offset(); n < run; ++n, offset += step) *offsets++ = offset;
   }
 }
 
@@ -57,8 +65,9 @@ TileWalk::TileWalk(const CellCopy& copy, const Tiling& tiling, std::atomic<int64
       tiling_(tiling),
       claimed_(claimed),
       rows_(count_of(tiling.rows)),
-      grid_(tiling.outer) {
-  grid_.push_back({divide_up(rows_, tiling.tile_rows), 0, 0});
+      grid_(tiling.outer),
+      band_level_(grid_.size() - (tiling.bands_before_last_axis ? 1 : 0)) {
+  grid_.insert(band_level_, {divide_up(rows_, tiling.tile_rows), 0, 0});
   grid_.push_back({divide_up(tiling.columns + tiling.column_shift, tiling.tile_columns), 0, 0});
   position_.resize(grid_.size());
   total_ = count_of(grid_);
@@ -105,7 +114,7 @@ bool TileWalk::advance_following() {
     return false;
   }
   --left_in_batch_;
-  following_.row = position_[grid_.size() - 2] * tiling_.tile_rows;
+  following_.row = position_[band_level_] * tiling_.tile_rows;
   following_.rows = std::min(tiling_.tile_rows, rows_ - following_.row);
   const int64_t start = position_.back() * tiling_.tile_columns - tiling_.column_shift;
   following_.column = std::max<int64_t>(start, 0);

@@ -18,8 +18,39 @@ inline int64_t even_part(int64_t total, int64_t most) {
 }
 
 int64_t count_of(const Axes& axes);
-// The offsets, by one of the two strides, of `count` indices from `first`; the last axis is
-// fastest.
+
+// Steps through the indices of some axes, the last fastest, and keeps the offset on one side.
+class OffsetCursor {
+ public:
+  OffsetCursor(const Axes& axes, int64_t Axis::*stride)
+      : axes_(axes),
+        stride_(stride),
+        inner_(axes.empty() ? Axis{1, 0, 0} : axes.back()),
+        step_(inner_.*stride) {}
+
+  void seek(int64_t index);
+  int64_t offset() const { return offset_; }
+  // The indices, from this one, that are evenly spaced.
+  int64_t run() const { return left_; }
+  // By no more than run().
+  void advance(int64_t count) {
+    offset_ += count * step_;
+    left_ -= count;
+    if (left_ == 0) next_run();
+  }
+
+ private:
+  void next_run();
+
+  const Axes& axes_;
+  int64_t Axis::*stride_;
+  Axis inner_;
+  int64_t step_;
+  int64_t offset_ = 0;
+  int64_t left_ = 0;
+  SmallVector<int64_t, 8> outer_index_;  // of the other axes, from the fastest
+};
+
 void list_offsets(const Axes& axes, int64_t Axis::*stride, int64_t first, int64_t count,
                   int64_t* offsets);
 
@@ -31,7 +62,8 @@ struct Tiling {
   int64_t columns = 1;
   int64_t tile_rows = 1;
   int64_t tile_columns = 1;
-  int64_t column_shift = 0;  // the first tile of each band has this many columns fewer
+  int64_t column_shift = 0;             // the first tile of each band has this many columns fewer
+  bool bands_before_last_axis = false;  // the last outer axis is walked within a band
 
   // Moves the axes of `outer` whose source stride is below `limit`, but not 0, to `rows`.
   void take_near_axes_as_rows(int64_t limit);
@@ -54,6 +86,7 @@ class TileWalk {
   // Moves to the first or next tile; false at the end.
   bool next();
   const Tile& tile() const { return tile_; }
+  bool has_following() const { return has_following_; }
   // The current tile again, if that is the last.
   const Tile& following() const { return following_; }
 
@@ -65,7 +98,8 @@ class TileWalk {
   const Tiling& tiling_;
   std::atomic<int64_t>& claimed_;
   int64_t rows_;
-  Axes grid_;  // the outer axes, then the bands of rows, then the tiles of a band
+  Axes grid_;  // the outer axes and the bands of rows, then the tiles of a band
+  size_t band_level_;
   SmallVector<int64_t, 8> position_;
   int64_t total_;
   int64_t left_in_batch_ = 0;
@@ -104,7 +138,7 @@ class RunWriter {
     if (streaming_ && bytes >= line_bytes) {
       kernels_->stream(carries_[slot], dst, src, bytes, prefetch_by);
     } else {
-      std::memcpy(dst, src, bytes);
+      copy_run(dst, src, bytes);
     }
   }
 
@@ -118,9 +152,7 @@ class RunWriter {
 class Scratch {
  public:
   explicit Scratch(int64_t bytes) : storage_(new char[bytes + line_bytes]) {}
-  char* data() const {
-    return storage_.get() + (0 - reinterpret_cast<uintptr_t>(storage_.get())) % line_bytes;
-  }
+  char* data() const { return storage_.get() + bytes_to_line(storage_.get()); }
 
  private:
   std::unique_ptr<char[]> storage_;

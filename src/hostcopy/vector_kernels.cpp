@@ -1,5 +1,6 @@
 #include "hostcopy/vector_kernels.hpp"
 
+#include <cstdlib>
 #include <cstring>
 #include <string>
 #include <utility>
@@ -29,21 +30,19 @@ namespace usm::hostcopy {
 
 void Carry::store_held_bytes() {
   if (end == nullptr) return;
-  const size_t held = reinterpret_cast<uintptr_t>(end) % line_bytes;
+  const size_t held = bytes_into_line(end);
   std::memcpy(end - held, last_bytes.data() + line_bytes - held, held);
   end = nullptr;
 }
 
 namespace {
 
-using Lane = int8_t __attribute__((vector_size(lane_bytes)));
-
 // The compiler's own vectors. They need a byte shuffle to be of use, which x86 has from SSSE3.
 USMEM_BEGIN_TARGET("ssse3")
 namespace portable {
 
 constexpr const char* isa_name = "portable";
-using Vector = Lane;
+using Vector = int8_t __attribute__((vector_size(lane_bytes)));
 
 inline Vector load_lanes(const char* first, int64_t) {
   Vector vector;
@@ -61,7 +60,11 @@ inline void store_past_cache(char* dst, Vector vector) {
 #endif
 }
 
-inline Lane pick_bytes(Lane bytes, Lane picks) {
+inline void store_lanes(char* first, int64_t, Vector vector) {
+  std::memcpy(first, &vector, sizeof vector);
+}
+
+inline Vector pick_bytes(Vector bytes, Vector picks) {
 #if defined(__clang__)
   return __builtin_shufflevector(bytes, picks & 15) & (picks >= 0);
 #else
@@ -90,8 +93,15 @@ inline void store_past_cache(char* dst, Vector vector) {
   _mm256_stream_si256(reinterpret_cast<__m256i*>(dst), (__m256i)vector);
 }
 
-inline Lane pick_bytes(Lane bytes, Lane picks) {
-  return (Lane)_mm_shuffle_epi8((__m128i)bytes, (__m128i)picks);
+// The first lane first, so that the second wins where they overlap.
+inline void store_lanes(char* first, int64_t distance, Vector vector) {
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(first), _mm256_castsi256_si128((__m256i)vector));
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(first + distance),
+                   _mm256_extracti128_si256((__m256i)vector, 1));
+}
+
+inline Vector pick_bytes(Vector bytes, Vector picks) {
+  return (Vector)_mm256_shuffle_epi8((__m256i)bytes, (__m256i)picks);
 }
 
 #include "hostcopy/vector_loops.hpp"

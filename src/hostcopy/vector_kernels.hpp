@@ -3,12 +3,21 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 namespace usm::hostcopy {
 
 inline constexpr int64_t line_bytes = 64;
 // The width of a byte shuffle, and of the square blocks that a transpose is made of.
 inline constexpr int64_t lane_bytes = 16;
+
+// How far an address is into its cache line, and how far from the start of the next, or 0.
+inline int64_t bytes_into_line(const char* address) {
+  return static_cast<int64_t>(reinterpret_cast<uintptr_t>(address) % line_bytes);
+}
+inline int64_t bytes_to_line(const char* address) {
+  return -bytes_into_line(address) & (line_bytes - 1);
+}
 
 // The address may be anywhere: a prefetch never faults.
 inline void prefetch(const char* base, int64_t offset) {
@@ -42,13 +51,18 @@ struct ShuffleLoop {
 
 struct VectorKernels {
   const char* name;
-  // Copies at least a line's worth past the cache. Unless 0, the source is prefetched that far on.
+  // Copies at least a line's worth.
+  void (*copy)(char* dst, const char* src, int64_t bytes);
+  // The same, past the cache. Unless 0, the source is prefetched that far on.
   void (*stream)(Carry& carry, char* dst, const char* src, int64_t bytes,
                  int64_t prefetch_distance);
   // `dst` and `bytes` are multiples of a line.
   void (*stream_fill)(char* dst, uint8_t value, int64_t bytes);
   // Orders this thread's streaming stores before its later ones.
   void (*fence)();
+  // Copies `bytes` from each offset, to places `out_pitch` apart.
+  void (*pack)(char* out, int64_t out_pitch, const char* src, std::span<const int64_t> offsets,
+               int64_t bytes);
   // Turns `columns` lanes, `in_pitch` apart, into lane_bytes / element rows. Rounds `columns` up
   // to a multiple of 32 bytes; where the rows are closer than that, later rows repair the excess.
   void (*transpose)(int64_t element, char* out, int64_t out_pitch, const char* in, int64_t in_pitch,

@@ -1,5 +1,5 @@
 // The bodies of VectorKernels. No include guard: vector_kernels.cpp reads this once for each
-// instruction set, after defining Vector, load_lanes, store_past_cache, pick_bytes and isa_name.
+// instruction set, after defining Vector, isa_name and the few operations that differ.
 
 inline constexpr int64_t vector_bytes = sizeof(Vector);
 inline constexpr int64_t vectors_per_line = line_bytes / vector_bytes;
@@ -16,14 +16,9 @@ inline void store(char* dst, Value value) {
   std::memcpy(dst, &value, sizeof value);
 }
 
-inline void copy_line(char* dst, const char* src) {
-#pragma GCC unroll 4
-  for (int64_t at = 0; at < line_bytes; at += vector_bytes) store(dst + at, load<Vector>(src + at));
-}
-
 // Every load comes before the first store, which a later load could be mistaken to depend on.
-template <int64_t Lines>
-inline void stream_lines(char* dst, const char* src) {
+template <int64_t Lines, bool Streaming>
+inline void move_lines(char* dst, const char* src) {
   Vector held[Lines * vectors_per_line];
 #pragma GCC unroll 16
   for (int64_t n = 0; n < Lines * vectors_per_line; ++n) {
@@ -31,18 +26,29 @@ inline void stream_lines(char* dst, const char* src) {
   }
 #pragma GCC unroll 16
   for (int64_t n = 0; n < Lines * vectors_per_line; ++n) {
-    store_past_cache(dst + n * vector_bytes, held[n]);
+    (Streaming ? store_past_cache : store<Vector>)(dst + n * vector_bytes, held[n]);
   }
+}
+
+inline void copy_line(char* dst, const char* src) { move_lines<1, false>(dst, src); }
+
+inline void copy(char* dst, const char* src, int64_t bytes) {
+  copy_line(dst, src);
+  int64_t at = bytes_to_line(dst);
+  for (; at + 4 * line_bytes <= bytes; at += 4 * line_bytes)
+    move_lines<4, false>(dst + at, src + at);
+  for (; at + line_bytes <= bytes; at += line_bytes) copy_line(dst + at, src + at);
+  copy_line(dst + bytes - line_bytes, src + bytes - line_bytes);
 }
 
 inline void stream(Carry& carry, char* dst, const char* src, int64_t bytes,
                    int64_t prefetch_distance) {
-  const auto head = static_cast<int64_t>((0 - reinterpret_cast<uintptr_t>(dst)) % line_bytes);
+  const int64_t head = bytes_to_line(dst);
   if (head != 0 && carry.end == dst) {
     char joined[2 * line_bytes];
     copy_line(joined, carry.last_bytes.data());
     copy_line(joined + line_bytes, src);
-    stream_lines<1>(dst + head - line_bytes, joined + head);
+    move_lines<1, true>(dst + head - line_bytes, joined + head);
     carry.end = nullptr;
   } else if (head != 0) {
     std::memcpy(dst, src, head);
@@ -50,13 +56,14 @@ inline void stream(Carry& carry, char* dst, const char* src, int64_t bytes,
 
   int64_t at = head;
   if (prefetch_distance == 0) {
-    for (; at + 4 * line_bytes <= bytes; at += 4 * line_bytes) stream_lines<4>(dst + at, src + at);
-    for (; at + line_bytes <= bytes; at += line_bytes) stream_lines<1>(dst + at, src + at);
+    for (; at + 4 * line_bytes <= bytes; at += 4 * line_bytes)
+      move_lines<4, true>(dst + at, src + at);
+    for (; at + line_bytes <= bytes; at += line_bytes) move_lines<1, true>(dst + at, src + at);
   } else {
     prefetch(src, prefetch_distance);
     for (; at + line_bytes <= bytes; at += line_bytes) {
       prefetch(src, at + line_bytes - 1 + prefetch_distance);
-      stream_lines<1>(dst + at, src + at);
+      move_lines<1, true>(dst + at, src + at);
     }
     prefetch(src, bytes - 1 + prefetch_distance);
   }
@@ -78,6 +85,32 @@ inline void fence() {
 #if defined(__x86_64__)
   _mm_sfence();
 #endif
+}
+
+// The last move of a run overlaps the one before it, so that nothing outside the run is read.
+template <class Unit>
+void pack_by(char* out, int64_t out_pitch, const char* src, std::span<const int64_t> offsets,
+             int64_t bytes) {
+  constexpr int64_t unit = sizeof(Unit);
+  const int64_t last = bytes - unit;
+  for (const int64_t offset : offsets) {
+    const char* run = src + offset;
+    int64_t at = 0;
+    for (; at + unit < last; at += 2 * unit) {
+      store(out + at, load<Unit>(run + at));
+      store(out + at + unit, load<Unit>(run + at + unit));
+    }
+    if (at < last) store(out + at, load<Unit>(run + at));
+    store(out + last, load<Unit>(run + last));
+    out += out_pitch;
+  }
+}
+
+inline void pack(char* out, int64_t out_pitch, const char* src, std::span<const int64_t> offsets,
+                 int64_t bytes) {
+  if (bytes >= vector_bytes) return pack_by<Vector>(out, out_pitch, src, offsets, bytes);
+  if (bytes >= 8) return pack_by<uint64_t>(out, out_pitch, src, offsets, bytes);
+  pack_by<uint8_t>(out, out_pitch, src, offsets, bytes);
 }
 
 // Within each lane, alternates the elements of one half of `a` and of `b`.
@@ -134,22 +167,32 @@ inline void transpose(int64_t element, char* out, int64_t out_pitch, const char*
 // With `Adding`, the windows' bytes join those that an earlier pass left in the output.
 template <int64_t Windows, bool Adding>
 void shuffle_pass(const ShuffleLoop& loop, const Window* windows) {
-  Lane picks[Windows];
+  constexpr int64_t lanes = vector_bytes / lane_bytes;
+  Vector picks[Windows];
   int64_t offsets[Windows];
 #pragma GCC unroll 8
   for (int64_t n = 0; n < Windows; ++n) {
-    picks[n] = load<Lane>(windows[n].picks.data());
+    picks[n] = load_lanes(reinterpret_cast<const char*>(windows[n].picks.data()), 0);
     offsets[n] = windows[n].offset;
   }
   auto [out, out_step, src, src_step, count, prefetch_distance] = loop;
-  for (; count > 0; --count, out += out_step, src += src_step) {
-    Lane lane = Adding ? load<Lane>(out) : Lane{};
+  // Where the steps are short, what is prefetched for one lane serves the next too.
+  const int64_t fetched_lanes = prefetch_distance == 0            ? 0
+                                : std::abs(src_step) < line_bytes ? 1
+                                                                  : lanes;
+  for (; count > 0; count -= lanes, out += lanes * out_step, src += lanes * src_step) {
+    if (count < lanes) [[unlikely]]
+      out_step = src_step = 0;  // the odd one out fills both lanes
+    for (int64_t lane = 0; lane < fetched_lanes; ++lane) {
 #pragma GCC unroll 8
-    for (int64_t n = 0; n < Windows; ++n) {
-      if (prefetch_distance != 0) prefetch(src, offsets[n] + prefetch_distance);
-      lane |= pick_bytes(load<Lane>(src + offsets[n]), picks[n]);
+      for (int64_t n = 0; n < Windows; ++n)
+        prefetch(src, lane * src_step + prefetch_distance + offsets[n]);
     }
-    store(out, lane);
+    Vector picked = Adding ? load_lanes(out, out_step) : Vector{};
+#pragma GCC unroll 8
+    for (int64_t n = 0; n < Windows; ++n)
+      picked |= pick_bytes(load_lanes(src + offsets[n], src_step), picks[n]);
+    store_lanes(out, out_step, picked);
   }
 }
 
@@ -163,4 +206,5 @@ inline void shuffle(const ShuffleLoop& loop, const Window* windows, int64_t wind
   if (first < window_count) shuffle_pass<8, true>(loop, windows + first);
 }
 
-inline constexpr VectorKernels kernels{isa_name, stream, stream_fill, fence, transpose, shuffle};
+inline constexpr VectorKernels kernels{isa_name, copy, stream,    stream_fill,
+                                       fence,    pack, transpose, shuffle};
