@@ -21,6 +21,7 @@ target_compile_options(usmem_warnings INTERFACE
 
 include(cmake/runtime.cmake)
 include(cmake/kernels.cmake)
+include(cmake/capi.cmake)
 if(USMEM_PYTHON)
   add_subdirectory(python)
 endif()

@@ -16,6 +16,8 @@ void bind_memory(nb::module_& module);
 void bind_memory_members(nb::module_& module);
 void bind_pool(nb::module_& module);
 void bind_array(nb::module_& module);
+void bind_tooling(nb::module_& module);
+void bind_extension_table(nb::module_& module);
 void bind_pickling(nb::module_& module);
 void bind_program(nb::module_& module);
 void bind_pyopencl(nb::module_& module);
@@ -43,6 +45,8 @@ NB_MODULE(_usmem, module) {
   bind_memory_members(module);
   bind_pool(module);
   bind_array(module);
+  bind_tooling(module);
+  bind_extension_table(module);
   bind_pickling(module);  // after every class that it pickles
   bind_program(module);
   bind_pyopencl(module);
