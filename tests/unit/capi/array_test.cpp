@@ -128,8 +128,8 @@ TEST(Arrow, ColumnsGoOutAndComeBackReadOnly) {
 
 TEST(Kernels, TheBuiltInDeviceRunsNone) {
   const Queue queue = Queue::get_default(Device("builtin"));
-  EXPECT_EQ(status_of([&] { Program::build(queue, "kernel void f() {}"); }),
-            USMEM_ERROR_UNSUPPORTED);
+  EXPECT_EQ(status_of([&] { Program::build(queue, "kernel void f() {}"); }), USMEM_ERROR_BUILD);
+  EXPECT_TRUE(last_error_has("kernels"));
 }
 
 class OnOpenCL : public testing::Test {

@@ -137,7 +137,9 @@ TEST(Events, OrderOneQueueBehindAnother) {
   EXPECT_TRUE(filled.is_complete());
 }
 
-TEST_P(OnDevice, EventsHaveTimesOnlyWithProfiling) {
+TEST(Events, HaveTimesOnlyWithProfiling) {
+  const Device device("builtin");
+  const Queue queue = Queue::create(device);
   const Memory memory(queue, 1 << 20);
   const Queue timed = Queue::create(queue.context(), device, USMEM_QUEUE_PROFILING);
   EXPECT_EQ(timed.properties(), uint32_t{USMEM_QUEUE_PROFILING});

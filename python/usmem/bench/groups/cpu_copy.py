@@ -7,6 +7,7 @@ import numpy as np
 import usmem
 from usmem.bench import MIB, OURS, Bench, size_text
 from usmem.bench.arena import keep_best, memcpy_calls
+from usmem.bench.peers import Call
 
 _PAGE = 4096
 # Odd addresses, parts of a vector and of a cache line, and both sides of a page's aliasing.
@@ -23,7 +24,7 @@ def run(bench: Bench) -> None:
         with bench.row(f"{size_text(nbytes)}, destination {shift} bytes on") as row:
             dst, numpy_dst = (a[-a.ctypes.data % _PAGE + shift :][:nbytes] for a in (ours, theirs))
             dst.fill(0xA5)
-            calls = {
+            calls: dict[str, Call] = {
                 OURS: functools.partial(usmem.copy, dst, src),
                 "NumPy": functools.partial(np.copyto, numpy_dst, src),
                 **ceiling,
