@@ -13,7 +13,16 @@ _ATTRIBUTES = {
     "W": "writable",
     **{
         name.upper(): name
-        for name in "c_contiguous f_contiguous contiguous fc forc fnc writable writeable".split()
+        for name in [
+            "c_contiguous",
+            "f_contiguous",
+            "contiguous",
+            "fc",
+            "forc",
+            "fnc",
+            "writable",
+            "writeable",
+        ]
     },
 }
 
