@@ -27,8 +27,8 @@ Ref<Context> wrap_context(HeldContext native, std::vector<Device*> devices) {
 Ref<Context> Context::create(std::span<Device* const> devices) {
   std::vector<cl_device_id> ids;
   for (const Device* device : devices) ids.push_back(device->id);
-  const intptr_t properties[] = {CONTEXT_PLATFORM, be::handle_number(devices[0]->platform), 0};
-  HeldContext native(api.clCreateContext.create(properties, static_cast<cl_uint>(ids.size()),
+  // The devices imply the platform. Some loaders refuse by name one that they did not find.
+  HeldContext native(api.clCreateContext.create(nullptr, static_cast<cl_uint>(ids.size()),
                                                 ids.data(), nullptr, nullptr));
   return wrap_context(std::move(native), {devices.begin(), devices.end()});
 }

@@ -123,6 +123,9 @@ Ref<Buffer> Buffer::adopt(cl_mem native) {
   }
   auto buffer = make_ref<Buffer>();
   buffer->context = Context::adopt(api.clGetMemObjectInfo.get<cl_context>(native, MEM_CONTEXT));
+  if (auto* parent = api.clGetMemObjectInfo.get<cl_mem>(native, MEM_ASSOCIATED_MEMOBJECT)) {
+    buffer->parent = adopt(parent);
+  }
   api.clRetainMemObject(native);
   buffer->native = HeldBuffer(native);
   return enrol(buffer);
@@ -136,6 +139,11 @@ usmem_be_value Buffer::query(std::string_view key) const {
   if (key == "size") return be::number_value(number(MEM_SIZE));
   if (key == "readonly") return be::number_value((number(MEM_FLAGS) & MEM_READ_ONLY) != 0);
   if (key == "parent") return be::number_value(number(MEM_ASSOCIATED_MEMOBJECT));
+  if (key == "pointer") {
+    auto* start = api.clGetMemObjectInfo.get<void*>(native.get(), MEM_HOST_PTR);
+    const bool is_alias = start != nullptr && buffer_of(start) == native.get();
+    return be::number_value(is_alias ? be::handle_number(start) : 0);
+  }
   if (key == "origin") return be::number_value(number(MEM_OFFSET));
   fail(USMEM_ERROR_UNSUPPORTED, "an OpenCL buffer has no property '", key, "'");
 }

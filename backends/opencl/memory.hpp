@@ -12,10 +12,12 @@ using Address = usmem_be_address;
 
 struct Buffer final : Registered<Buffer> {
   static Ref<Buffer> adopt(cl_mem buffer);
-  // "context", "size", "readonly", and for a sub-buffer "parent" (borrowed) and "origin".
+  // "context", "size", "readonly", and for a sub-buffer "parent" (borrowed) and "origin"; "pointer"
+  // is the USM or SVM of ours that the buffer stands for, or 0.
   usmem_be_value query(std::string_view key) const;
 
   Ref<Context> context;
+  Ref<Buffer> parent;  // of a sub-buffer
   HeldBuffer native;
 };
 

@@ -94,8 +94,19 @@ Memory view_foreign_buffer(const ForeignArray& foreign, Extent extent, Owner own
     if (codes_of(*other).id == foreign.place.id) device = other;
   }
   const Ref<Queue> queue = producer ? Ref<Queue>(*producer) : Queue::for_device(*context, *device);
-  const Address start{buffer, static_cast<size_t>(zero + extent.begin), nullptr, USMEM_KIND_DEVICE};
-  return view_address(*queue, start, extent.size(), foreign.readonly, Owner(std::move(held)));
+  const auto number = [&](const char* key) {
+    return backend.number(USMEM_BE_BUFFER, buffer, key).value_or(0);
+  };
+  const bool readonly = foreign.readonly || number("readonly") != 0;
+  // The same bytes get the same address however they are named, so that overlap is noticed.
+  const int64_t first = zero + extent.begin + number("origin");
+  if (const int64_t parent = number("parent")) buffer = reinterpret_cast<Handle>(parent);
+  if (const int64_t pointer = number("pointer")) {
+    return view_pointer(*queue, reinterpret_cast<void*>(pointer + first), extent.size(), readonly,
+                        Owner(std::move(held)));
+  }
+  const Address start{buffer, static_cast<size_t>(first), nullptr, USMEM_KIND_DEVICE};
+  return view_address(*queue, start, extent.size(), readonly, Owner(std::move(held)));
 }
 
 Memory view_foreign_pointer(const ForeignArray& foreign, void* start, size_t nbytes, Owner owner,

@@ -124,7 +124,7 @@ def test_odd_arrays_of_theirs(cl, theirs):
     scalar = cl.array.to_device(theirs, np.array(2.5, "f4"))
     assert usmem.asnumpy(scalar.with_queue(None)) == 2.5
     too_long = cl.array.Array(theirs, (100,), "f4", data=scalar.data)
-    with pytest.raises(ValueError, match="400"):
+    with pytest.raises(ValueError, match="does not fit in 4 bytes"):
         usmem.asarray(too_long)
     frozen = cl.Buffer(theirs.context, cl.mem_flags.READ_ONLY, 16)
     assert not usmem.asarray(frozen).flags.writable

@@ -307,7 +307,6 @@ def test_a_bad_launch_changes_nothing(queue):
     huge = 2 * line.work_group_size
     for error, words, arguments, ranges in [
         (usmem.KernelSubmitError, "takes 2 arguments, and was given 1", [x], [[8]]),
-        (usmem.KernelSubmitError, "argument 1", [x, np.int8(1)], [[8]]),
         (TypeError, "numpy.int32", [x, 1], [[8]]),
         (TypeError, "asarray", [np.zeros(8, "i4"), shape], [[8]]),
         (ValueError, "strides", [x[::2], shape], [[4]]),
@@ -326,6 +325,8 @@ def test_a_bad_launch_changes_nothing(queue):
             queue.submit(line, arguments, *ranges)
     with pytest.raises(usmem.KernelSubmitError, match="build its program on this queue"):
         elsewhere.submit(line, [x, shape], [8])
+    with pytest.raises(usmem.KernelSubmitError, match="argument 2"):
+        queue.submit(kernel(queue, "axpy"), [x, x, np.float64(1)], [8])
     queue.submit(line, [x, shape], [0])
     assert usmem.asnumpy(x).tolist() == list(range(8))
 
