@@ -1,12 +1,11 @@
 #include "byte_operand.hpp"
 
-#include <sys/mman.h>
-
 #include <cstring>
 
 #include "array.hpp"
 #include "core/import.hpp"
 #include "memory.hpp"
+#include "ndarray.hpp"
 
 namespace usm::py {
 namespace {
@@ -25,19 +24,13 @@ bool holds_python_objects(nb::handle object) {
   return answer.is_valid() && is_true(answer);
 }
 
-// Faulting in small pages takes several times as long as the copy that fills them.
-void ask_for_huge_pages(char* start, size_t size) {
-  constexpr uintptr_t huge_page = uintptr_t{2} << 20;
-  const uintptr_t first = (reinterpret_cast<uintptr_t>(start) + huge_page - 1) & ~(huge_page - 1);
-  const uintptr_t last = (reinterpret_cast<uintptr_t>(start) + size) & ~(huge_page - 1);
-  if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_HUGEPAGE);
-}
-
 }  // namespace
 
 ByteOperand::ByteOperand(nb::handle object, const char* name, Access access) : object_(object) {
   if (const PyMemory* ours = as_memory(object)) {
     memory_ = &ours->memory;
+  } else if (read_plain_ndarray(access)) {
+    return;
   } else if (const Array* array = as_array(object)) {
     if (!is_c_contiguous(array->layout) && !is_f_contiguous(array->layout)) {
       fail(USMEM_ERROR_INVALID_VALUE, name, " is not contiguous; usmem.copy takes any strides");
@@ -47,11 +40,25 @@ ByteOperand::ByteOperand(nb::handle object, const char* name, Access access) : o
   } else if (PyObject_CheckBuffer(object.ptr())) {
     buffer_.emplace(object, PyBUF_STRIDES);
     check_buffer(name, access);
+    data_ = buffer_->data();
+    size_ = buffer_->size();
   } else {
     fail(USMEM_ERROR_INVALID_TYPE, name,
          " must be a memory object (usmem.memory._Memory) or have the buffer protocol, not ",
          class_name(object));
   }
+}
+
+// NumPy takes longer to export a buffer than a small copy takes.
+bool ByteOperand::read_plain_ndarray(Access access) {
+  const NdArray* ndarray = as_exact_ndarray(object_);
+  if (!ndarray || !ndarray->is_c_contiguous()) return false;
+  const auto dtype = builtin_dtype(*ndarray->type);
+  if (!dtype || (access == Access::write && ndarray->is_readonly())) return false;
+  data_ = ndarray->data;
+  size_ = dtype->itemsize();
+  for (int axis = 0; axis < ndarray->rank; ++axis) size_ *= ndarray->shape[axis];
+  return true;
 }
 
 void ByteOperand::check_buffer(const char* name, Access access) const {
@@ -81,7 +88,7 @@ nb::bytes bytes_of(const Memory& memory) {
   const nb::object result =
       checked(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(memory.nbytes)));
   char* data = PyBytes_AS_STRING(result.ptr());
-  ask_for_huge_pages(data, memory.nbytes);
+  advise_huge_pages(data, memory.nbytes);
   copy_bytes(Bytes(data), memory, memory.nbytes);
   return nb::borrow<nb::bytes>(result);
 }

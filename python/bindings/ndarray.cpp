@@ -90,15 +90,6 @@ nb::object new_ndarray(const Dims& shape, DType dtype) {
   return nb::handle(empty.load())(to_tuple(shape), numpy_dtype(dtype));
 }
 
-// The copy's threads then fault the new array in 2 MiB at a time, side by side.
-void advise_huge_pages(char* data, size_t nbytes) {
-  if (nbytes < size_t{4} << 20) return;
-  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
-  const size_t before_page = -reinterpret_cast<uintptr_t>(data) & (page - 1);
-  // Only a hint: a kernel without huge pages refuses it.
-  madvise(data + before_page, nbytes - before_page, MADV_HUGEPAGE);
-}
-
 void refuse_masked(nb::handle object) {
   const nb::object module = imported_module("numpy.ma");
   if (module.is_valid() && nb::isinstance(object, module.attr("MaskedArray"))) {
@@ -140,6 +131,14 @@ int kind_rank(Scalar scalar) {
 }
 
 }  // namespace
+
+void advise_huge_pages(char* data, size_t nbytes) {
+  if (nbytes < size_t{4} << 20) return;
+  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  const size_t before_page = -reinterpret_cast<uintptr_t>(data) & (page - 1);
+  // Only a hint: a kernel without huge pages refuses it.
+  madvise(data + before_page, nbytes - before_page, MADV_HUGEPAGE);
+}
 
 const NdArray* as_ndarray(nb::handle object) {
   PyTypeObject* known = ndarray_class.load(std::memory_order_relaxed);

@@ -50,6 +50,9 @@ nb::object numpy_dtype(DType dtype);
 // "float32", or "byte-swapped float32".
 std::string dtype_text(DType dtype);
 
+// For new memory that a copy will fill: its threads then fault it in 2 MiB at a time.
+void advise_huge_pages(char* data, size_t nbytes);
+
 // A new C-ordered array with the same values, in this machine's byte order.
 nb::object to_numpy(const Array& array);
 // The same, but bfloat16 and float8 become float64, which NumPy can always compute with.

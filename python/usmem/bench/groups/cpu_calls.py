@@ -2,6 +2,7 @@
 
 import pickle
 import types
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -109,7 +110,22 @@ def _pickling(bench: Bench, queue: usmem.Queue) -> None:
         row.costs("the data", at_most=0.01)
 
 
+def _round_trips(bench: Bench, queue: usmem.Queue) -> None:
+    def round_trip(value: object, protocol: int) -> Any:
+        return pickle.loads(pickle.dumps(value, protocol))
+
+    random = bench.random_bytes(bench.size(256 * MIB)).copy()
+    array = usmem.asarray(random, queue=queue, usm_type="device", copy=True)
+    for protocol in (4, 5):
+        with bench.row(f"pickle {size_text(array.nbytes)} and load it, protocol {protocol}") as row:
+            values = {OURS: array, "NumPy": random}
+            calls = {name: partial(round_trip, value, protocol) for name, value in values.items()}
+            row.times(bench.time_calls(calls))
+            row.check(np.array_equal(usmem.asnumpy(round_trip(array, protocol)), random))
+            row.faster_than("NumPy", at_least=1)
+
+
 def run(bench: Bench) -> None:
     queue = bench.cpu_queue()
-    for rows in (_allocation, _small_copies, _views, _pickling):
+    for rows in (_allocation, _small_copies, _views, _pickling, _round_trips):
         rows(bench, queue)
