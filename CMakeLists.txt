@@ -15,6 +15,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# RPATH and not RUNPATH, which would hide the interpreter's own search path: under conda, importing
+# usmem would then load the system's older libstdc++, and PyTorch could no longer be imported.
+add_link_options(LINKER:--disable-new-dtags)
+
 add_library(usmem_warnings INTERFACE)
 target_compile_options(usmem_warnings INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${USMEM_WERROR}>:-Werror>)

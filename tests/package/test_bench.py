@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 import usmem
-from usmem.bench import GIB, MIB, OURS, Bench, Row, Skip, extra_memory, runner
+from usmem.bench import GIB, MIB, OURS, Bench, Row, Skip, data, extra_memory, runner
 from usmem.bench.cases import ITEMSIZES, random_cases, ten_cases
 from usmem.bench.layouts import gpu_arena
 from usmem.cli import main
@@ -83,6 +83,14 @@ def test_ratios_are_to_the_best_peer(nbytes):
         ("slow", 0.125, "missed"),
         ("absent", None, "no peer"),
     ]
+
+
+def test_a_peer_that_does_not_load_is_named(tmp_path, monkeypatch):
+    (tmp_path / "broken_peer.py").write_text("import its_missing_part")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(data, "broken_modules", {})
+    assert data.optional_module("broken_peer") is data.optional_module("absent_peer") is None
+    assert data.broken_modules == {"broken_peer": "No module named 'its_missing_part'"}
 
 
 def test_extra_memory_sees_a_copy():

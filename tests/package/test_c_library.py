@@ -38,6 +38,11 @@ def test_it_needs_no_driver_and_no_python(run):
         assert not [name for name in needed if re.search("cuda|nvrtc|OpenCL|sycl|python", name)]
 
 
+def test_no_library_hides_the_interpreters_search_path(run):
+    for library in (_usmem.__file__, LIBRARY, LIBRARY.with_name("libusmem_runtime.so")):
+        assert "RUNPATH" not in run("readelf", "-d", library).stdout
+
+
 def test_its_version_is_the_packages(library):
     assert library.usmem_version().decode() == _usmem.__version__
 

@@ -18,12 +18,18 @@ def size_text(nbytes: float) -> str:
     return f"{nbytes:.0f} B"
 
 
+# Peers that are installed but did not load, with the reason. The report lists them.
+broken_modules: dict[str, str] = {}
+
+
 @functools.cache
 def optional_module(name: str) -> Any:
     """The module, or None if it is absent or cannot load, as a GPU library may not."""
     try:
         return importlib.import_module(name)
-    except (ImportError, OSError):
+    except (ImportError, OSError) as error:
+        if not (isinstance(error, ModuleNotFoundError) and name.startswith(str(error.name))):
+            broken_modules[name] = " ".join(str(error).split())
         return None
 
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import usmem
 from usmem.bench import groups
+from usmem.bench.data import broken_modules
 from usmem.bench.session import Bench
 
 REPORT_VERSION = 1
@@ -83,5 +84,6 @@ def make_report(bench: Bench, results: list[dict[str, Any]]) -> dict[str, Any]:
             for device in usmem.get_devices()
         ],
         "versions": versions,
+        "broken_peers": dict(broken_modules),
         "groups": results,
     }

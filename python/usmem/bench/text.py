@@ -64,6 +64,7 @@ def machine_lines(report: dict[str, Any]) -> list[str]:
         if not device["filter"].startswith("builtin")
     ]
     lines.append(", ".join(f"{name} {version}" for name, version in report["versions"].items()))
+    lines += [f"{name} did not load: {why}" for name, why in report["broken_peers"].items()]
     if report["device"]:
         lines.append(f"The gpu groups ran on {report['device']}")
     if report["scale"] != 1:

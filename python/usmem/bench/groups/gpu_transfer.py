@@ -115,7 +115,7 @@ class _Transfers:
 
 def run(bench: Bench) -> None:
     transfers, large = _Transfers(bench), bench.size(GIB)
-    medium = min(16 * MIB, large)
+    medium = min(16 * MIB, large // 2)
     for name, measure, of_pinned in (
         ("upload", transfers.upload, 0.8),
         ("download", transfers.download, 0.7),
