@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(usmem VERSION 0.1.0 LANGUAGES C CXX)
 
-option(USMEM_PYTHON "Build the Python extension" ${SKBUILD})
+option(USMEM_PYTHON "Build the Python extension" OFF)
 option(USMEM_TESTS "Build the C++ tests" OFF)
 option(USMEM_WERROR "Treat compiler warnings as errors" OFF)
 
