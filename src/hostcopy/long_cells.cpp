@@ -40,20 +40,18 @@ void copy_long_cells(const CellCopy& copy) {
   walk_tiles(copy, tiling, [&](TileWalk& walk) {
     RunWriter writer(copy, tiling.tile_rows);
     RowOffsets rows(tiling);
-    RowOffsets following_rows(tiling);
     while (walk.next()) {
       const Tile& tile = walk.tile();
       const Tile& following = walk.following();
       rows.move_to(tile);
-      following_rows.move_to(following);
-      const int64_t distance = (following.src - tile.src) + (following_rows.src[0] - rows.src[0]) +
-                               (following.column - tile.column) * along.src_stride;
+      const int64_t distance = in_order ? 0
+                                        : rows.distance_to(following) +
+                                              (following.column - tile.column) * along.src_stride;
       for (int64_t column = tile.column; column < tile.column + tile.columns; ++column) {
         char* dst = tile.dst + column * along.dst_stride;
         const char* src = tile.src + column * along.src_stride;
         for (int64_t row = 0; row < tile.rows; ++row) {
-          writer.write(row, dst + rows.dst[row], src + rows.src[row], copy.cell,
-                       in_order ? 0 : distance);
+          writer.write(row, dst + rows.dst[row], src + rows.src[row], copy.cell, distance);
         }
       }
     }

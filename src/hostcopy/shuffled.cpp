@@ -107,15 +107,13 @@ void run_pattern(const CellCopy& copy, const Tiling& tiling, const Pattern& patt
     const Scratch image(tiling.tile_columns + pattern.period() + lane_bytes);
     RunWriter writer(copy, tiling.tile_rows);
     RowOffsets rows(tiling);
-    RowOffsets following_rows(tiling);
     while (walk.next()) {
       const Tile& tile = walk.tile();
       const Tile& following = walk.following();
       rows.move_to(tile);
-      following_rows.move_to(following);
       const char* src = tile.src + column_offset(tile);
       const int64_t distance =
-          following.src + column_offset(following) + following_rows.src[0] - (src + rows.src[0]);
+          rows.distance_to(following) + column_offset(following) - column_offset(tile);
       for (int64_t row = 0; row < tile.rows; ++row) {
         const int64_t at = src + rows.src[row] - copy.src;
         char* dst = tile.dst + tile.column + rows.dst[row];

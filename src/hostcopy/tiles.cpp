@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "base/workers.hpp"
 
@@ -131,13 +132,21 @@ void walk_tiles(const CellCopy& copy, const Tiling& tiling, FunctionRef<void(Til
 }
 
 RowOffsets::RowOffsets(const Tiling& tiling)
-    : dst(tiling.tile_rows), src(tiling.tile_rows), rows_(tiling.rows) {}
+    : dst(tiling.tile_rows),
+      src(tiling.tile_rows),
+      rows_(tiling.rows),
+      following_src_(rows_, &Axis::src_stride) {}
 
 void RowOffsets::move_to(const Tile& tile) {
-  if (tile.row == first_) return;
-  first_ = tile.row;
+  if (std::exchange(tile_, tile).row == tile.row) return;
   list_offsets(rows_, &Axis::dst_stride, tile.row, tile.rows, dst.data());
   list_offsets(rows_, &Axis::src_stride, tile.row, tile.rows, src.data());
+}
+
+int64_t RowOffsets::distance_to(const Tile& following) {
+  if (std::exchange(following_row_, following.row) != following.row)
+    following_src_.seek(following.row);
+  return following.src + following_src_.offset() - (tile_.src + src[0]);
 }
 
 RunWriter::RunWriter(const CellCopy& copy, int64_t slots)

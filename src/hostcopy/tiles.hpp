@@ -116,13 +116,17 @@ class RowOffsets {
  public:
   explicit RowOffsets(const Tiling& tiling);
   void move_to(const Tile& tile);
+  // In the source, from the first row of the current tile to that of `following`.
+  int64_t distance_to(const Tile& following);
 
   SmallVector<int64_t, 32> dst;
   SmallVector<int64_t, 32> src;
 
  private:
   const Axes& rows_;
-  int64_t first_ = -1;
+  Tile tile_{.row = -1};
+  OffsetCursor following_src_;
+  int64_t following_row_ = 0;
 };
 
 // Writes runs of the destination. When streaming, runs that follow one another in the same slot
