@@ -3,6 +3,7 @@
 #include "core/import.hpp"
 #include "dlpack.hpp"
 #include "handles.hpp"
+#include "sycl_interface.hpp"
 #include "viewing.hpp"
 
 namespace usm::py {
@@ -152,7 +153,10 @@ std::optional<Array> view_without_capsule(nb::handle object) {
   if (const NdArray* ndarray = as_exact_ndarray(object)) {
     if (builtin_dtype(*ndarray->type)) array = view_ndarray(*ndarray);
   } else if (!(array = own_array(object))) {
-    return view_exchange_table(object);
+    if ((array = view_exchange_table(object))) return array;
+    // A oneAPI capsule conveys neither the queue nor its pending work, and this interface does.
+    if (!class_has(object, dlpack_names.dlpack)) return std::nullopt;
+    return view_sycl_interface(object, DataFlag::true_is_readonly);
   }
   if (array && !fits_dlpack(array->layout, array->dtype)) array.reset();
   return array;

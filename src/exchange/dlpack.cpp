@@ -1,5 +1,7 @@
 #include "exchange/dlpack.hpp"
 
+#include <cstring>
+
 namespace usm {
 namespace {
 
@@ -14,6 +16,7 @@ struct ExportedTensor {
   // Copies, so that a consumer that edits them leaves `array` whole.
   Dims shape;
   Dims strides;
+  dl::Tensor as_exported{};
 
   static void destroy(Managed* self) { delete static_cast<ExportedTensor*>(self->manager); }
 };
@@ -35,6 +38,7 @@ Managed* export_tensor(const Array& array, dl::Place place) {
                               exported->shape.data(),
                               exported->strides.data(),
                               origin.byte_offset};
+  exported->as_exported = exported->managed.tensor;
   exported->managed.manager = exported;
   exported->managed.deleter = Exported::destroy;
   return &exported->managed;
@@ -44,7 +48,14 @@ template <class Managed>
 const Array* held_array(const Managed& managed) {
   using Exported = ExportedTensor<Managed>;
   if (managed.deleter != Exported::destroy) return nullptr;
-  return &static_cast<const Exported*>(managed.manager)->array;
+  // Whoever held the struct in between may have edited it, and then it is read as a stranger's.
+  const auto& exported = *static_cast<const Exported*>(managed.manager);
+  const Layout& layout = exported.array.layout;
+  static_assert(std::has_unique_object_representations_v<dl::Tensor>);
+  const bool intact =
+      std::memcmp(&managed.tensor, &exported.as_exported, sizeof(dl::Tensor)) == 0 &&
+      exported.shape == layout.shape && exported.strides == element_strides(layout, "DLPack");
+  return intact ? &exported.array : nullptr;
 }
 
 ForeignArray read_plain_tensor(const dl::Tensor& tensor, bool with_strides) {
@@ -122,6 +133,12 @@ ForeignArray read_tensor(const dl::VersionedTensor& managed) {
 }
 
 const Array* exported_array(const dl::LegacyTensor& managed) { return held_array(managed); }
-const Array* exported_array(const dl::VersionedTensor& managed) { return held_array(managed); }
+
+const Array* exported_array(const dl::VersionedTensor& managed) {
+  const Array* array = managed.version.major == dl::version.major ? held_array(managed) : nullptr;
+  const bool same_flag =
+      array && array->memory.readonly == ((managed.flags & dl::flag_readonly) != 0);
+  return same_flag ? array : nullptr;
+}
 
 }  // namespace usm

@@ -24,7 +24,7 @@ ForeignArray read_prototype(const dl::Tensor& tensor);
 ForeignArray read_tensor(const dl::LegacyTensor& managed);
 ForeignArray read_tensor(const dl::VersionedTensor& managed);
 
-// The array that a struct of our own holds, with its queue and context; else null.
+// The array that an unedited struct of our own holds, with its queue and context; else null.
 const Array* exported_array(const dl::LegacyTensor& managed);
 const Array* exported_array(const dl::VersionedTensor& managed);
 

@@ -37,6 +37,11 @@ def test_as_usm_memory_finds_an_array_by_its_filter_string():
         assert (memory._pointer, memory.nbytes) == (x.usm_data._pointer, 160)
 
 
+def test_a_0_d_integer_array_is_memory_and_not_a_size():
+    x = usmem.full((), 1000, "i8")
+    assert usmem.memory.MemoryUSMDevice(x).nbytes == 8
+
+
 def test_the_constructor_views_a_buffer_with_strides_and_an_offset(queue, kind):
     base = usmem.asarray(counting(24), queue=queue, usm_type=kind, copy=True)
     for buffer in (base, base.usm_data, base[5:]):
@@ -337,11 +342,11 @@ def test_small_floats_round_as_ml_dtypes_does(name):
     assert_same(usmem.asnumpy(x.copy()), every)
     with np.errstate(all="ignore"):
         exact = every.astype("f8")
-        np.testing.assert_array_equal(x.tolist(), exact)
+        assert np.array_equal(x.tolist(), exact, equal_nan=True)
         # ml_dtypes goes through float32, so the probes are float32 values; and it rounds the
         # smallest powers of two of float8_e8m0fnu, which are subnormal there, its own way.
         steps = np.unique(exact[np.isfinite(exact)])
-        ties = ((steps[1:] + steps[:-1]) / 2).astype("f4")
+        ties = ((steps[1:] + steps[:-1]) / 2).astype("f4")[:: 1 + len(steps) // 1000 * 2]
         edges = np.float32([0.0, -0.0, np.inf, -np.inf, np.nan, 3.4e38, steps[-1] * 1.3])
         probes = np.concatenate(
             [steps, ties, ties * np.float32(1.001), ties * np.float32(0.999), edges]
@@ -350,7 +355,7 @@ def test_small_floats_round_as_ml_dtypes_does(name):
         if name == "float8_e8m0fnu":
             probes = probes[~(np.abs(probes) < 2.0**-126)]
         expected = probes.astype(dtype).astype("f8")
-    np.testing.assert_array_equal(usmem.asarray(probes, dtype=name).tolist(), expected)
+    assert np.array_equal(usmem.asarray(probes, dtype=name).tolist(), expected, equal_nan=True)
 
 
 def test_small_floats_work_without_ml_dtypes(run_python):

@@ -73,12 +73,47 @@ def test_our_own_capsule_keeps_queue_and_kind(queue, kind):
         capsule = x.__dlpack__(**NEW)
     except BufferError as error:
         assert kind == "device" and "usm_type='host'" in str(error)
-        return
+        pytest.skip("DLPack has no type for this device")
     back = usmem.from_dlpack(capsule)
     x.fill(7)
     assert (back.queue, back.usm_type, back.tolist()) == (queue, kind, [7, 7, 7])
     with pytest.raises(ValueError, match="only once"):
         usmem.from_dlpack(capsule)
+
+
+def test_edits_to_our_own_struct_count():
+    x = on_cpu(counting(6))
+    capsules = [x.__dlpack__(**NEW) for _ in range(4)]
+    shorter, frozen, null, newer = (struct_in(capsule, Versioned) for capsule in capsules)
+    shorter.tensor.shape[0], frozen.flags, null.tensor.data, newer.major = 2, 1, None, 2
+    assert usmem.from_dlpack(shorter.capsule).tolist() == [0, 1]
+    assert not usmem.from_dlpack(frozen.capsule).flags.writable
+    with pytest.raises(ValueError, match="'data'"):
+        usmem.from_dlpack(null.capsule)
+    with pytest.raises(BufferError, match="'version'"):
+        usmem.from_dlpack(newer.capsule)
+
+
+def test_an_opencl_buffer_travels_as_its_handle_and_an_offset():
+    exporters = [
+        d
+        for d in usmem.get_devices("opencl")
+        if usmem.empty(1, queue=d).__dlpack_device__()[0] == 4
+    ]
+    if not exporters:
+        pytest.skip("no device is served by the OpenCL back end")
+    queue = usmem.Queue(exporters[0])
+    x = usmem.asarray(counting(8), queue=queue, usm_type="device")
+    managed = struct_in(x[5::-2].__dlpack__(**NEW), Versioned)
+    tensor = managed.tensor
+    names = ("data", "device_type", "device_id", "byte_offset", "strides")
+    fields = {name: getattr(tensor, name) for name in names}
+    back = usmem.from_dlpack(Producer(counting(3), **fields))
+    assert (back.context, back.usm_type, back.tolist()) == (queue.context, "device", [5, 3, 1])
+    back.fill(-1)
+    assert x.tolist() == [0, -1, 2, -1, 4, -1, 6, 7]
+    with pytest.raises(ValueError, match="'byte_offset'"):
+        usmem.from_dlpack(Producer(counting(3), **{**fields, "byte_offset": 1 << 50}))
 
 
 def test_read_only_stays_read_only():
