@@ -25,6 +25,16 @@ Device& device_of_stream(NativeStream stream) {
   return device_of_context(context);
 }
 
+enum class Capture : uint8_t { none, of_this_stream, of_a_blocking_stream };
+
+Capture capture_status(NativeStream stream) {
+  int status = CU_STREAM_CAPTURE_STATUS_NONE;
+  const Result result = driver.cuStreamIsCapturing(stream, &status);
+  if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return Capture::of_a_blocking_stream;
+  check("cuStreamIsCapturing", result);
+  return status == CU_STREAM_CAPTURE_STATUS_NONE ? Capture::none : Capture::of_this_stream;
+}
+
 }  // namespace
 
 Queue::Queue(Context& context, Device& device, uint32_t properties, StreamKey key)
@@ -96,15 +106,13 @@ void Queue::tie(NativeStream first, NativeStream then) {
 }
 
 void Queue::refuse_capture(NativeStream stream) {
-  int status = CU_STREAM_CAPTURE_STATUS_NONE;
-  const Result result = driver.cuStreamIsCapturing(stream, &status);
-  if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) {
+  const Capture capture = capture_status(stream);
+  if (capture == Capture::of_a_blocking_stream) {
     fail(USMEM_ERROR_UNSUPPORTED,
          "the default CUDA stream cannot be used while a blocking stream is under graph capture; "
          "call usmem before or after the capture, or on another queue");
   }
-  check("cuStreamIsCapturing", result);
-  if (status != CU_STREAM_CAPTURE_STATUS_NONE) {
+  if (capture == Capture::of_this_stream) {
     fail(USMEM_ERROR_UNSUPPORTED, "CUDA stream ", stream,
          " is under graph capture, and usmem cannot track captured work; call usmem before or "
          "after the capture");
@@ -123,6 +131,10 @@ void open_queue(Handle context, Handle device, uint32_t flags, Handle* out) {
 usmem_be_value query_queue(Queue& queue, std::string_view key) {
   if (key == "device") return be::number_value(be::handle_number(&queue.device()));
   if (key == "properties") return be::number_value(queue.properties());
+  if (key == "capturing") {
+    const Current current(queue.device());
+    return be::number_value(capture_status(queue.stream()) == Capture::of_this_stream);
+  }
   if (key != "context") fail_unanswered("queue", key);
   return be::number_value(be::handle_number(Ref<Context>(queue.context()).leak()));
 }

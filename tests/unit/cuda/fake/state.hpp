@@ -1,0 +1,92 @@
+// A CUDA driver with two devices and no GPU. Work runs only when something asks whether it has,
+// the host cannot touch device memory, and kernels are recorded but do not run.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "control.hpp"
+
+namespace fake_cuda {
+
+using namespace usm::cuda;
+
+constexpr int device_count = 2;
+constexpr size_t device_bytes = size_t{8} << 30;
+constexpr size_t max_pitch = size_t{1} << 20;
+
+struct FakeContext {
+  int device;
+  bool retained = false;
+  bool reaches_peer = false;
+  size_t used = 0;
+};
+
+struct FakeStream {
+  FakeContext* context;
+  bool capturing = false;
+  std::deque<std::function<bool()>> work;  // each says whether it could run
+  uint64_t done = 0;
+
+  uint64_t end() const { return done + work.size(); }
+  bool run_to(uint64_t count);
+};
+
+using Point = std::pair<FakeStream*, uint64_t>;
+
+struct Region {
+  size_t size;
+  int type;
+  bool managed;
+  int device;
+  size_t shadow;  // how far beyond its address the bytes really are
+};
+
+struct State {
+  std::mutex mutex;
+  FakeContext contexts[device_count] = {{0}, {1}};
+  std::deque<FakeStream> streams;  // never removed, since events point into them
+  std::set<void*> live_streams;
+  std::map<DevicePointer, Region> regions;
+  Result failure = CUDA_SUCCESS;
+  bool held = false;
+  Counts counts;
+  Launch launch;
+};
+
+State& state();
+FakeContext* current_context();
+// Null for a handle that is not a live stream.
+FakeStream* find_stream(NativeStream handle);
+// Blocks, with the lock released, while a hold is in the way.
+void drain(FakeStream& stream);
+// As a real driver does, unless the thread's capture mode is relaxed.
+Result refuse_during_capture();
+
+// The frame of a call that needs a current context.
+template <class Body>
+Result in_context(const Body& body) {
+  const std::lock_guard guard(state().mutex);
+  if (state().failure != CUDA_SUCCESS) return state().failure;
+  return current_context() ? body(*current_context()) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+template <class Body>
+Result on_stream(NativeStream handle, const Body& body) {
+  return in_context([&](FakeContext& context) -> Result {
+    FakeStream* stream = find_stream(handle);
+    return stream && stream->context == &context ? body(*stream) : CUDA_ERROR_INVALID_HANDLE;
+  });
+}
+
+// Declared from the back end's own list, so that a definition with other parameters is an error.
+#define FAKE_CUDA_DECLARE(name, ...) extern "C" Result name(__VA_ARGS__);
+USM_CUDA_FUNCTIONS(FAKE_CUDA_DECLARE)
+USM_CUDA_OPTIONAL_FUNCTIONS(FAKE_CUDA_DECLARE)
+
+}  // namespace fake_cuda

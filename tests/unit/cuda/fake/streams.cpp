@@ -1,0 +1,212 @@
+// Streams, events and graph capture.
+#include <algorithm>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "state.hpp"
+
+namespace fake_cuda {
+namespace {
+
+thread_local int capture_mode = 0;
+
+struct FakeEvent {
+  FakeContext* context;
+  bool timed;
+  std::vector<Point> points;
+  std::shared_ptr<std::chrono::steady_clock::time_point> time;
+};
+
+FakeEvent& event_of(NativeEvent event) { return *reinterpret_cast<FakeEvent*>(event); }
+
+bool reach(const std::vector<Point>& points) {
+  return std::ranges::all_of(points, [](Point point) { return point.first->run_to(point.second); });
+}
+
+FakeStream* new_stream() { return &state().streams.emplace_back(FakeStream{current_context()}); }
+
+Result break_any_capture() {
+  const auto capturing = [](const FakeStream& stream) { return stream.capturing; };
+  if (std::ranges::none_of(state().streams, capturing)) return CUDA_SUCCESS;
+  ++state().counts.broken_captures;
+  return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+}
+
+}  // namespace
+
+bool FakeStream::run_to(uint64_t count) {
+  for (; done < count; ++done, work.pop_front()) {
+    if (!work.front()()) return false;
+  }
+  return true;
+}
+
+FakeStream* find_stream(NativeStream handle) {
+  static FakeStream* legacy[device_count];
+  thread_local FakeStream* per_thread[device_count];
+  const auto number = reinterpret_cast<uintptr_t>(handle);
+  if (number > per_thread_stream) {
+    return state().live_streams.contains(handle) ? reinterpret_cast<FakeStream*>(handle) : nullptr;
+  }
+  FakeStream*& stream =
+      (number == per_thread_stream ? per_thread : legacy)[current_context()->device];
+  if (stream == nullptr) stream = new_stream();
+  return stream;
+}
+
+void drain(FakeStream& stream) {
+  for (const uint64_t end = stream.end(); !stream.run_to(end);) {
+    state().mutex.unlock();
+    std::this_thread::yield();
+    state().mutex.lock();
+  }
+}
+
+Result refuse_during_capture() {
+  return capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED ? CUDA_SUCCESS : break_any_capture();
+}
+
+void hold(NativeStream handle) {
+  const std::lock_guard guard(state().mutex);
+  state().held = true;
+  find_stream(handle)->work.emplace_back([] { return !state().held; });
+}
+
+void release_holds() {
+  const std::lock_guard guard(state().mutex);
+  state().held = false;
+  for (FakeStream& stream : state().streams) stream.run_to(stream.end());
+}
+
+void set_capturing(NativeStream handle, bool capturing) {
+  const std::lock_guard guard(state().mutex);
+  find_stream(handle)->capturing = capturing;
+}
+
+extern "C" {
+
+Result cuThreadExchangeStreamCaptureMode(int* mode) {
+  std::swap(*mode, capture_mode);
+  return CUDA_SUCCESS;
+}
+
+Result cuStreamCreate(NativeStream* out, unsigned) {
+  return in_context([&](FakeContext&) {
+    *out = reinterpret_cast<NativeStream>(new_stream());
+    state().live_streams.insert(*out);
+    ++state().counts.streams;
+    return CUDA_SUCCESS;
+  });
+}
+
+Result cuStreamDestroy_v2(NativeStream handle) {
+  return on_stream(handle, [&](FakeStream&) {
+    state().live_streams.erase(handle);
+    --state().counts.streams;
+    return CUDA_SUCCESS;
+  });
+}
+
+Result cuStreamGetCtx(NativeStream handle, NativeContext* out) {
+  const std::lock_guard guard(state().mutex);
+  const FakeStream* stream = find_stream(handle);
+  if (stream == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  *out = reinterpret_cast<NativeContext>(stream->context);
+  return CUDA_SUCCESS;
+}
+
+Result cuStreamIsCapturing(NativeStream handle, int* status) {
+  return on_stream(handle, [&](FakeStream& stream) {
+    *status = stream.capturing;
+    return CUDA_SUCCESS;
+  });
+}
+
+Result cuStreamSynchronize(NativeStream handle) {
+  return on_stream(handle, [](FakeStream& stream) {
+    drain(stream);
+    return refuse_during_capture();
+  });
+}
+
+Result cuCtxSynchronize() {
+  return in_context([](FakeContext& context) {
+    if (const Result result = break_any_capture()) return result;
+    for (size_t i = 0, count = state().streams.size(); i < count; ++i) {
+      if (state().streams[i].context == &context) drain(state().streams[i]);
+    }
+    return CUDA_SUCCESS;
+  });
+}
+
+Result cuStreamWaitEvent(NativeStream handle, NativeEvent event, unsigned) {
+  return on_stream(handle, [&](FakeStream& stream) {
+    stream.work.emplace_back([points = event_of(event).points] { return reach(points); });
+    return CUDA_SUCCESS;
+  });
+}
+
+Result cuEventCreate(NativeEvent* out, unsigned flags) {
+  return in_context([&](FakeContext& context) {
+    const bool timed = (flags & CU_EVENT_DISABLE_TIMING) == 0;
+    *out = reinterpret_cast<NativeEvent>(new FakeEvent{&context, timed});
+    ++state().counts.events;
+    return CUDA_SUCCESS;
+  });
+}
+
+Result cuEventDestroy_v2(NativeEvent event) {
+  return in_context([&](FakeContext&) {
+    delete &event_of(event);
+    --state().counts.events;
+    return CUDA_SUCCESS;
+  });
+}
+
+Result cuEventRecord(NativeEvent handle, NativeStream target) {
+  return on_stream(target, [&](FakeStream& stream) {
+    FakeEvent& event = event_of(handle);
+    if (event.context != stream.context) return CUDA_ERROR_INVALID_HANDLE;
+    event.time = std::make_shared<std::chrono::steady_clock::time_point>();
+    stream.work.emplace_back([time = event.time] {
+      *time = std::chrono::steady_clock::now();
+      return true;
+    });
+    event.points = {{&stream, stream.end()}};
+    return CUDA_SUCCESS;
+  });
+}
+
+Result cuCtxRecordEvent(NativeContext context, NativeEvent handle) {
+  return in_context([&](FakeContext&) {
+    if (const Result result = break_any_capture()) return result;
+    FakeEvent& event = event_of(handle);
+    event.points.clear();
+    for (FakeStream& stream : state().streams) {
+      if (stream.context == reinterpret_cast<FakeContext*>(context) && !stream.work.empty()) {
+        event.points.emplace_back(&stream, stream.end());
+      }
+    }
+    return CUDA_SUCCESS;
+  });
+}
+
+Result cuEventQuery(NativeEvent event) {
+  const std::lock_guard guard(state().mutex);
+  if (state().failure != CUDA_SUCCESS) return state().failure;
+  if (const Result result = refuse_during_capture()) return result;
+  return reach(event_of(event).points) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+Result cuEventElapsedTime(float* milliseconds, NativeEvent start, NativeEvent end) {
+  return in_context([&](FakeContext&) {
+    if (!event_of(start).timed || !event_of(end).timed) return CUDA_ERROR_INVALID_HANDLE;
+    const auto between = *event_of(end).time - *event_of(start).time;
+    *milliseconds = std::chrono::duration<float, std::milli>(between).count();
+    return CUDA_SUCCESS;
+  });
+}
+
+}  // extern "C"
+}  // namespace fake_cuda
