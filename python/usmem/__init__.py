@@ -31,7 +31,7 @@ _NAMES = {
     "enum_types": "backend_type device_type event_status_type global_mem_cache_type",
     "program": "LocalAccessor RawKernelArg SyclTimer Timer WorkGroupMemory",
 }
-_SUBMODULES = ["enum_types", "memory", "program", "tensor", "utils"]
+_SUBMODULES = ["allocators", "enum_types", "memory", "program", "tensor", "utils"]
 
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = sorted([*_HOMES, *_SUBMODULES])

@@ -1,3 +1,4 @@
+from usmem import allocators as allocators
 from usmem import enum_types as enum_types
 from usmem import memory as memory
 from usmem import program as program
