@@ -74,8 +74,11 @@ FUNCTION Element element_of(Unit unit, u32 index) {
 
 // Index 0 begins a new unit.
 FUNCTION Unit with_element(Unit unit, u32 index, Element element) {
-#if ELEMENT < 4
-  return (index == 0 ? 0 : unit) | ((u32)element << (index * ELEMENT * 8));
+#if ELEMENT == 1
+  return (index == 0 ? 0 : unit) | ((u32)element << (index * 8));
+#elif ELEMENT == 2
+  // Not by shifts: they can compile to a funnel shift, which Oclgrind cannot run.
+  return index == 0 ? element : JOIN_HALVES(unit, element);
 #else
   return element;
 #endif

@@ -17,6 +17,7 @@ typedef long i64;
 #define GROUP ((u32)get_group_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define HIGH_PRODUCT(a, b) mul_hi(a, b)
+#define JOIN_HALVES(low, high) upsample((u16)(high), (u16)(low))
 // The word that begins `bytes` % 4 into two neighbouring words.
 #define WORD_ACROSS(low, high, bytes) ((u32)(upsample(high, low) >> (bytes) % 4 * 8))
 #else
@@ -30,6 +31,7 @@ typedef long i64;
 #define GROUP blockIdx.x
 #define BARRIER() __syncthreads()
 #define HIGH_PRODUCT(a, b) __umulhi(a, b)
+#define JOIN_HALVES(low, high) __byte_perm(low, high, 0x5410)
 #define WORD_ACROSS(low, high, bytes) __funnelshift_r(low, high, (bytes)*8)
 #endif
 

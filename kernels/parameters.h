@@ -51,7 +51,7 @@ typedef struct {
   Step steps[RANK];  // the first two go along the destination's rows, then the source's
 } TransposeParameters;
 
-#define TILE_RANK 4
+#define TILE_RANK 4  // the most axes in a row of a tile
 
 // A tile as one side has it: rows of evenly spaced elements.
 typedef struct {

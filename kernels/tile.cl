@@ -25,8 +25,8 @@ typedef struct __attribute__((aligned(2 * sizeof(Offset)))) {
 } StoredRow;
 
 typedef struct __attribute__((aligned(16))) {
-  // Past the tile, each thread has a spare place, so that it need not branch round a write.
-  u8 bytes[TILE_BYTES + THREADS * UNIT];
+  // Past the tile, each thread has a spare word, so that it need not branch round a small write.
+  u8 bytes[TILE_BYTES + THREADS * 4];
   UnsignedOffset row_offsets[THREADS];  // each thread's SLOTS rows lie side by side
   u32 row_places[THREADS];
   u16 column_places[THREADS * PACK];
@@ -116,7 +116,7 @@ FUNCTION void load_columns_exactly(Packed* values, const GLOBAL u8* src,
 }
 
 FUNCTION void spread_columns(LOCAL Tile* tile, const Packed* values, u32 first_row, u32 first) {
-  const u32 spare = TILE_BYTES + THREAD * UNIT;
+  const u32 spare = TILE_BYTES + THREAD * 4;
   u32 columns[PACK];
   UNROLL for (u32 index = 0; index < PACK; ++index) {
     columns[index] = tile->column_places[first + index];
@@ -125,8 +125,9 @@ FUNCTION void spread_columns(LOCAL Tile* tile, const Packed* values, u32 first_r
   UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) rows[slot] = tile->row_places[first_row + slot];
   UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
     UNROLL for (u32 index = 0; index < PACK; ++index) {
-      IN_LOCAL(Element, tile->bytes + min(rows[slot] + columns[index], spare)) =
-          element_of(values[slot], index);
+      const u32 place = min(rows[slot] + columns[index], spare);
+      if (ELEMENT > 4 && place == spare) continue;
+      IN_LOCAL(Element, tile->bytes + place) = element_of(values[slot], index);
     }
   }
 }

@@ -18,18 +18,16 @@ struct CompiledKernel {
   std::unique_ptr<CompiledKernel> older;
 };
 
-// A buffer has no inner addresses, so it is passed whole and the offset goes in the parameters.
+// A buffer has no inner addresses, so it is passed whole, and a pointer is passed at the lowest
+// byte that the kernel touches. The offset from there goes in the parameters.
 struct KernelOperand {
   KernelOperand(const Address& address, const CopyShape& shape, int64_t Axis::*stride) {
+    const kernel::Reach reach = kernel::reach_of(shape.axes, stride, shape.itemsize);
+    memory.offset = address.pointer ? -reach.begin : static_cast<int64_t>(address.offset);
     argument.type = USMEM_BE_ARG_MEMORY;
-    argument.address = address;
-    if (address.pointer == nullptr) {
-      argument.address.offset = 0;
-      memory.offset = static_cast<int64_t>(address.offset);
-    }
-    memory.address = reinterpret_cast<uintptr_t>(address.pointer);
-    const int64_t end = memory.offset + kernel::reach_of(shape.axes, stride, shape.itemsize).end;
-    argument.size = static_cast<size_t>(end);
+    argument.address = be::advance(address, -memory.offset);
+    argument.size = static_cast<size_t>(memory.offset + reach.end);
+    memory.address = reinterpret_cast<uintptr_t>(argument.address.pointer);
   }
   uint64_t first_element() const { return memory.address + static_cast<uint64_t>(memory.offset); }
 

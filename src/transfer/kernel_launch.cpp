@@ -1,12 +1,10 @@
 #include "transfer/kernel_launch.hpp"
 
 #include "transfer/kernel_piece.hpp"
-#include "transfer/kernel_tuning.hpp"
 
 namespace usm::kernel {
 namespace {
 
-constexpr int64_t vector_bytes = 16;
 static_assert(sizeof(TileParameters) + 2 * sizeof(u64) <= 1024);
 
 // The piece's axes after `leading`, without the first one and `other`.
@@ -17,22 +15,11 @@ Axes with_remaining_axes(Axes leading, const Piece& piece, size_t other) {
   return leading;
 }
 
-bool starts_on_vectors(KernelMemory memory, const Axes& axes, int64_t Axis::*stride) {
-  uint64_t bits = memory.address + static_cast<uint64_t>(memory.offset);
-  for (const Axis& axis : axes) bits |= static_cast<uint64_t>(axis.*stride);
-  return bits % vector_bytes == 0;
-}
-
-bool both_start_on_vectors(const Piece& piece, const Axes& axes) {
-  return starts_on_vectors(piece.dst, axes, &Axis::dst_stride) &&
-         starts_on_vectors(piece.src, axes, &Axis::src_stride);
-}
-
 void choose_gather(const Piece& piece, KernelLaunch& launch) {
   auto& parameters = launch.parameters.gather = {};
   launch.variant.kind = KernelKind::gather;
   launch.variant.slots = tuning::of(tuning::gather_slots, piece.element);
-  describe_launch(piece, piece.axes, piece.limits.threads * launch.variant.slots, parameters.launch,
+  describe_launch(piece, piece.axes, usual_threads(piece) * launch.variant.slots, parameters.launch,
                   parameters.steps, launch);
 }
 
@@ -40,11 +27,11 @@ bool choose_rows(const Piece& piece, KernelLaunch& launch) {
   const Axis& row = piece.axes.front();
   const int64_t element = piece.element;
   const int64_t row_bytes = row.extent * element;
-  if (row.dst_stride != element || element > tuning::most_rows_element) return false;
+  if (row.dst_stride != element || element > tuning::largest_rows_element) return false;
   if (row_bytes < 2 * vector_bytes) return false;
 
   Axes items = with_remaining_axes({{1, 0, 0}}, piece, 0);
-  const bool aligned = starts_on_vectors(piece.dst, items, &Axis::dst_stride);
+  const bool aligned = starts_aligned(piece.dst, items, &Axis::dst_stride);
   items.front().extent =
       divide_up(row_bytes + (aligned ? 0 : vector_bytes - element), vector_bytes);
   if (items.size() == 1) items.push_back({1, 0, 0});
@@ -57,8 +44,8 @@ bool choose_rows(const Piece& piece, KernelLaunch& launch) {
   launch.variant.form = row.src_stride == 0                        ? KernelForm::repeated
                         : row.src_stride == element && element < 4 ? KernelForm::shifted
                                                                    : KernelForm::strided;
-  launch.variant.slots = tuning::of(tuning::rows_slots, element);
-  describe_launch(piece, items, piece.limits.threads * launch.variant.slots, parameters.launch,
+  launch.variant.slots = tuning::rows_slots;
+  describe_launch(piece, items, usual_threads(piece) * launch.variant.slots, parameters.launch,
                   parameters.steps, launch);
   return true;
 }
@@ -70,21 +57,28 @@ bool choose_channels(const Piece& piece, size_t read, KernelLaunch& launch) {
   const Axis& channel = piece.axes[split ? read : 0];
   const Axis& pixel = piece.axes[split ? 0 : read];
   const int64_t plane_stride = split ? channel.dst_stride : channel.src_stride;
-  const int64_t per_vector = vector_bytes / element;
-  if (channel.extent > tuning::of(tuning::most_channels, element)) return false;
   if ((split ? pixel.src_stride : pixel.dst_stride) != channel.extent * element) return false;
-  if (pixel.extent % per_vector != 0 || plane_stride % vector_bytes != 0) return false;
-  const Axes items = with_remaining_axes(
-      {{pixel.extent / per_vector, pixel.dst_stride * per_vector, pixel.src_stride * per_vector}},
-      piece, read);
-  if (!both_start_on_vectors(piece, items)) return false;
+  if (channel.extent > tuning::of(split ? tuning::most_split : tuning::most_joined, element))
+    return false;
+  // Stores are slow when a thread has more than a sector, so joining takes fewer pixels. That
+  // fills whole vectors for powers of two, which are also what a tile's banks suit least.
+  if (!split && !std::has_single_bit(static_cast<uint64_t>(channel.extent))) return false;
+  const int64_t unit = std::max<int64_t>(element, 4);
+  const int64_t plane_bytes =
+      split ? vector_bytes : std::max(unit, 2 * vector_bytes / channel.extent);
+  const int64_t pixels = plane_bytes / element;
+  if (pixel.extent % pixels != 0 || plane_stride % plane_bytes != 0) return false;
+  const Axes items = with_remaining_axes({tiles_along(pixel, pixels)}, piece, read);
+  if (!starts_aligned(piece.dst, items, &Axis::dst_stride)) return false;
+  if (!starts_aligned(piece.src, items, &Axis::src_stride, plane_bytes)) return false;
 
   auto& parameters = launch.parameters.channels = {};
   parameters.plane_stride = plane_stride;
   launch.variant.kind = KernelKind::channels;
   launch.variant.form = split ? KernelForm::split : KernelForm::join;
+  launch.variant.slots = static_cast<uint8_t>(plane_bytes / unit);
   launch.variant.channels = static_cast<uint8_t>(channel.extent);
-  describe_launch(piece, items, piece.limits.threads, parameters.launch, parameters.steps, launch);
+  describe_launch(piece, items, usual_threads(piece), parameters.launch, parameters.steps, launch);
   return true;
 }
 
@@ -97,19 +91,17 @@ bool choose_transpose(const Piece& piece, size_t read, KernelLaunch& launch) {
   const int dst_vectors = tuning::of(tuning::transpose_dst_vectors, piece.element);
   const int64_t src_side = src_vectors * per_vector;
   const int64_t dst_side = dst_vectors * per_vector;
-  if (piece.limits.threads < tuning::threads) return false;
+  if (src_vectors == 0 || piece.limits.threads < tuning::threads) return false;
   if (piece.limits.local_bytes < src_side * dst_side * piece.element) return false;
   if (written.extent % per_vector != 0 || loaded.extent % per_vector != 0) return false;
   if (written.src_stride % vector_bytes != 0 || loaded.dst_stride % vector_bytes != 0) return false;
 
-  const auto tiles_of = [](const Axis& axis, int64_t side) {
-    return Axis{divide_up(axis.extent, side), axis.dst_stride * side, axis.src_stride * side};
-  };
-  Axes items =
-      with_remaining_axes({tiles_of(written, dst_side), tiles_of(loaded, src_side)}, piece, read);
+  Axes items = with_remaining_axes({tiles_along(written, dst_side), tiles_along(loaded, src_side)},
+                                   piece, read);
   const int64_t covered = items[0].extent * dst_side * items[1].extent * src_side;
   if (written.extent * loaded.extent * 100 < covered * tuning::least_transpose_fill) return false;
-  if (!both_start_on_vectors(piece, items)) return false;
+  if (!starts_aligned(piece.dst, items, &Axis::dst_stride)) return false;
+  if (!starts_aligned(piece.src, items, &Axis::src_stride)) return false;
   if (items.size() == 2) items.push_back({1, 0, 0});
 
   auto& parameters = launch.parameters.transpose = {};
@@ -131,8 +123,7 @@ bool choose_special(const Piece& piece, KernelLaunch& launch) {
   const Axis& first = piece.axes.front();
   const size_t read = fastest_in_source(piece.axes);
   const bool reads_along_rows = read == 0 || first.src_stride == 0;
-  if (reads_along_rows &&
-      first.extent * piece.element >= tuning::of(tuning::long_row, piece.element)) {
+  if (reads_along_rows && first.extent * piece.element >= tuning::long_row) {
     return choose_rows(piece, launch);
   }
   if (read != 0 && first.dst_stride == piece.element &&
@@ -182,7 +173,6 @@ void for_each_launch(const CopyPlan& plan, KernelMemory dst, KernelMemory src,
   if (plan.method == CopyMethod::nothing) return;
   kernel::Piece piece{plan.axes, plan.element, dst, src, limits};
   std::reverse(piece.axes.begin(), piece.axes.end());
-  piece.limits.threads = std::min(limits.threads, kernel::tuning::threads);
   kernel::launch_in_pieces(piece, launch);
 }
 

@@ -19,6 +19,13 @@ int64_t count_of(const Axes& axes) {
   return count;
 }
 
+bool starts_aligned(KernelMemory memory, const Axes& axes, int64_t Axis::*stride,
+                    uint64_t alignment) {
+  uint64_t bits = memory.address + static_cast<uint64_t>(memory.offset);
+  for (const Axis& axis : axes) bits |= static_cast<uint64_t>(axis.*stride);
+  return bits % alignment == 0;
+}
+
 size_t fastest_in_source(const Axes& axes) {
   size_t best = 0;
   for (size_t index = 1; index < axes.size(); ++index) {
@@ -57,7 +64,7 @@ void describe_launch(const Piece& piece, const Axes& items, int64_t items_per_gr
   variant.element = static_cast<uint8_t>(piece.element);
   variant.rank = items.size() <= usual_rank ? usual_rank : RANK;
   variant.wide = std::max(dst.end - dst.begin, src.end - src.begin) > narrow_span;
-  variant.threads = static_cast<uint16_t>(piece.limits.threads);
+  variant.threads = static_cast<uint16_t>(usual_threads(piece));
   launch.groups = static_cast<size_t>(divide_up(count, items_per_group));
   launch.parameter_bytes = static_cast<size_t>(reinterpret_cast<char*>(steps + variant.rank) -
                                                reinterpret_cast<char*>(&common));

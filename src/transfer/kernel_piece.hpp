@@ -2,8 +2,11 @@
 #pragma once
 
 #include "transfer/kernel_launch.hpp"
+#include "transfer/kernel_tuning.hpp"
 
 namespace usm::kernel {
+
+inline constexpr int64_t vector_bytes = 16;
 
 // A part of a plan that one launch can do. It has at least one axis.
 struct Piece {
@@ -14,6 +17,10 @@ struct Piece {
   KernelLimits limits;
 };
 
+inline int64_t usual_threads(const Piece& piece) {
+  return std::min(piece.limits.threads, tuning::threads);
+}
+
 // From the first element to the ends of all of them.
 struct Reach {
   int64_t begin = 0;
@@ -22,7 +29,13 @@ struct Reach {
 Reach reach_of(const Axes& axes, int64_t Axis::*stride, int64_t element);
 
 inline int64_t divide_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+inline Axis tiles_along(const Axis& axis, int64_t side) {
+  return {divide_up(axis.extent, side), axis.dst_stride * side, axis.src_stride * side};
+}
 int64_t count_of(const Axes& axes);
+// Whether every element that `axes` reach is aligned.
+bool starts_aligned(KernelMemory memory, const Axes& axes, int64_t Axis::*stride,
+                    uint64_t alignment = vector_bytes);
 // The axis along which the source moves least, or the first if it stands still.
 size_t fastest_in_source(const Axes& axes);
 

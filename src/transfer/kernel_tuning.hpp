@@ -1,4 +1,5 @@
-// Sizes and thresholds of the device kernels. Tables go by element size: 1, 2, 4, 8, 16 bytes.
+// Sizes and thresholds of the device kernels, from measurement on an NVIDIA H200.
+// Tables go by element size: 1, 2, 4, 8, 16 bytes.
 #pragma once
 
 #include <bit>
@@ -7,22 +8,33 @@
 namespace usm::kernel::tuning {
 
 inline constexpr int64_t threads = 256;
-inline constexpr int gather_slots[] = {8, 8, 8, 4, 2};
-inline constexpr int rows_slots[] = {2, 2, 2, 2, 2};
-inline constexpr int tile_slots[] = {16, 16, 16, 8, 4};
-inline constexpr int transpose_src_vectors[] = {8, 8, 16, 16, 32};
-inline constexpr int transpose_dst_vectors[] = {8, 16, 16, 32, 32};
-
 // Below this, a launch costs more than any kernel's work, so one kernel serves all layouts.
 inline constexpr int64_t least_special_elements = 2048;
+
+inline constexpr int gather_slots[] = {8, 8, 8, 4, 2};
+
+inline constexpr int rows_slots = 2;
+// Larger elements are as fast one at a time.
+inline constexpr int64_t largest_rows_element = 4;
 // Rows this long, in bytes, gain nothing from a tile.
-inline constexpr int64_t long_row[] = {256, 256, 256, 256, 128};
-inline constexpr int64_t most_rows_element = 4;
-inline constexpr int64_t most_channels[] = {8, 8, 4, 4, 0};
+inline constexpr int64_t long_row = 256;
+
+inline constexpr int64_t most_split[] = {8, 8, 4, 4, 0};
+inline constexpr int64_t most_joined[] = {16, 8, 8, 2, 0};
+
+// None where a tile is as fast.
+inline constexpr int transpose_src_vectors[] = {8, 8, 16, 0, 0};
+inline constexpr int transpose_dst_vectors[] = {8, 16, 16, 0, 0};
 // The share of an aligned transpose's tiles, in percent, that must lie inside the matrix.
 inline constexpr int64_t least_transpose_fill = 70;
-// Tiles begin at multiples of this many bytes along a row, where they are long enough.
-inline constexpr int64_t tile_rounding = 32;
+
+inline constexpr int tile_slots[] = {16, 16, 32, 8, 4};
+// A group with less to move, in elements, costs more than scattered accesses do.
+inline constexpr int64_t least_tile = 512;
+// Memory is written in sectors. One that two tiles share may be read and written twice, so where
+// stored rows do not begin on sectors they are made this many times longer than loaded ones.
+inline constexpr int64_t sector = 32;
+inline constexpr int unaligned_store_bias[] = {4, 4, 1, 4, 1};
 // A sector that one tile brought into the cache is still there this many tiles later.
 inline constexpr int64_t near_tiles = 512;
 
