@@ -15,10 +15,16 @@ import usmem
 KINDS = ("device", "shared", "host")
 
 
+def device_case(device):
+    # SYCL lists OpenCL runtimes that lack USM, when our own OpenCL back end is off.
+    unusable = not device.has_aspect_usm_device_allocations
+    skip = pytest.mark.skipif(unusable, reason=f"{device.filter_string} cannot allocate")
+    return pytest.param(device, id=device.filter_string, marks=skip)
+
+
 def pytest_generate_tests(metafunc):
     if "device" in metafunc.fixturenames:
-        devices = usmem.get_devices()
-        metafunc.parametrize("device", devices, ids=[d.filter_string for d in devices])
+        metafunc.parametrize("device", [device_case(device) for device in usmem.get_devices()])
 
 
 @pytest.fixture

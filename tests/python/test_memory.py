@@ -153,7 +153,7 @@ def test_overlap_behaves_as_memmove(queue, kind, size, to, start):
 def test_copy_between_any_two_devices_and_contexts(queue, kind):
     data = random_bytes(5000)
     source = filled(queue, kind, data)
-    for other in usmem.get_devices():
+    for other in [d for d in usmem.get_devices() if has_kind(d, "device")]:
         for context in (usmem.Context(other), usmem.Context([other])):
             target = MemoryUSMDevice(len(data), queue=usmem.Queue(context, other))
             target.copy_from_device(source)
