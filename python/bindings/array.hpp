@@ -1,8 +1,8 @@
 // usmem.Array. A plain CPython class, like the memory classes, so that a view costs little.
 #pragma once
 
-#include "common.hpp"
 #include "core/array.hpp"
+#include "instance_caster.hpp"
 
 namespace usm::py {
 
@@ -42,21 +42,7 @@ nb::object make_array(PyTypeObject* type, Array&& array);
 }  // namespace usm::py
 
 template <>
-struct nanobind::detail::type_caster<usm::py::PyArray> {
-  using Value = usm::py::PyArray;
+struct nanobind::detail::type_caster<usm::py::PyArray>
+    : usm::py::InstanceCaster<usm::py::PyArray, usm::py::as_py_array> {
   static constexpr auto Name = const_name("usmem.Array");
-  template <class T>
-  using Cast = Value&;
-  template <class T>
-  static constexpr bool can_cast() {
-    return true;
-  }
-
-  bool from_python(handle source, uint32_t, cleanup_list*) noexcept {
-    value = usm::py::as_py_array(source);
-    return value != nullptr;
-  }
-  explicit operator Value&() { return *value; }
-
-  Value* value = nullptr;
 };

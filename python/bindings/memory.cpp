@@ -158,6 +158,10 @@ int get_memory_buffer(PyObject* self, Py_buffer* view, int flags) {
   view->obj = nullptr;
   return guarded(-1, [=] {
     const Memory& memory = memory_of(self).memory;
+    // A class that derives from two kinds can have this slot and still hold device memory.
+    if (!memory.is_host_accessible()) {
+      fail(USMEM_ERROR_EXCHANGE, "the host cannot reach device memory; use copy_to_host()");
+    }
     export_to_host(memory);
     return PyBuffer_FillInfo(view, self, memory.pointer(), static_cast<Py_ssize_t>(memory.nbytes),
                              memory.readonly, flags);

@@ -2,8 +2,8 @@
 // allocation is too quick to pay for nanobind's dispatch and its table of instances.
 #pragma once
 
-#include "common.hpp"
 #include "core/array.hpp"
+#include "instance_caster.hpp"
 
 namespace usm::py {
 
@@ -48,21 +48,7 @@ uint8_t low_byte_of(nb::handle value);
 }  // namespace usm::py
 
 template <>
-struct nanobind::detail::type_caster<usm::py::PyMemory> {
-  using Value = usm::py::PyMemory;
+struct nanobind::detail::type_caster<usm::py::PyMemory>
+    : usm::py::InstanceCaster<usm::py::PyMemory, usm::py::as_memory> {
   static constexpr auto Name = const_name("usmem.memory.Memory");
-  template <class T>
-  using Cast = Value&;
-  template <class T>
-  static constexpr bool can_cast() {
-    return true;
-  }
-
-  bool from_python(handle source, uint32_t, cleanup_list*) noexcept {
-    value = usm::py::as_memory(source);
-    return value != nullptr;
-  }
-  explicit operator Value&() { return *value; }
-
-  Value* value = nullptr;
 };

@@ -63,7 +63,7 @@ nb::tuple reduce_context(const PyContext& self) {
 }
 
 nb::object load_context(const nb::tuple& filters, bool is_default) {
-  if (is_default && filters.size() != 0) {
+  if (is_default && !filters.empty()) {
     return to_python(loaded_device(filters[0]).default_context());
   }
   std::vector<Device*> devices;

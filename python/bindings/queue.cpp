@@ -45,7 +45,7 @@ Ref<Queue> construct_queue(const nb::args& args, nb::handle property) {
   }
   if (args.size() == 2) return queue_in_context(args[0], args[1], bits);
 
-  const nb::object source = args.size() == 0 ? nb::none() : nb::object(args[0]);
+  const nb::object source = args.empty() ? nb::none() : nb::object(args[0]);
   if (source.is_none() || PyUnicode_Check(source.ptr()) || adopt_device(source)) {
     return creating(Creating::queue, [&] {
       Device& device = device_from(source);

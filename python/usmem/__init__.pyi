@@ -61,3 +61,4 @@ from usmem.program import Timer as Timer
 from usmem.program import WorkGroupMemory as WorkGroupMemory
 
 __version__: str
+__all__: list[str]

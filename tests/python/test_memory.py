@@ -192,6 +192,14 @@ def test_buffer_protocol(queue, kind):
     assert memory.tobytes() == b"axcd"
 
 
+def test_no_subclass_exposes_memory_that_the_host_cannot_reach(run_python):
+    script = """
+        from usmem.memory import *
+        memoryview(type("Both", (MemoryUSMDevice, MemoryUSMHost), {})(8, queue="test"))
+    """
+    assert "BufferError" in run_python(script, USMEM_BACKENDS="test").stderr
+
+
 def test_memory_outlives_its_queue_and_context(device):
     memory = filled(usmem.Queue(usmem.Context([device]), device), "device", b"kept")
     assert memory.tobytes() == b"kept"
