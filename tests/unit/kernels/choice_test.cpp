@@ -1,0 +1,130 @@
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "unit/kernels/cases.hpp"
+
+namespace usm::kernel_test {
+namespace {
+
+KernelLaunch only_launch(const Case& copy, const KernelLimits& limits = {}) {
+  const std::vector<KernelLaunch> launches = launches_of(copy, limits);
+  EXPECT_EQ(launches.size(), 1) << copy.text();
+  return launches.at(0);
+}
+
+KernelKind kind_of(const Case& copy) { return only_launch(copy).variant.kind; }
+
+TEST(KernelChoice, FollowsTheLayout) {
+  EXPECT_EQ(kind_of(permuted(4, {1024, 2048}, {1, 0})), KernelKind::transpose);
+  EXPECT_EQ(kind_of(permuted(2, {5, 128, 40, 32}, {0, 2, 3, 1})), KernelKind::transpose);
+  EXPECT_EQ(kind_of(permuted(4, {1023, 2049}, {1, 0})), KernelKind::tile);
+  EXPECT_EQ(kind_of(permuted(4, {20, 20, 20, 20}, {3, 2, 1, 0})), KernelKind::tile);
+  EXPECT_EQ(kind_of(permuted(1, {2, 480, 640, 3}, {0, 3, 1, 2})), KernelKind::channels);
+  EXPECT_EQ(kind_of(permuted(1, {2, 4, 480, 640}, {0, 2, 3, 1})), KernelKind::channels);
+  EXPECT_EQ(kind_of(permuted(1, {2, 481, 641, 3}, {0, 3, 1, 2})), KernelKind::tile);
+  EXPECT_EQ(kind_of(permuted(1, {40, 50, 999}, {1, 0, 2})), KernelKind::rows);
+  EXPECT_EQ(kind_of({{{{100000, 4, 0}}, 4}}), KernelKind::rows);
+  EXPECT_EQ(kind_of(permuted(4, {9, 7}, {1, 0})), KernelKind::gather);
+}
+
+TEST(KernelChoice, AnOffsetRulesOutAlignedKernels) {
+  for (Case copy : {permuted(1, {1024, 1024}, {1, 0}), permuted(1, {4096, 3}, {1, 0})}) {
+    for (int64_t* skew : {&copy.dst_skew, &copy.src_skew}) {
+      *skew = 4;
+      EXPECT_EQ(kind_of(copy), KernelKind::tile);
+      *skew = 0;
+    }
+  }
+}
+
+TEST(KernelChoice, ShapesOfAClassShareAKernel) {
+  const KernelVariant variant = only_launch(permuted(4, {1001, 777}, {1, 0})).variant;
+  EXPECT_EQ(only_launch(permuted(4, {5003, 9001}, {1, 0})).variant, variant);
+  EXPECT_EQ(only_launch(permuted(4, {13, 501, 3, 799}, {2, 0, 3, 1})).variant, variant);
+}
+
+TEST(KernelChoice, ATileSpansShortAxes) {
+  const auto tile =
+      only_launch(permuted(4, Numbers(8, 5), {7, 6, 5, 4, 3, 2, 1, 0})).parameters.tile;
+  EXPECT_GE(tile.load.sizes & 0xffff, 25);
+  EXPECT_GE(tile.store.sizes & 0xffff, 25);
+}
+
+TEST(KernelChoice, IndexWidthFollowsTheSpan) {
+  const auto is_wide = [](int64_t dst_pitch, int64_t src_pitch) {
+    return only_launch({{{{3, dst_pitch, src_pitch}, {5, 1, 1}}, 1}}).variant.wide;
+  };
+  EXPECT_FALSE(is_wide(1 << 29, -(1 << 29)));
+  EXPECT_TRUE(is_wide(1 << 30, 8));
+  EXPECT_TRUE(is_wide(8, -(1 << 30)));
+}
+
+TEST(KernelChoice, HugeAndDeepCopiesAreCutIntoLaunchesThatCoverThem) {
+  const Case huge{{{{int64_t{5} << 30, 2, 3}}, 1}};
+  int64_t covered = 0;
+  for (const KernelLaunch& launch : launches_of(huge)) {
+    const kernel::Launch& common = launch.parameters.gather.launch;
+    EXPECT_EQ(common.dst, 2 * covered);
+    EXPECT_EQ(common.src, 3 * covered);
+    EXPECT_LT(common.items, 1U << 31);
+    covered += common.items;
+  }
+  EXPECT_EQ(covered, int64_t{5} << 30);
+
+  Numbers order(kernel::RANK + 3);
+  std::iota(order.rbegin(), order.rend(), 0);
+  EXPECT_EQ(launches_of(permuted(1, Numbers(order.size(), 2), order)).size(), 8);
+}
+
+TEST(KernelChoice, KeepsWithinTheDevicesLimits) {
+  RandomCases cases(2);
+  std::set<KernelKind> kinds;
+  for (int index = 0; index < 1000; ++index) {
+    const KernelLimits limits{64 << index % 4, 8192 << index / 4 % 4};
+    const KernelLaunch launch = only_launch(cases.next(1 << index % 5, 1 << 20), limits);
+    const KernelVariant& variant = launch.variant;
+    kinds.insert(variant.kind);
+    EXPECT_LE(variant.threads, limits.threads);
+    EXPECT_LE(launch.parameter_bytes, 1000);
+    if (variant.kind == KernelKind::tile) {
+      EXPECT_LE(variant.tile_bytes + 40 * variant.threads, limits.local_bytes);
+    }
+    EXPECT_LE(variant.src_vectors * variant.dst_vectors * 256 / variant.element,
+              limits.local_bytes);
+  }
+  EXPECT_EQ(kinds.size(), 5);
+}
+
+TEST(KernelChoice, MultipliersDivideExactly) {
+  std::mt19937 random(3);
+  constexpr uint32_t largest = (1U << 31) - 1;
+  for (int trial = 0; trial < 20000; ++trial) {
+    const uint32_t divisor = std::max<uint32_t>(1, (random() & largest) >> trial % 31);
+    kernel::Step steps[2];
+    kernel::write_steps({{divisor, 0, 0}, {2, 0, 0}}, steps);
+    const uint32_t multiple = largest / divisor * divisor;
+    for (const uint32_t index : {0U, divisor - 1, divisor, multiple - 1, multiple, largest}) {
+      const auto high = static_cast<uint32_t>(uint64_t{index} * steps[1].multiplier >> 32);
+      ASSERT_EQ((high + index) >> steps[1].shift, index / divisor) << index << " / " << divisor;
+    }
+  }
+}
+
+// The device tests rely on this list to reach every path.
+TEST(KernelChoice, TheListedCasesReachEveryForm) {
+  std::set<std::pair<KernelKind, KernelForm>> forms;
+  for (const Case& copy : cases_of_each_form(2)) {
+    const KernelVariant variant = only_launch(copy).variant;
+    forms.emplace(variant.kind, variant.form);
+  }
+  using enum KernelKind;
+  using enum KernelForm;
+  const decltype(forms) all = {{gather, plain},    {rows, shifted},   {rows, repeated},
+                               {rows, strided},    {channels, split}, {channels, join},
+                               {transpose, plain}, {tile, plain},     {tile, packed}};
+  EXPECT_EQ(forms, all);
+}
+
+}  // namespace
+}  // namespace usm::kernel_test

@@ -1,0 +1,20 @@
+# PoCL's vectoriser takes most of the time of a compile, and the tests move little data.
+set_tests_properties(test_kernels PROPERTIES ENVIRONMENT POCL_WORK_GROUP_METHOD=loops)
+
+# Oclgrind reports a race or a stray access on stderr, and leaves the exit status alone.
+find_file(USMEM_OCLGRIND_ICD liboclgrind-rt-icd.so PATHS /usr/lib /usr/local/lib PATH_SUFFIXES oclgrind)
+if(USMEM_OCLGRIND_ICD)
+  set(vendors ${CMAKE_CURRENT_BINARY_DIR}/oclgrind_vendors)
+  file(WRITE ${vendors}/oclgrind.icd "${USMEM_OCLGRIND_ICD}\n")
+  add_test(NAME test_kernels_oclgrind COMMAND test_kernels
+    --gtest_filter=*.EachFormCopiesExactly/opencl:*.RandomLayoutsCopyExactly/opencl)
+  set(environment OCL_ICD_VENDORS=${vendors} OCL_ICD_FILENAMES= USMEM_TEST_KERNEL_CASES=20
+    USMEM_TEST_KERNEL_BYTES=24000
+    OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 OCLGRIND_CHECK_API=1
+    OCLGRIND_LOCAL_MEM_SIZE=49152)
+  set_tests_properties(test_kernels_oclgrind PROPERTIES ENVIRONMENT "${environment}"
+    FAIL_REGULAR_EXPRESSION "data race|Invalid|Unaligned|divergence|Oclgrind -|OCLGRIND|SKIPPED")
+else()
+  add_test(NAME test_kernels_oclgrind COMMAND ${CMAKE_COMMAND} -E echo "Oclgrind is not installed")
+  set_tests_properties(test_kernels_oclgrind PROPERTIES SKIP_REGULAR_EXPRESSION "not installed")
+endif()

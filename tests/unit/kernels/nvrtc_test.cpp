@@ -1,0 +1,70 @@
+// NVRTC needs no GPU, so the CUDA dialect is compiled wherever the library is.
+#include <gtest/gtest.h>
+
+#include <map>
+#include <optional>
+
+#include "base/library.hpp"
+#include "unit/kernels/cases.hpp"
+
+namespace usm::kernel_test {
+namespace {
+
+class Nvrtc {
+ public:
+  Nvrtc() {
+    library_.bind(create_, "nvrtcCreateProgram");
+    library_.bind(compile_, "nvrtcCompileProgram");
+    library_.bind(log_size_, "nvrtcGetProgramLogSize");
+    library_.bind(log_, "nvrtcGetProgramLog");
+    library_.bind(destroy_, "nvrtcDestroyProgram");
+  }
+
+  std::pair<bool, std::string> compile(const std::string& source) const {
+    void* program = nullptr;
+    EXPECT_EQ(create_(&program, source.c_str(), "copy.cu", 0, nullptr, nullptr), 0);
+    const char* options[] = {"-arch=sm_80"};
+    const bool compiled = compile_(program, 1, options) == 0;
+    size_t size = 0;
+    EXPECT_EQ(log_size_(program, &size), 0);
+    std::string log(size, '\0');
+    EXPECT_EQ(log_(program, log.data()), 0);
+    EXPECT_EQ(destroy_(&program), 0);
+    return {compiled, log};
+  }
+
+ private:
+  Library library_{{"libnvrtc.so.13", "libnvrtc.so.12", "/usr/local/cuda/lib64/libnvrtc.so"}};
+  int (*create_)(void**, const char*, const char*, int, const char**, const char**) = nullptr;
+  int (*compile_)(void*, int, const char**) = nullptr;
+  int (*log_size_)(void*, size_t*) = nullptr;
+  int (*log_)(void*, char*) = nullptr;
+  int (*destroy_)(void**) = nullptr;
+};
+
+TEST(KernelSource, EachFormCompilesForCudaWithoutWarnings) {
+  std::optional<Nvrtc> nvrtc;
+  try {
+    nvrtc.emplace();
+  } catch (const Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  std::map<std::string, std::string> sources;
+  for (const int64_t size : {1, 2, 4, 8, 16}) {
+    for (const Case& copy : cases_of_each_form(size)) {
+      KernelVariant variant = launches_of(copy, {1024, 48 << 10}).at(0).variant;
+      sources[kernel_source(variant)] = copy.text();
+      if (size != 1) continue;
+      variant.wide = true;
+      variant.rank = kernel::RANK;
+      sources[kernel_source(variant)] = "wide and deep " + copy.text();
+    }
+  }
+  for (const auto& [source, name] : sources) {
+    const auto [compiled, log] = nvrtc->compile(source);
+    EXPECT_TRUE(compiled && log.find("warning") == std::string::npos) << name << '\n' << log;
+  }
+}
+
+}  // namespace
+}  // namespace usm::kernel_test
