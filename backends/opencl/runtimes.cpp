@@ -1,6 +1,5 @@
 #include "opencl/runtimes.hpp"
 
-#include <dlfcn.h>
 #include <glob.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -79,12 +78,22 @@ std::vector<cl_platform_id> platforms_of(const std::string& path) {
   return platforms;
 }
 
-bool is_loaded(const std::string& library) {
-  return dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+using Platforms = std::vector<cl_platform_id>;
+
+bool holds(const Platforms& platforms, cl_platform_id platform) {
+  return std::find(platforms.begin(), platforms.end(), platform) != platforms.end();
+}
+
+bool has_intel_cpu_runtime(const Platforms& platforms) {
+  return std::any_of(platforms.begin(), platforms.end(), [](cl_platform_id platform) {
+    char name[64] = {};
+    api.clGetPlatformInfo.raw(platform, PLATFORM_NAME, sizeof name - 1, name, nullptr);
+    return std::string_view(name) == "Intel(R) OpenCL";
+  });
 }
 
 // The loader skips a broken registration without a word.
-void note_broken_registrations(std::vector<std::string>& notes) {
+void note_broken_registrations(const Platforms& listed, std::vector<std::string>& notes) {
   const std::string place = environment("OCL_ICD_VENDORS").value_or("/etc/OpenCL/vendors");
   const std::string pattern = place.ends_with(".icd") ? place : place + "/*.icd";
   glob_t found{};
@@ -96,9 +105,9 @@ void note_broken_registrations(std::vector<std::string>& notes) {
     std::getline(std::ifstream(file), library);
     if (library.empty()) {
       notes.push_back(file + " is empty or unreadable; it should name an OpenCL library");
-    } else if (!is_loaded(library)) {
+    } else {
       try {
-        platforms_of(library);
+        if (holds(listed, platforms_of(library).front())) continue;
         notes.push_back(concat("the ICD loader passed over ", library, ", which ", file, " names"));
       } catch (const Error& error) {
         notes.push_back(concat(file, " names a runtime that does not work: ", error.what(),
@@ -110,18 +119,18 @@ void note_broken_registrations(std::vector<std::string>& notes) {
 
 // Runtimes that the loader may miss. Older loaders ignore OCL_ICD_FILENAMES, and pip cannot
 // register what it installs. OCL_ICD_VENDORS is the user's own choice, to which we add nothing.
-std::vector<std::string> unregistered_runtimes() {
+std::vector<std::string> unregistered_runtimes(const Platforms& listed) {
   std::vector<std::string> paths;
   std::istringstream named(environment("OCL_ICD_FILENAMES").value_or(""));
   for (std::string path; std::getline(named, path, ':');) {
     if (!path.empty()) paths.push_back(path);
   }
-  if (environment("OCL_ICD_VENDORS")) return paths;
+  // Two copies of Intel's runtime would share its helper libraries.
+  if (environment("OCL_ICD_VENDORS") || has_intel_cpu_runtime(listed)) return paths;
   for (const std::string& folder : environment_folders()) {
     const std::string path = folder + "/libintelocl.so";
     if (access(path.c_str(), R_OK) != 0) continue;
-    // Two copies of Intel's runtime would share its helper libraries.
-    if (is_loaded(path) || !is_loaded("libintelocl.so")) paths.push_back(path);
+    paths.push_back(path);
     break;
   }
   return paths;
@@ -137,13 +146,11 @@ std::vector<cl_platform_id> find_platforms(std::vector<std::string>& notes) {
   } catch (const Error& error) {
     notes.emplace_back(error.what());
   }
-  note_broken_registrations(notes);
-  for (const std::string& path : unregistered_runtimes()) {
+  note_broken_registrations(platforms, notes);
+  for (const std::string& path : unregistered_runtimes(platforms)) {
     try {
       for (cl_platform_id platform : platforms_of(path)) {
-        if (std::count(platforms.begin(), platforms.end(), platform) == 0) {
-          platforms.push_back(platform);
-        }
+        if (!holds(platforms, platform)) platforms.push_back(platform);
       }
     } catch (const Error& error) {
       notes.push_back(concat("the OpenCL runtime ", path, " does not work: ", error.what()));

@@ -30,7 +30,9 @@ def cl():
 @pytest.fixture
 def theirs(cl, queue):
     """A queue in a context that PyOpenCL made."""
-    return cl.CommandQueue(cl.Context([queue.device.to_pyopencl()]))
+    # On Intel's runtime, a queue alone does not keep its context's handle valid.
+    context = cl.Context([queue.device.to_pyopencl()])
+    yield cl.CommandQueue(context)
 
 
 @pytest.fixture
@@ -75,7 +77,9 @@ def test_adoption_takes_and_returns_one_reference(cl, theirs):
 
 
 def test_an_adopted_queue_outlives_pyopencls_objects(cl, queue):
-    ours = usmem.Queue(cl.CommandQueue(cl.Context([queue.device.to_pyopencl()])))
+    context = cl.Context([queue.device.to_pyopencl()])
+    ours = usmem.Queue(cl.CommandQueue(context))
+    del context
     gc.collect()
     assert usmem.asnumpy(usmem.full(3, 5, "i4", queue=ours)).tolist() == [5, 5, 5]
 

@@ -85,6 +85,7 @@ def test_a_number_that_is_no_handle_is_refused():
 
 @outermost
 def test_exit_under_a_running_kernel(queue, run_python):
+    # New source each time, so that the runtime may still be compiling it at exit.
     done = run_python(f"""
         import numpy as np, usmem
         q = usmem.Queue({queue.device.filter_string!r})
