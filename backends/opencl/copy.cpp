@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+
+#include "hostcopy/host_copy.hpp"
 
 namespace usm::opencl {
 namespace {
 
 constexpr size_t relay_size = size_t{4} << 20;
+// Below this, mapping costs more than our own host copy saves.
+constexpr size_t least_mapped_size = size_t{16} << 20;
 
 bool is_buffer(const Address& address) { return address.pointer == nullptr; }
 cl_mem mem(const Address& address) { return static_cast<cl_mem>(address.base); }
@@ -51,6 +54,32 @@ void copy_command(Queue& queue, Address dst, Address src, size_t size, cl_event*
     api.clEnqueueCopyBuffer(queue.next(), mem(src), mem(dst), src.offset, dst.offset, size, 0U,
                             nullptr, done);
   }
+}
+
+// A processor's buffers map without a copy, and its runtime copies them with one plain memcpy.
+void copy_through_mappings(Queue& queue, const Address& dst, const Address& src, size_t size) {
+  const auto map = [&](const Address& address, cl_ulong access) {
+    if (!is_buffer(address)) return address.pointer;
+    return api.clEnqueueMapBuffer.create(queue.next(), mem(address), 1U, access, address.offset,
+                                         size, 0U, nullptr, nullptr);
+  };
+  const auto unmap = [&](const Address& address, void* mapping) {
+    if (!is_buffer(address)) return;
+    api.clEnqueueUnmapMemObject(queue.next(), mem(address), mapping, 0U, nullptr, nullptr);
+    queue.submit();
+  };
+  void* from = map(src, MAP_READ);
+  void* to = nullptr;
+  try {
+    to = map(dst, MAP_WRITE_INVALIDATE_REGION);
+  } catch (const Error&) {
+    unmap(src, from);
+    throw;
+  }
+  host_copy_bytes(to, from, size);
+  unmap(src, from);
+  unmap(dst, to);
+  queue.finish();
 }
 
 template <class Action>
@@ -110,8 +139,17 @@ void copy_and_wait(Queue& queue, const Address& dst, const Address& src, size_t 
   if (suits_host(dst) && suits_host(src)) {
     // A hand-over to the runtime's threads costs a hundred times more than a small copy.
     queue.finish();
-    std::memcpy(dst.pointer, src.pointer, size);
+    host_copy_bytes(dst.pointer, src.pointer, size);
     return;
+  }
+  const auto can_map = [&](const Address& address) {
+    if (!is_buffer(address)) return suits_host(address);
+    // Another library's buffer may forbid the host to read it or to write it.
+    const auto flags = api.clGetMemObjectInfo.get<cl_ulong>(mem(address), MEM_FLAGS);
+    return (flags & (MEM_HOST_WRITE_ONLY | MEM_HOST_READ_ONLY | MEM_HOST_NO_ACCESS)) == 0;
+  };
+  if (device.is_processor && size >= least_mapped_size && can_map(dst) && can_map(src)) {
+    return copy_through_mappings(queue, dst, src, size);
   }
   const uint64_t earlier = queue.submitted();
   HeldEvent done;

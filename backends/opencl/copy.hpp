@@ -6,7 +6,7 @@
 
 namespace usm::opencl {
 
-// Each of these only enqueues; Queue::submit() follows.
+// Each of these only enqueues; call it within Queue::run().
 void enqueue_copy(Queue& queue, const Address& dst, const Address& src, size_t size);
 void enqueue_rows(Queue& queue, const Address& dst, size_t dst_pitch, const Address& src,
                   size_t src_pitch, size_t width, size_t rows);

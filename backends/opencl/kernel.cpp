@@ -86,8 +86,8 @@ Kernel::Kernel(Program& owner, const char* name)
   if (owner.device->model == MemoryModel::usm) launcher.allow_indirect_usm();
 }
 
-void Kernel::launch(Queue& queue, const usmem_be_range& range,
-                    std::span<const usmem_be_argument> arguments) {
+void Kernel::enqueue(Queue& queue, const usmem_be_range& range,
+                     std::span<const usmem_be_argument> arguments) {
   const Device& device = *queue.device;
   launcher.check(arguments);
   std::vector<StandIn> stand_ins = plan_stand_ins(device, launcher, arguments);
@@ -95,7 +95,6 @@ void Kernel::launch(Queue& queue, const usmem_be_range& range,
     stand_in.buffer = create_buffer(*queue.context, stand_in.size);
     enqueue_copy(queue, start_of(stand_in.buffer), stand_in.address, stand_in.size);
   }
-  if (!stand_ins.empty()) queue.submit();
 
   std::vector<HeldBuffer> parts;
   const auto set_memory = [&](cl_kernel kernel, cl_uint index) {
@@ -121,7 +120,6 @@ void Kernel::launch(Queue& queue, const usmem_be_range& range,
     if (!stand_in.is_written) continue;
     enqueue_copy(queue, stand_in.address, start_of(stand_in.buffer), stand_in.size);
   }
-  queue.submit();
 }
 
 }  // namespace usm::opencl

@@ -14,8 +14,8 @@ struct Program final : RefCounted {
 
 struct Kernel final : RefCounted {
   Kernel(Program& owner, const char* name);
-  void launch(Queue& queue, const usmem_be_range& range,
-              std::span<const usmem_be_argument> arguments);
+  void enqueue(Queue& queue, const usmem_be_range& range,
+               std::span<const usmem_be_argument> arguments);
 
   Ref<Program> program;
   Launcher launcher;

@@ -14,6 +14,17 @@ struct Queue final : Registered<Queue> {
   cl_command_queue next();
   // Call after the last command of an operation. Starts the work.
   void submit();
+  // Submits what `enqueue` enqueues, even if it fails halfway.
+  template <class Enqueue>
+  void run(const Enqueue& enqueue) {
+    try {
+      enqueue();
+    } catch (const std::exception&) {
+      submit();
+      throw;
+    }
+    submit();
+  }
   // Counts the operations that a command enqueued from now on is sure to follow.
   uint64_t submitted() const { return submitted_; }
   // Notes that the work with this count, and so all before it, is complete.

@@ -85,20 +85,18 @@ void query_pointer(Handle context, const void* pointer, usmem_be_pointer_info* o
 
 void copy(Handle queue, const Address* dst, const Address* src, size_t size, uint32_t flags) {
   if ((flags & USMEM_BE_WAIT) != 0) return copy_and_wait(as<Queue>(queue), *dst, *src, size);
-  enqueue_copy(as<Queue>(queue), *dst, *src, size);
-  as<Queue>(queue).submit();
+  as<Queue>(queue).run([&] { enqueue_copy(as<Queue>(queue), *dst, *src, size); });
 }
 
 void copy_rows(Handle queue, const Address* dst, size_t dst_pitch, const Address* src,
                size_t src_pitch, size_t width, size_t rows) {
-  enqueue_rows(as<Queue>(queue), *dst, dst_pitch, *src, src_pitch, width, rows);
-  as<Queue>(queue).submit();
+  as<Queue>(queue).run(
+      [&] { enqueue_rows(as<Queue>(queue), *dst, dst_pitch, *src, src_pitch, width, rows); });
 }
 
 void fill(Handle queue, const Address* dst, uint8_t value, size_t size) {
   if (size == 0) return;
-  enqueue_fill(as<Queue>(queue), *dst, value, size);
-  as<Queue>(queue).submit();
+  as<Queue>(queue).run([&] { enqueue_fill(as<Queue>(queue), *dst, value, size); });
 }
 
 void prefetch(Handle handle, const Address* memory, size_t size) {
@@ -176,7 +174,9 @@ void open_kernel(Handle program, const char* name, Handle* out) {
 
 void launch(Handle queue, Handle kernel, const usmem_be_range* range,
             const usmem_be_argument* arguments, size_t count) {
-  as<Kernel>(kernel).launch(as<Queue>(queue), *range, {arguments, count});
+  as<Queue>(queue).run([&] {
+    as<Kernel>(kernel).enqueue(as<Queue>(queue), *range, {arguments, count});
+  });
 }
 
 struct OneThread {

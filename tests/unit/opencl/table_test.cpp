@@ -67,6 +67,20 @@ TEST_F(OpenCl, RowsMoveBetweenAllSortsOfMemory) {
   }
 }
 
+TEST_F(OpenCl, ALargeBlockingCopyTouchesExactlyItsBytes) {
+  const size_t size = 17 * mib;
+  const Data data = random_data(size, 4);
+  const Memory memory = allocate(queue(), USMEM_KIND_DEVICE, 2 * size + 8);
+  for (const size_t edge : {size_t{0}, size + 3, 2 * size + 5})
+    fill_bytes(memory.slice(edge, 3), 9);
+  copy_bytes(memory.slice(3, size), Bytes(data.data()), size);
+  copy_bytes(memory.slice(size + 5, size), memory.slice(3, size), size);
+  EXPECT_TRUE(same(read(memory.slice(size + 5, size)), data));
+  for (const size_t edge : {size_t{1}, size + 3, 2 * size + 5}) {
+    EXPECT_TRUE(same(read(memory.slice(edge, 2)), Data(2, 9)));
+  }
+}
+
 TEST_F(OpenCl, ThreadsShareOneKernel) {
   const std::string source =
       "kernel void put(global uchar* x, uchar v) { x[get_global_id(0)] = v; }";

@@ -28,10 +28,11 @@ class _Peer:
     def __init__(self, device: usmem.Device) -> None:
         self.cl: Any = optional_module("pyopencl")
         if self.cl:
-            self.queue = self.cl.CommandQueue(self.cl.Context([device.to_pyopencl()]))
+            self.context = self.cl.Context([device.to_pyopencl()])
+            self.queue = self.cl.CommandQueue(self.context)
 
     def buffer(self, content: Any) -> Any:
-        buffer = self.cl.Buffer(self.queue.context, self.cl.mem_flags.READ_WRITE, content.nbytes)
+        buffer = self.cl.Buffer(self.context, self.cl.mem_flags.READ_WRITE, content.nbytes)
         self.cl.enqueue_copy(self.queue, buffer, content)
         return buffer
 
@@ -47,7 +48,7 @@ def _allocation(bench: Bench, queue: usmem.Queue, peer: _Peer) -> None:
         row.times(bench.time_statements(statements, names))
         row.check(MemoryUSMDevice(4096, queue=queue).get_usm_type() == "device")
         row.faster_than("PyOpenCL's pool", at_least=1)
-        row.note = f"{queue.device.name}, {queue.device.platform.name}"
+        row.note = f"on {queue.device.filter_string}"
 
 
 def _copies(bench: Bench, queue: usmem.Queue, peer: _Peer, nbytes: int) -> None:
