@@ -205,14 +205,19 @@ void enqueue_fill(Queue& queue, const Address& dst, uint8_t value, size_t size) 
   }
   constexpr size_t word = sizeof(uint32_t);
   constexpr size_t small = 4096;
-  if (size <= small) return fill_command(queue, dst, value, 1, size);
-  // Word patterns are faster, and need an aligned start and length.
+  // Some runtimes count a fill's length in 32 bits.
+  constexpr size_t longest = size_t{1} << 30;
+  if (size <= small || queue.device->is_processor) {
+    return in_chunks(size, longest, [&](int64_t at, size_t length) {
+      fill_command(queue, be::advance(dst, at), value, 1, length);
+    });
+  }
+  // A GPU fills by words faster, which needs an aligned start and length.
   const size_t start = is_buffer(dst) ? dst.offset : reinterpret_cast<uintptr_t>(dst.pointer);
   const size_t head = -start % word;
   const size_t body = (size - head) / word * word;
   fill_command(queue, dst, value, 1, head);
-  // Some runtimes count a fill's length in 32 bits.
-  in_chunks(body, size_t{1} << 30, [&](int64_t at, size_t length) {
+  in_chunks(body, longest, [&](int64_t at, size_t length) {
     fill_command(queue, be::advance(dst, static_cast<int64_t>(head) + at), value, word, length);
   });
   fill_command(queue, be::advance(dst, static_cast<int64_t>(head + body)), value, 1,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "opencl/copy.hpp"
+#include "opencl/exit.hpp"
 
 namespace usm::opencl {
 namespace {
@@ -114,6 +115,7 @@ void Kernel::enqueue(Queue& queue, const usmem_be_range& range,
     }
     api.clSetKernelArg(kernel, index, sizeof(cl_mem), &buffer);
   };
+  finish_before_exit(queue);
   launcher.launch(queue.next(), range, arguments, std::cref(set_memory));
 
   for (const StandIn& stand_in : stand_ins) {

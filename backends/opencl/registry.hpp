@@ -3,6 +3,7 @@
 
 #include <mutex>
 #include <unordered_map>
+#include <vector>
 
 #include "base/process.hpp"
 #include "base/ref.hpp"
@@ -29,6 +30,16 @@ class Registered : public RefCounted {
     if (slot != nullptr && slot->try_retain()) return Ref<T>::adopt(slot);
     slot = fresh.get();
     return fresh;
+  }
+
+  static std::vector<Ref<T>> all() {
+    std::vector<Ref<T>> live;  // released after the lock
+    auto& table = immortal<Table>();
+    const std::lock_guard lock(table.lock);
+    for (const auto& [native, wrapper] : table.wrappers) {
+      if (wrapper->try_retain()) live.push_back(Ref<T>::adopt(wrapper));
+    }
+    return live;
   }
 
  private:

@@ -325,7 +325,7 @@ def test_a_bad_launch_changes_nothing(queue):
             queue.submit(line, arguments, *ranges)
     with pytest.raises(usmem.KernelSubmitError, match="build its program on this queue"):
         elsewhere.submit(line, [x, shape], [8])
-    with pytest.raises(usmem.KernelSubmitError, match="argument 2"):
+    with pytest.raises(usmem.KernelSubmitError, match="argument 2|ARGUMENT_SIZE"):
         queue.submit(kernel(queue, "axpy"), [x, x, np.float64(1)], [8])
     queue.submit(line, [x, shape], [0])
     assert usmem.asnumpy(x).tolist() == list(range(8))

@@ -99,11 +99,12 @@ def test_exit_under_a_running_kernel(queue, run_python):
 
 
 @pytest.fixture
-def vendors(tmp_path):
+def vendors(tmp_path, monkeypatch):
     """A folder that registers PoCL."""
     system = Path("/etc/OpenCL/vendors/pocl.icd")
     if not system.exists():
         missing("PoCL is not installed")
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
     (tmp_path / "pocl.icd").write_text(system.read_text())
     return tmp_path
 
