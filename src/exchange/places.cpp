@@ -285,7 +285,7 @@ Origin origin_of(const Array& array, dl::Place place) {
           address.offset};
 }
 
-Array view_foreign(ForeignArray foreign, Owner owner, Queue* producer) {
+Array view_foreign(const ForeignArray& foreign, Owner owner, Queue* producer) {
   const Extent extent = checked_extent(foreign.layout);
   return {view_foreign_bytes(foreign, extent, std::move(owner), producer), -extent.begin,
           foreign.layout, foreign.dtype};

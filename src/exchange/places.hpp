@@ -49,7 +49,7 @@ struct ForeignArray {
 
 // `producer` has the work that writes the data; null stands for the device's default queue.
 // `owner` is released when the memory is no longer used, or at once if the call throws.
-Array view_foreign(ForeignArray foreign, Owner owner, Queue* producer = nullptr);
+Array view_foreign(const ForeignArray& foreign, Owner owner, Queue* producer = nullptr);
 
 // The place of an address that comes with no device. Throws, naming 'data', unless it is CUDA's.
 Location locate_cuda_pointer(const void* pointer);
