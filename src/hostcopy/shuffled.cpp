@@ -52,9 +52,11 @@ class Pattern {
     // The last lane goes first, because it runs over into the next period.
     for (size_t lane = lane_ends_.size(); first < end && lane-- > 0;) {
       const int64_t begin = lane == 0 ? 0 : lane_ends_[lane - 1];
+      const int64_t count = lane_ends_[lane] - begin;
+      // Many windows keep enough loads in flight by themselves.
       kernels.shuffle({out + first * period() + lane * lane_bytes, period(), src + first * step_,
-                       step_, end - first, prefetch_distance},
-                      &windows_[begin], lane_ends_[lane] - begin);
+                       step_, end - first, count > 4 ? 0 : prefetch_distance},
+                      &windows_[begin], count);
     }
     write_bytewise(out, src, 0, std::min(first * period(), bytes));
     write_bytewise(out, src, end, bytes);
@@ -133,7 +135,7 @@ bool try_copy_shuffled(const CellCopy& copy) {
   int64_t period = 1;
   Axis along{copy.cell, 1, 1};
   // A longer period makes longer runs, but takes longer to compile.
-  const int64_t longest_period = std::clamp<int64_t>(copy.nbytes / 256, 32, 1024);
+  const int64_t longest_period = std::clamp<int64_t>(copy.nbytes / 256, 32, 512);
   while (!tiling.outer.empty() && period * along.extent <= longest_period &&
          tiling.outer.back().dst_stride == period * along.extent) {
     period_axes.insert(0, along);
@@ -152,7 +154,7 @@ bool try_copy_shuffled(const CellCopy& copy) {
   for (const Axis& axis : period_axes) {
     widest_stride = std::max(widest_stride, std::abs(axis.src_stride));
   }
-  tiling.take_near_axes_as_rows(std::min<int64_t>(256, widest_stride));
+  tiling.take_near_axes_as_rows(std::min<int64_t>(1024, widest_stride));
   tiling.tile_rows = even_part(count_of(tiling.rows), 32);
   const int64_t run_bytes = std::max<int64_t>(8192 / tiling.tile_rows, 1024);
   tiling.tile_columns = std::max<int64_t>(run_bytes / pattern.period(), 8) * pattern.period();

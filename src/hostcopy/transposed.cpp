@@ -104,7 +104,8 @@ class Transposer {
       source_.pack(packed_.data());
       source_.move_to(walk.following());
       rows_.seek(tile.row);
-      slot_ = plan_.slots == plan_.tiling.tile_rows ? 0 : tile.row % plan_.slots;
+      slot_ =
+          plan_.slots == plan_.tiling.tile_rows ? 0 : tile.row / plan_.rows_per_run % plan_.slots;
       const int64_t to_fetch = walk.has_following() ? walk.following().columns : 0;
       const int64_t pace = divide_up(to_fetch * strip_rows_, tile.rows);
       for (int64_t row = 0, due = 0; row < tile.rows; row += strip_rows_) {

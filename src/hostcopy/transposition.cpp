@@ -102,12 +102,16 @@ int64_t arrange_writes(Transposition& plan) {
   const Axis fastest = tiling.rows.back();
   plan.joins_rows = fastest.dst_stride == row_bytes;
   if (plan.joins_rows) plan.out_pitch = row_bytes;
-  int64_t rows_between = fastest.extent;
-  for (size_t index = tiling.rows.size() - 1; index-- > 0;) {
-    if (tiling.rows[index].dst_stride == row_bytes) plan.slots = std::min(plan.slots, rows_between);
-    rows_between *= tiling.rows[index].extent;
-  }
   const int64_t run_bytes = plan.joins_rows ? fastest.extent * row_bytes : row_bytes;
+  plan.rows_per_run = plan.joins_rows ? fastest.extent : 1;
+  int64_t runs_between = fastest.extent / plan.rows_per_run;
+  for (size_t index = tiling.rows.size() - 1; index-- > 0;) {
+    if (tiling.rows[index].dst_stride == run_bytes &&
+        runs_between * plan.rows_per_run < tiling.tile_rows) {
+      plan.slots = runs_between;
+    }
+    runs_between *= tiling.rows[index].extent;
+  }
   tiling.bands_before_last_axis = run_bytes < 16 * line_bytes && !tiling.outer.empty() &&
                                   tiling.outer.back().dst_stride == run_bytes;
   return run_bytes;
@@ -143,7 +147,7 @@ std::optional<Transposition> plan_transposition(const CellCopy& copy) {
     return std::nullopt;
   size_tiles(plan);
   arrange_reads(plan);
-  if (arrange_writes(plan) < line_bytes) return std::nullopt;
+  if (arrange_writes(plan) < 2 * lane_bytes) return std::nullopt;
   return plan;
 }
 
