@@ -8,14 +8,14 @@ namespace {
 
 std::vector<Adopter> adopters;
 
-struct CapsuleNames {
+struct HandleCapsuleNames {
   const char* sycl;
   const char* sycl_used;
   const char* own;
   const char* own_used;
 };
 
-CapsuleNames capsule_names(int32_t type) {
+HandleCapsuleNames capsule_names(int32_t type) {
   if (type == USMEM_BE_CONTEXT) {
     return {"SyclContextRef", "used_SyclContextRef", "usmem.Context", "used_usmem.Context"};
   }
@@ -43,7 +43,7 @@ auto consume_capsule(nb::handle object, int32_t type, Ours ours, Foreign foreign
     if (!PyCapsule_CheckExact(held.ptr())) return {};
   }
   PyObject* capsule = held.ptr();
-  const CapsuleNames names = capsule_names(type);
+  const HandleCapsuleNames names = capsule_names(type);
   if (PyCapsule_IsValid(capsule, names.sycl_used) || PyCapsule_IsValid(capsule, names.own_used)) {
     fail(USMEM_ERROR_INVALID_TYPE, "the capsule '", PyCapsule_GetName(capsule),
          "' was already used, and each can be used only once; call _get_capsule() for another");
@@ -122,7 +122,7 @@ Result ask_adopters(Result (*Adopter::*member)(nb::handle), nb::handle object) {
 void add_adopter(const Adopter& adopter) { adopters.push_back(adopter); }
 
 nb::object make_capsule(nb::handle self, int32_t type, void* sycl_object) {
-  const CapsuleNames names = capsule_names(type);
+  const HandleCapsuleNames names = capsule_names(type);
   nb::object capsule =
       checked(sycl_object ? PyCapsule_New(sycl_object, names.sycl, destroy_handle_capsule)
                           : PyCapsule_New(self.ptr(), names.own, destroy_handle_capsule));
