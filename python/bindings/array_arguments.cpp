@@ -126,7 +126,11 @@ Array placed(const Array& array, const Placement& wanted) {
 
 void assign(const Array& dst, nb::handle value) {
   std::optional<Array> source = try_view(value);
-  if (!source || (source->dtype.scalar != dst.dtype.scalar && as_ndarray(value))) {
+  const bool differs = source && source->dtype.scalar != dst.dtype.scalar;
+  if (differs && source->layout.rank() == 0) {
+    // One element of any array is a number, as it is in NumPy.
+    source = convert(to_numpy_numbers(*source), dst.dtype, Casting::any);
+  } else if (!source || (differs && as_ndarray(value))) {
     source = convert(value, dst.dtype, Casting::any);
     if (source->layout.rank() == 0 && source->dtype == dst.dtype) {
       fill(dst, source->address().pointer);

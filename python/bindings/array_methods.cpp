@@ -123,6 +123,18 @@ nb::object array_as_index(PyArray& self) {
   return only_element(self);
 }
 
+// Indexing gives 0-d arrays, and `x[0] == 1` must not be False for want of a comparison.
+nb::object compare_array(PyArray& self, nb::handle other) {
+  if (self.array.layout.rank() == 0) {
+    return checked(PyObject_RichCompare(only_element(self).ptr(), other.ptr(), Py_EQ));
+  }
+  if (PyLong_Check(other.ptr()) || PyFloat_Check(other.ptr()) || PyComplex_Check(other.ptr())) {
+    fail(USMEM_ERROR_INVALID_TYPE, "cannot compare an array of shape ",
+         to_string(self.array.layout.shape), " with a number; compare usmem.asnumpy(x)");
+  }
+  return nb::borrow(Py_NotImplemented);
+}
+
 nb::str describe_array(PyArray& self) {
   const Array& x = self.array;
   return make_str(concat("<usmem.Array of shape ", to_string(x.layout.shape), ", ",
@@ -150,14 +162,7 @@ void bind_array_values(nb::handle type) {
     const nb::handle make(reinterpret_cast<PyObject*>(number_class));
     add_method(type, name, [make](PyArray& self) { return make(only_element(self)); });
   }
-  // Indexing gives 0-d arrays, and `x[0] == 1` must not be False for want of a comparison.
-  add_method(
-      type, "__eq__",
-      [](PyArray& self, nb::handle other) {
-        if (self.array.layout.rank() != 0) return nb::borrow(Py_NotImplemented);
-        return checked(PyObject_RichCompare(only_element(self).ptr(), other.ptr(), Py_EQ));
-      },
-      "other"_a.none());
+  add_method(type, "__eq__", compare_array, "other"_a.none());
   add_method(type, "__repr__", describe_array);
   add_method(type, "__str__", print_array);
 }

@@ -240,6 +240,9 @@ def test_elements_read_as_python_values(queue):
     assert repr(x) == f"<usmem.Array of shape (10,), int32, in device memory on {name}>"
     with pytest.raises(ValueError, match="single value"):
         bool(x)
+    with pytest.raises(TypeError, match="asnumpy"):
+        _ = x == 0
+    assert usmem.full(2, x[3], "f2", queue=queue).tolist() == [3, 3]
     for operation in (len, iter):
         with pytest.raises(TypeError, match="0-d"):
             operation(x[0])
