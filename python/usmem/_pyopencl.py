@@ -45,6 +45,7 @@ def _array(source: Array | Memory) -> Any:
             f"PyOpenCL cannot use memory on {source.device!r}; "
             "move it with usmem.asarray(x, queue='opencl')"
         ) from None
+    dtype: object
     if isinstance(source, Array):
         shape, dtype, strides = source.shape, source.dtype, source.byte_strides
     else:
