@@ -22,6 +22,10 @@ add_link_options(LINKER:--disable-new-dtags)
 add_library(usmem_warnings INTERFACE)
 target_compile_options(usmem_warnings INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${USMEM_WERROR}>:-Werror>)
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # g++ takes each source of a unity file for a header, where file-local types would be a mistake.
+  target_compile_options(usmem_warnings INTERFACE -Wno-subobject-linkage)
+endif()
 
 include(cmake/runtime.cmake)
 include(cmake/kernels.cmake)

@@ -31,6 +31,7 @@ void Marker::wait() {
 
 // Counted, so that a thread recording a marker is not cut off by close().
 struct Timeline::Open final : RefCounted {
+  Open() = default;
   explicit Open(OwnedHandle queue) : queue(std::move(queue)) {}
   Owner owner;
   OwnedHandle queue;
@@ -47,7 +48,7 @@ Timeline::Timeline(const Backend& backend, Handle context, Handle device)
       queue_handle_(nullptr),
       context_(context),
       whole_device_(device),
-      open_(make_ref<Open>(OwnedHandle())) {}
+      open_(make_ref<Open>()) {}
 
 void Timeline::keep(Owner owner) {
   const std::lock_guard guard(lock_);
