@@ -113,7 +113,7 @@ void Kernel::enqueue(Queue& queue, const usmem_be_range& range,
     } else if (argument.size != 0) {
       buffer = parts.emplace_back(sub_buffer(argument)).get();
     }
-    api.clSetKernelArg(kernel, index, sizeof(cl_mem), &buffer);
+    api.clSetKernelArg(kernel, index, sizeof(void*), &buffer);
   };
   finish_before_exit(queue);
   launcher.launch(queue.next(), range, arguments, std::cref(set_memory));

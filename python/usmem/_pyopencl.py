@@ -3,6 +3,7 @@
 import ctypes
 from typing import Any
 
+import numpy as np
 import pyopencl as cl
 import pyopencl.array
 
@@ -42,14 +43,14 @@ def _array(source: Array | Memory) -> Any:
         queue = cl.CommandQueue.from_int_ptr(source.queue.int_ptr)
     except UnavailablePropertyError:
         raise BufferError(
-            f"PyOpenCL cannot use memory on {source.device!r}; "
-            "move it with usmem.asarray(x, queue='opencl')"
+            f"PyOpenCL cannot use memory on {source.device!r}, which the OpenCL back end does "
+            "not serve; move it with usmem.asarray(x, queue=a_pyopencl_queue)"
         ) from None
     dtype: object
     if isinstance(source, Array):
         shape, dtype, strides = source.shape, source.dtype, source.byte_strides
     else:
-        shape, dtype, strides = (source.nbytes,), "uint8", (1,)
+        shape, dtype, strides = (source.nbytes,), np.dtype("uint8"), (1,)
     memory, offset, handle, origin = export_to_opencl(source)
     if memory.nbytes == 0:
         return pyopencl.array.empty(queue, shape, dtype)

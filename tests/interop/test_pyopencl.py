@@ -162,7 +162,7 @@ def test_their_view_keeps_our_memory(cl, queue):
 
 
 def test_what_cannot_be_exported(cl, queue):
-    with pytest.raises(BufferError, match="queue='opencl'"):
+    with pytest.raises(BufferError, match="queue=a_pyopencl_queue"):
         usmem.zeros(4, queue="builtin").to_pyopencl()
     x = usmem.zeros((0, 2), "f4", queue=queue)
     assert x.to_pyopencl().shape == (0, 2)

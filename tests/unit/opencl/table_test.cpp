@@ -85,9 +85,9 @@ TEST_F(OpenCl, ThreadsShareOneKernel) {
   const std::string source =
       "kernel void put(global uchar* x, uchar v) { x[get_global_id(0)] = v; }";
   const auto kernel = make_ref<Kernel>(*make_ref<Program>(queue(), USMEM_BE_SOURCE, source), "put");
-  std::vector<std::jthread> threads;
+  std::vector<std::jthread> threads(4);
   for (int thread = 0; thread < 4; ++thread) {
-    threads.emplace_back([&, thread] {
+    threads[thread] = std::jthread([&, thread] {
       const Ref<Queue> own = Queue::create(queue().context(), *device);
       for (int round = 0; round < 20; ++round) {
         const auto value = static_cast<uint8_t>(thread * 50 + round);
