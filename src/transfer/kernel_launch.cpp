@@ -131,7 +131,7 @@ bool choose_special(const Piece& piece, KernelLaunch& launch) {
       (choose_channels(piece, read, launch) || choose_transpose(piece, read, launch))) {
     return true;
   }
-  return choose_tile(piece, launch) || choose_rows(piece, launch);
+  return choose_tile(piece, launch) || (piece.element < 4 && choose_rows(piece, launch));
 }
 
 void launch_in_pieces(Piece piece, FunctionRef<void(const KernelLaunch&)> submit) {

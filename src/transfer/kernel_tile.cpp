@@ -1,4 +1,6 @@
 // Turns a tile's shape into the parameters of kernels/tile.cl.
+#include <cstdlib>
+
 #include "transfer/kernel_tile_shape.hpp"
 
 namespace usm::kernel {
@@ -87,11 +89,26 @@ void describe_tile_words(const Piece& piece, const TileShape& tile, Axes tiles,
   out.last_inner_tile = whole.end - reach.end - 7;
 }
 
+bool is_in_source_order(const Axes& axes) {
+  int64_t before = 0;
+  for (const Axis& axis : axes) {
+    if (axis.src_stride == 0) continue;
+    if (std::abs(axis.src_stride) < before) return false;
+    before = std::abs(axis.src_stride);
+  }
+  return true;
+}
+
 }  // namespace
 
 bool choose_tile(const Piece& piece, KernelLaunch& launch) {
   const std::optional<TileShape> tile = shape_tile(piece);
   if (!tile) return false;
+  // A gather then reads in order too, so all that a tile can gain is whole words.
+  if (is_in_source_order(piece.axes) &&
+      (tile->pack == 1 || tile->volume < tuning::least_tile_in_order)) {
+    return false;
+  }
   Axes tiles;
   for (const size_t axis : tile->order)
     tiles.push_back(tiles_along(piece.axes[axis], tile->sides[axis]));

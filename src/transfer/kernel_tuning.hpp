@@ -31,6 +31,8 @@ inline constexpr int64_t least_transpose_fill = 70;
 inline constexpr int tile_slots[] = {16, 16, 32, 8, 4};
 // A group with less to move, in elements, costs more than scattered accesses do.
 inline constexpr int64_t least_tile = 512;
+// The same, where a gather's accesses would not be scattered.
+inline constexpr int64_t least_tile_in_order = 3072;
 // Memory is written in sectors. One that two tiles share may be read and written twice, so where
 // stored rows do not begin on sectors they are made this many times longer than loaded ones.
 inline constexpr int64_t sector = 32;

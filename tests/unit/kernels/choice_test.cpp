@@ -28,6 +28,13 @@ TEST(KernelChoice, FollowsTheLayout) {
   EXPECT_EQ(kind_of(permuted(4, {9, 7}, {1, 0})), KernelKind::gather);
 }
 
+TEST(KernelChoice, ShortRowsInOrderTakeATileOnlyToMoveWords) {
+  EXPECT_EQ(kind_of({{{{10000, 3, 3}, {3, 1, -1}}, 1}}), KernelKind::gather);
+  EXPECT_EQ(kind_of({{{{10000, 40, 52}, {10, 4, 4}}, 4}}), KernelKind::gather);
+  EXPECT_EQ(kind_of({{{{10000, 40, 51}, {40, 1, 1}}, 1}}), KernelKind::tile);
+  EXPECT_EQ(kind_of({{{{10000, 3, 1}, {3, 1, 0}}, 1}}), KernelKind::tile);
+}
+
 TEST(KernelChoice, AnOffsetRulesOutAlignedKernels) {
   for (Case copy : {permuted(1, {1024, 1024}, {1, 0}), permuted(1, {4096, 3}, {1, 0})}) {
     for (int64_t* skew : {&copy.dst_skew, &copy.src_skew}) {

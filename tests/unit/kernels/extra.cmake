@@ -1,6 +1,3 @@
-# PoCL's vectoriser takes most of the time of a compile, and the tests move little data.
-set_tests_properties(test_kernels PROPERTIES ENVIRONMENT POCL_WORK_GROUP_METHOD=loops)
-
 # Oclgrind reports a race or a stray access on stderr, and leaves the exit status alone.
 find_file(USMEM_OCLGRIND_ICD liboclgrind-rt-icd.so PATHS /usr/lib /usr/local/lib PATH_SUFFIXES oclgrind)
 if(USMEM_OCLGRIND_ICD)
