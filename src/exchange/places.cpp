@@ -278,8 +278,13 @@ Ref<Queue> queue_of_cuda_stream(Device& device, uintptr_t stream, Owner owner) {
 }
 
 Origin origin_of(const Array& array, dl::Place place) {
-  if (array.layout.count() == 0) return {};
   const Address address = array.address();
+  if (place.type == dl::oneapi) {
+    // dpnp needs an address even for no elements, and views nothing that lies below `data`.
+    const int64_t lowest = extent_of(array.layout).begin;
+    return {be::advance(address, lowest).pointer, static_cast<uint64_t>(-lowest)};
+  }
+  if (array.layout.count() == 0) return {};
   if (place.type != dl::opencl) return {address.pointer, 0};
   return {array.queue().backend().native(USMEM_BE_BUFFER, address.base, USMEM_API_OPENCL),
           address.offset};

@@ -99,6 +99,7 @@ def run_tests(folder, files=(), *, stand_in=True, **environment):
         Path(scratch, "pytest.ini").touch()
         command = [sys.executable, *(["-m", "usmem.dropin"] if stand_in else []), "-m", "pytest"]
         command += ["-p", Path(__file__).stem, "-q", "--tb=short", "--disable-warnings"]
+        command += ["-o", "faulthandler_timeout=60", "-o", "faulthandler_exit_on_timeout=true"]
         command += [f"{_PACKAGE}/{name}" for name in files] or [_PACKAGE]
         if not stand_in:
             command += ["--deselect", f"{_PACKAGE}/{HANGS_DPCTL}"]

@@ -3,10 +3,11 @@
 import gc
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from sycl_peers import output_of, real_dpctl
+from sycl_peers import KINDS, output_of, real_dpctl
 
 import usmem
 import usmem.memory
@@ -94,6 +95,22 @@ def test_work_on_an_out_of_order_queue_runs_in_order():
         assert small.tobytes() == bytes([value]) * 64
 
 
+def test_an_out_of_order_queue_may_be_dropped_under_its_work():
+    script = f"""
+        import dpctl, usmem.memory
+        a, b = (usmem.memory.MemoryUSMDevice(8 << 20, queue="{FILTER}") for _ in "ab")
+        for value in range(100):
+            queue = usmem.Queue(dpctl.SyclQueue("{FILTER}"))
+            queue.memset_async(b, value)
+            event = queue.memcpy_async(a, b, a.nbytes)
+            if value % 2:
+                event.wait()
+            del queue, event
+            assert a[-1:].tobytes() == bytes([value])
+    """
+    assert output_of(script) == ""
+
+
 def test_a_sub_device_of_dpctls_is_adopted():
     root = dpctl.SyclDevice()
     if root.partition_max_sub_devices < 2:
@@ -106,6 +123,28 @@ def test_a_sub_device_of_dpctls_is_adopted():
     memory.memset(2)
     view = dpctl.memory.as_usm_memory(memory)
     assert (view.sycl_device, view.tobytes()) == (part, b"\2" * 64)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("wait", [True, False])
+def test_copies_between_sub_devices_do_not_hang(kind, wait):
+    root = usmem.Device(FILTER)
+    if root.partition_max_sub_devices < 2:
+        pytest.skip(f"{FILTER} cannot be split")
+    parts = root.create_sub_devices(partition=[1, 1])
+    context = usmem.Context(parts)
+    first, second = (usmem.Queue(context, part) for part in parts)
+    host = np.arange(5 << 20, dtype="u4")
+    source = usmem.asarray(host, queue=first, usm_type=kind, copy=True)
+    target = usmem.empty(host.shape, "u4", queue=second)
+    (usmem.copy if wait else usmem.copy_async)(target, source)
+    del source
+    # From a context, the view's queue is made on the device that owns the pointer.
+    theirs = dpctl.memory.MemoryUSMDevice(8, queue=dpctl.SyclQueue(second._get_capsule()))
+    offer = {**theirs.__sycl_usm_array_interface__, "syclobj": theirs.sycl_context}
+    view = usmem.memory.as_usm_memory(SimpleNamespace(__sycl_usm_array_interface__=offer))
+    assert view.device == parts[1]
+    np.testing.assert_array_equal(usmem.asnumpy(target), host)
 
 
 def test_events_order_work_both_ways():

@@ -110,13 +110,12 @@ def test_a_view_cannot_leave_dpctls_allocation(changes):
         usmem.memory.as_usm_memory(Offer(filled(dpctl, "device"), **changes))
 
 
-def test_a_pointer_belongs_to_one_context(packages):
-    owner, viewer = packages
-    memory = filled(owner, "device")
-    elsewhere = owner.SyclContext([memory.sycl_device])
-    assert memory.get_usm_type(elsewhere) == "unknown"
-    with pytest.raises(ValueError):
-        viewer.memory.as_usm_memory(Offer(memory, syclobj=elsewhere))
+def test_a_pointer_belongs_to_one_context():
+    memory = filled(dpctl, "device")
+    elsewhere = dpctl.SyclContext([memory.sycl_device])
+    assert usmem.memory.as_usm_memory(memory).get_usm_type(usmem.Context(elsewhere)) == "unknown"
+    with pytest.raises(ValueError, match="'data'"):
+        usmem.memory.as_usm_memory(Offer(memory, syclobj=elsewhere))
 
 
 def test_memory_of_a_new_context_is_shared():
@@ -136,8 +135,12 @@ def other_devices():
 @pytest.mark.parametrize("device", other_devices(), ids=lambda device: device.filter_string)
 def test_dpctl_refuses_memory_of_other_back_ends(device):
     memory = usmem.memory.MemoryUSMHost(64, queue=device)
-    for syclobj in SYCLOBJS.values():
+    offers = [memory, usmem.asarray(memory)]
+    # A filter string would name a SYCL context, and dpctl aborts on a pointer outside that.
+    for form in SYCLOBJS.keys() - {"filter string"}:
+        offers.append(Offer(memory, syclobj=SYCLOBJS[form](memory.queue)))
+    for offer in offers:
         with pytest.raises((TypeError, ValueError)):
-            dpctl.memory.as_usm_memory(Offer(memory, syclobj=syclobj(memory.queue)))
+            dpctl.memory.as_usm_memory(offer)
     with pytest.raises(TypeError):
         dpctl.SyclQueue(memory.queue._get_capsule())

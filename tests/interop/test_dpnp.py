@@ -21,7 +21,14 @@ VIEWS = {
     "reversed": lambda x: x[::-1, 1:5],
     "one element": lambda x: x[2, 3, ...],
 }
-TO_DPNP = {"interface": lambda x: dpnp.asarray(x, copy=False), "DLPack": dpnp.from_dlpack}
+
+
+def by_interface(array):
+    # dpnp.asarray itself would read array.sycl_queue, and demand that it be dpctl's.
+    return dpnp.asarray(dpnp.tensor.asarray(array, copy=False), copy=False)
+
+
+TO_DPNP = {"interface": by_interface, "DLPack": dpnp.from_dlpack}
 
 
 class OnlyInterface:
@@ -42,6 +49,11 @@ FROM_DPNP = {
 @pytest.mark.parametrize("hand_over", TO_DPNP.values(), ids=TO_DPNP)
 def test_dpnp_computes_on_our_array(kind, view, hand_over):
     ours = usmem.asarray(HOST, queue=FILTER, usm_type=kind, copy=True)
+    if view is VIEWS["reversed"] and hand_over is by_interface:
+        # dpnp ignores 'offset', so it refuses negative strides, those of its own arrays too.
+        with pytest.raises(ValueError, match="accommodate"):
+            hand_over(view(ours))
+        return
     theirs = hand_over(view(ours))
     assert theirs.usm_type == kind
     theirs += 100
@@ -111,6 +123,6 @@ def test_read_only_stays_read_only(take):
 def test_memory_of_another_context_passes_only_by_the_interface():
     device = usmem.Device(FILTER)
     ours = usmem.asarray(HOST, queue=usmem.Queue(usmem.Context([device]), device))
-    np.testing.assert_array_equal(dpnp.asnumpy(dpnp.asarray(ours, copy=False) + 1), HOST + 1)
+    np.testing.assert_array_equal(dpnp.asnumpy(by_interface(ours) + 1), HOST + 1)
     with pytest.raises(BufferError, match="default context"):
         ours.__dlpack__()

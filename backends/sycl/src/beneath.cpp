@@ -26,6 +26,7 @@ opencl::cl_context opencl_context(const sycl::context& context) {
 }
 
 opencl::cl_device_id opencl_device(const sycl::device& device) {
+  if (device.get_backend() != sycl::backend::opencl) return nullptr;
   // The reference that this adds does not matter, since devices are never released.
   return sycl::get_native<sycl::backend::opencl>(device);
 }

@@ -24,7 +24,7 @@ std::shared_ptr<Context> describe(const sycl::context& native) {
 // dpctl's choice: the platform's default context for a root device, and none for a sub-device,
 // whose own context we keep.
 sycl::context default_context(const Device& device) {
-  const sycl::context shared = device.native.get_platform().khr_get_default_context();
+  sycl::context shared = device.native.get_platform().khr_get_default_context();
   const std::vector<sycl::device> members = shared.get_devices();
   if (std::ranges::find(members, device.native) != members.end()) return shared;
 
@@ -38,6 +38,24 @@ sycl::context default_context(const Device& device) {
 
 Context* context_of(const sycl::context& native) {
   return Registry<Context>::open(native, [&] { return describe(native); }).get();
+}
+
+std::shared_ptr<Context> describe_if_wide(const sycl::context& native) {
+  const bool is_wide =
+      native.get_backend() == sycl::backend::opencl && native.get_devices().size() > 1;
+  return is_wide ? describe(native) : nullptr;
+}
+
+Device* owner_of(const Context& context, const void* pointer) {
+  if (context.devices.size() == 1) return context.devices[0];
+  // Among OpenCL sub-devices, get_pointer_device always names the first.
+  if (const auto& info = context.opencl_usm.clGetMemAllocInfoINTEL) {
+    const auto id = info.get<opencl::cl_device_id>(context.opencl_context, pointer,
+                                                   opencl::MEM_ALLOC_DEVICE_INTEL);
+    const auto found = std::ranges::find(context.devices, id, &Device::opencl_id);
+    if (found != context.devices.end()) return *found;
+  }
+  return device_of(sycl::get_pointer_device(pointer, context.native));
 }
 
 void open_context(const Handle* devices, size_t count, uint32_t flags, Handle* out) {

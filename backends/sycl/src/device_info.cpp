@@ -38,6 +38,13 @@ usmem_be_value number_with(const Device& device) {
   return number<Param>(device);
 }
 
+// Intel's CPU runtime answers these too, with numbers that mean nothing.
+template <class Param, sycl::aspect Aspect>
+usmem_be_value gpu_number(const Device& device) {
+  if (!device.native.is_gpu()) fail(USMEM_ERROR_UNSUPPORTED, "it is not a GPU");
+  return number_with<Param, Aspect>(device);
+}
+
 template <int64_t Number>
 usmem_be_value always(const Device&) {
   return be::number_value(Number);
@@ -114,7 +121,7 @@ usmem_be_value dlpack_device_id(const Device& device) {
 }
 
 usmem_be_value kernel_dialect(const Device& device) {
-  if (!device.is_opencl || !device.native.has(sycl::aspect::online_compiler)) {
+  if (!device.opencl_id || !device.native.has(sycl::aspect::online_compiler)) {
     fail(USMEM_ERROR_UNSUPPORTED, "kernels need an OpenCL driver with a compiler beneath SYCL");
   }
   return be::text_value("opencl");
@@ -142,6 +149,8 @@ struct Property {
   Property { "has_aspect_" #name, has<sycl::aspect::name> }
 #define USM_INTEL(name) \
   Property { #name, number_with < intel::name, sycl::aspect::ext_intel_##name> }
+#define USM_GPU(name) \
+  Property { #name, gpu_number < intel::name, sycl::aspect::ext_intel_##name> }
 #define USM_WIDTHS(type) \
   USM_NUMBER(preferred_vector_width_##type), USM_NUMBER(native_vector_width_##type)
 
@@ -229,12 +238,12 @@ constexpr Property properties[] = {
     USM_NUMBER(max_write_image_args),
 
     USM_INTEL(device_id),
-    USM_INTEL(gpu_eu_count),
-    USM_INTEL(gpu_hw_threads_per_eu),
-    USM_INTEL(gpu_eu_simd_width),
-    USM_INTEL(gpu_slices),
-    USM_INTEL(gpu_subslices_per_slice),
-    USM_INTEL(gpu_eu_count_per_subslice),
+    USM_GPU(gpu_eu_count),
+    USM_GPU(gpu_hw_threads_per_eu),
+    USM_GPU(gpu_eu_simd_width),
+    USM_GPU(gpu_slices),
+    USM_GPU(gpu_subslices_per_slice),
+    USM_GPU(gpu_eu_count_per_subslice),
     USM_INTEL(max_mem_bandwidth),
     USM_INTEL(free_memory),
     USM_INTEL(memory_clock_rate),
@@ -244,6 +253,7 @@ constexpr Property properties[] = {
 #undef USM_NUMBER
 #undef USM_ASPECT
 #undef USM_INTEL
+#undef USM_GPU
 #undef USM_WIDTHS
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "beneath.hpp"
+
 namespace usm::sycl_be {
 namespace {
 
@@ -48,8 +50,7 @@ sycl::info::partition_affinity_domain affinity_domain(int64_t opencl_bit) {
 
 Device* device_of(const sycl::device& native) {
   const auto make = [&] {
-    return std::make_shared<Device>(
-        Device{native, native.get_backend() == sycl::backend::opencl, native.is_cpu()});
+    return std::make_shared<Device>(Device{native, opencl_device(native), native.is_cpu()});
   };
   return Registry<Device>::open(native, make).get();
 }

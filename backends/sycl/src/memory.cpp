@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "contexts.hpp"
 #include "devices.hpp"
 #include "queues.hpp"
 
@@ -43,6 +44,47 @@ bool is_on_host(const Address& address) {
   return address.kind == USMEM_KIND_UNKNOWN || address.kind == USMEM_KIND_HOST;
 }
 
+// Between two OpenCL devices the runtime stages the copy itself, and frees its buffer with a
+// blocking call inside an event callback, which deadlocks. So we stage it.
+sycl::event copy_between_devices(sycl::queue& queue, const sycl::device& to, char* dst,
+                                 const sycl::device& from, const char* src, size_t size) {
+  constexpr size_t most_staged = size_t{8} << 20;
+  const auto staging = std::make_shared<std::vector<char>>(std::min(size, most_staged));
+  // In order, for the reason given at release_queue.
+  sycl::queue reader(queue.get_context(), from, sycl::property::queue::in_order{});
+  sycl::queue writer(queue.get_context(), to, sycl::property::queue::in_order{});
+  sycl::event last = queue.ext_oneapi_submit_barrier();
+  try {
+    for (size_t done = 0; done < size; done += most_staged) {
+      const size_t part = std::min(size - done, most_staged);
+      last = reader.memcpy(staging->data(), src + done, part, last);
+      last = writer.memcpy(dst + done, staging->data(), part, last);
+    }
+    reader.ext_oneapi_prod();
+    writer.ext_oneapi_prod();
+    return queue.submit([&](sycl::handler& command) {
+      command.depends_on(last);
+      command.host_task([staging] {});
+    });
+  } catch (const std::exception&) {
+    last.wait();  // the parts that were queued still use the buffer
+    throw;
+  }
+}
+
+sycl::event enqueue_copy(Queue& queue, const Address& dst, const Address& src, size_t size,
+                         const Events& after) {
+  if (queue.wide_context && !is_on_host(dst) && !is_on_host(src)) {
+    const sycl::device& to = owner_of(*queue.wide_context, dst.pointer)->native;
+    const sycl::device& from = owner_of(*queue.wide_context, src.pointer)->native;
+    if (to != from) {
+      return copy_between_devices(queue.native, to, static_cast<char*>(dst.pointer), from,
+                                  static_cast<const char*>(src.pointer), size);
+    }
+  }
+  return queue.native.memcpy(dst.pointer, src.pointer, size, after);
+}
+
 }  // namespace
 
 void allocate(Handle context, Handle handle, usmem_kind kind, size_t size, Address* out) {
@@ -68,20 +110,16 @@ void query_pointer(Handle handle, const void* pointer, usmem_be_pointer_info* ou
     out->kind = kind_from(sycl::get_pointer_type(pointer, context.native));
     if (out->kind == USMEM_KIND_UNKNOWN) return;
     find_bounds(context, pointer, *out);
-    if (out->kind == USMEM_KIND_HOST) return;
-    out->device = context.devices.size() == 1
-                      ? context.devices[0]
-                      : device_of(sycl::get_pointer_device(pointer, context.native));
+    if (out->kind != USMEM_KIND_HOST) out->device = owner_of(context, pointer);
   });
 }
 
-void copy(Handle queue, const Address* dst, const Address* src, size_t size, uint32_t flags) {
-  submit(
-      as<Queue>(queue), "copy",
-      [&](sycl::queue& native, const Events& after) {
-        return native.memcpy(dst->pointer, src->pointer, size, after);
-      },
-      flags & USMEM_BE_WAIT);
+void copy(Handle handle, const Address* dst, const Address* src, size_t size, uint32_t flags) {
+  Queue& queue = as<Queue>(handle);
+  const auto work = [&](sycl::queue&, const Events& after) {
+    return enqueue_copy(queue, *dst, *src, size, after);
+  };
+  submit(queue, "copy", work, flags & USMEM_BE_WAIT);
 }
 
 void copy_rows(Handle queue, const Address* dst, size_t dst_pitch, const Address* src,
@@ -94,8 +132,8 @@ void copy_rows(Handle queue, const Address* dst, size_t dst_pitch, const Address
     }
     sycl::event last;
     for (size_t row = 0; row < rows; ++row) {
-      last = native.memcpy(static_cast<char*>(dst->pointer) + row * dst_pitch,
-                           static_cast<char*>(src->pointer) + row * src_pitch, width, after);
+      last = enqueue_copy(as<Queue>(queue), be::advance(*dst, row * dst_pitch),
+                          be::advance(*src, row * src_pitch), width, after);
     }
     return last;
   });

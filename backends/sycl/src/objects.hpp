@@ -69,7 +69,7 @@ class Registry {
 
 struct Device {
   sycl::device native;
-  bool is_opencl;
+  opencl::cl_device_id opencl_id;  // null unless OpenCL is beneath
   bool is_cpu;
 };
 
@@ -103,6 +103,9 @@ struct Queue {
   bool in_order;
   // Null for an adopted queue, whose handler is its maker's.
   std::shared_ptr<AsyncErrors> errors;
+  // Set if its context has several OpenCL devices, between which copies need care.
+  std::shared_ptr<Context> wide_context;
+  bool was_used = false;  // it is out of order, and we have submitted to it
 };
 
 struct Event {

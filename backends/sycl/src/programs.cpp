@@ -1,6 +1,5 @@
 #include "programs.hpp"
 
-#include "beneath.hpp"
 #include "opencl/program.hpp"
 #include "queues.hpp"
 
@@ -56,13 +55,13 @@ void set_range(sycl::handler& command, const usmem_be_range& range, const sycl::
 void build(Handle context, Handle handle, int32_t format, const void* code, size_t size,
            const char* options, Handle* program) {
   const Device& device = as<Device>(handle);
-  if (!device.is_opencl) {
+  if (!device.opencl_id) {
     fail(USMEM_ERROR_BUILD,
          "the SYCL plug-in builds programs only where OpenCL is beneath SYCL; select this device "
          "with an 'opencl' filter");
   }
   const Context& owner = as<Context>(context);
-  const opencl::cl_device_id id = opencl_device(device.native);
+  const opencl::cl_device_id id = device.opencl_id;
   *program = new Program{owner.native, id,
                          opencl::build_program(owner.opencl_context, id, format,
                                                {static_cast<const char*>(code), size}, options)};

@@ -25,7 +25,8 @@ Queue* make_queue(const Context& context, const Device& device, uint32_t propert
       context.native, device.native,
       [errors](const sycl::exception_list& raised) { errors->add(raised); }, list);
   const auto make = [&] {
-    return std::make_shared<Queue>(Queue{native, properties, true, errors});
+    return std::make_shared<Queue>(
+        Queue{native, properties, true, errors, describe_if_wide(context.native)});
   };
   return Registry<Queue>::open(native, make).get();
 }
@@ -97,7 +98,8 @@ Queue* adopt_queue(const sycl::queue& native) {
     const bool profiling = native.has_property<sycl::property::queue::enable_profiling>();
     const uint32_t properties =
         (native.is_in_order() ? USMEM_QUEUE_IN_ORDER : 0) | (profiling ? USMEM_QUEUE_PROFILING : 0);
-    return std::make_shared<Queue>(Queue{native, properties, native.is_in_order()});
+    return std::make_shared<Queue>(Queue{native, properties, native.is_in_order(), nullptr,
+                                         describe_if_wide(native.get_context())});
   };
   return Registry<Queue>::open(native, make).get();
 }
@@ -114,7 +116,31 @@ void open_queue(Handle context, Handle device, uint32_t flags, Handle* out) {
   });
 }
 
-void release_queue(Handle queue) { Registry<Queue>::release(queue); }
+// Intel's CPU runtime deadlocks if an out-of-order queue goes while a worker thread is still
+// disposing of its last command, which it does after that command is complete. So such a queue is
+// kept until two sweeps, a second or more apart, have found it idle.
+void release_queue(Handle handle) {
+  const std::shared_ptr<Queue> last = Registry<Queue>::release(handle);
+  if (!last || !last->was_used) return;
+
+  using Clock = std::chrono::steady_clock;
+  static std::mutex mutex;
+  static auto* const was_idle = new std::unordered_map<sycl::queue, bool>;
+  static Clock::time_point next_sweep;
+  const std::lock_guard lock(mutex);
+  const Clock::time_point now = Clock::now();
+  (*was_idle)[last->native] = false;
+  if (now < next_sweep) return;
+  next_sweep = now + 1s;
+  for (auto kept = was_idle->begin(); kept != was_idle->end();) {
+    const bool idle = kept->first.khr_empty();
+    if (idle && kept->second) {
+      kept = was_idle->erase(kept);
+    } else {
+      (kept++)->second = idle;
+    }
+  }
+}
 
 usmem_be_value query_queue(const Queue& queue, std::string_view key) {
   if (key == "properties") return be::number_value(queue.properties);

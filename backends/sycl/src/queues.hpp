@@ -1,6 +1,8 @@
 // Queues, the order of their work, and events.
 #pragma once
 
+#include <atomic>
+
 #include "objects.hpp"
 
 namespace usm::sycl_be {
@@ -32,7 +34,10 @@ void submit(Queue& queue, const char* what, Work work, bool blocking = false,
             usmem_status on_failure = USMEM_ERROR_DRIVER) {
   const auto run = [&] {
     Events after;
-    if (!queue.in_order) after.push_back(queue.native.ext_oneapi_submit_barrier());
+    if (!queue.in_order) {
+      std::atomic_ref(queue.was_used).store(true, std::memory_order_relaxed);
+      after.push_back(queue.native.ext_oneapi_submit_barrier());
+    }
     const sycl::event event = work(queue.native, after);
     if (blocking) return finish(event, queue.errors.get());
     if (!queue.in_order) queue.native.ext_oneapi_submit_barrier();

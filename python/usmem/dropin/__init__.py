@@ -20,20 +20,11 @@ __all__ = ["install"]
 _CHILD_PATH = os.path.join(os.path.dirname(os.path.abspath(__file__)), "path")
 
 _INTERNALS = "usmem.dropin._internals"
-_MOVED = {
-    "dpctl._device_selection": _INTERNALS,
-    "dpctl._diagnostics": _INTERNALS,
-    "dpctl._sycl_context": _INTERNALS,
-    "dpctl._sycl_device": _INTERNALS,
-    "dpctl._sycl_device_factory": _INTERNALS,
-    "dpctl._sycl_event": _INTERNALS,
-    "dpctl._sycl_platform": _INTERNALS,
-    "dpctl._sycl_queue": _INTERNALS,
-    "dpctl._sycl_queue_manager": _INTERNALS,
-    "dpctl._sycl_timer": _INTERNALS,
-    "dpctl.memory._memory": "usmem.memory",
-    "dpctl.program._program": "usmem.program",
-}
+_PRIVATE_MODULES = """
+    _device_selection _diagnostics _sycl_context _sycl_device _sycl_device_factory _sycl_event
+    _sycl_platform _sycl_queue _sycl_queue_manager _sycl_timer
+"""
+_MOVED = {f"dpctl.{name}": _INTERNALS for name in _PRIVATE_MODULES.split()}
 _BUILT_ON_DPCTL = ("dpnp", "numba_dpex")
 
 
@@ -89,5 +80,6 @@ def install() -> None:
         sys.path.insert(1, _CHILD_PATH)
     # dpctl imports these itself, so programs reach them as attributes.
     for name in _MOVED:
-        if name.count(".") == 1:
-            importlib.import_module(name)
+        importlib.import_module(name)
+    # No finder is asked for this one, since usmem.memory is not a package.
+    sys.modules["dpctl.memory._memory"] = importlib.import_module("usmem.memory")
