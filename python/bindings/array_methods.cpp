@@ -184,7 +184,9 @@ void bind_array_methods() {
   add_method(
       type, "copy",
       [](PyArray& self, nb::handle order) {
-        return to_python(placed(self.array, {.order = order_from(order, "CFAK"), .copy = true}));
+        // Not within the braces: if it threw there, g++ 12 would destroy members not yet made.
+        const Order wanted = order_from(order, "CFAK");
+        return to_python(placed(self.array, {.order = wanted, .copy = true}));
       },
       "order"_a.none() = "C", "A new array of the same kind, on the same queue.");
   add_method(type, "to_device", array_to_device, "target"_a.none(), nb::kw_only(),

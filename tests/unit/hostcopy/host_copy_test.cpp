@@ -40,7 +40,8 @@ class CopyChecker {
     const FencedBytes source(from.size);
     char* src = random.one_in(2) ? source.begin() : source.end() - from.size;
     for (int64_t at = 0; at < from.size; at += 500009) {
-      std::memcpy(src + at, &noise_[random.below(500000)], std::min<int64_t>(500009, from.size - at));
+      std::memcpy(src + at, &noise_[random.below(500000)],
+                  std::min<int64_t>(500009, from.size - at));
     }
     const int64_t start = 128 + (random.one_in(2) ? random.below(64) : 16 * random.below(4));
     std::vector<char> expected(start + to.size + 128);
@@ -149,7 +150,8 @@ TEST_P(HostCopy, CopiesAndFillsBytesAtAnyAlignment) {
       const int64_t size = round == 0 ? 9 << 20 : random.below(round % 10 == 1 ? 3 << 20 : 20'000);
       const int64_t start = 64 + random.below(4096);
       const char* from = &src[random.below(4096)];
-      const HostCopyOptions options{static_cast<int>(random.below(4)), static_cast<Stores>(round % 3)};
+      const HostCopyOptions options{static_cast<int>(random.below(4)),
+                                    static_cast<Stores>(round % 3)};
       std::vector<char> expected(start + size + 64);
       std::vector<char> found = expected;
       std::memcpy(&expected[start], from, size);
