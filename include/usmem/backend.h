@@ -47,12 +47,14 @@ enum {
  *               "allocation_alignment"  the least alignment of an allocation within a slab
  *               "wants_staging"         pageable memory moves faster through host allocations
  *               "shares_default_queue"  other libraries submit to the default queue by default
+ *               "guards_shared_size"    shared memory beyond "free_memory" must be refused
  *               "kernel_dialect"        "cuda" or "opencl"; unanswered without a compiler
  *               "compiler_id"           text that changes when built programs go out of date
  *               "dlpack_device_id"
  *               "dlpack_device", "dlpack_shared", "dlpack_host": each kind's DLPack device type
  *   context   "devices"
- *   queue     "context" (a new reference), "device", "properties"
+ *   queue     "context" (a new reference), "device", "properties", "capturing" (work given to it
+ *             now would go into a graph, and is refused)
  *   event     "times": when it was submitted, began and completed, in nanoseconds
  *   program   "binary" (bytes that build accepts as USMEM_BE_BINARY)
  *   kernel    each property of dpctl's SyclKernel under its own name

@@ -63,6 +63,8 @@ class Timeline final : public RefCounted {
   std::pair<Ref<Marker>, uint64_t> mark();
   // Failed work has finished too; its error is kept for the next wait().
   bool poll(uint64_t count) noexcept;
+  // Looks only at the markers that exist, and records none.
+  void poll_marks(uint64_t up_to) noexcept;
   void wait(uint64_t count);
   // Covers pending work with a marker and lets go of the queue.
   void close() noexcept;
@@ -74,7 +76,6 @@ class Timeline final : public RefCounted {
   };
   Mark find_or_record(uint64_t count);
   Mark record(uint64_t count);
-  void poll_marks(uint64_t up_to) noexcept;
   void keep_error() noexcept;
   void throw_kept_error();
 

@@ -91,6 +91,25 @@ void PoolState::collect() {
   sweep_pending();
 }
 
+void PoolState::collect_in_background() {
+  for (const Stamp& stamp : latest_waits()) {
+    if (stamp.timeline == whole_device) {
+      whole_device->poll_marks(stamp.count);
+    } else {
+      stamp.timeline->poll(stamp.count);
+    }
+  }
+  sweep_pending();
+}
+
+void PoolState::mark_device_if_backed_up() noexcept {
+  if (!whole_device || !context.backend().can_release()) return;
+  std::unique_lock guard(lock);
+  if (pending_bytes <= budget) return;
+  guard.unlock();
+  whole_device->poll(whole_device->submitted());
+}
+
 void PoolState::wait_for_pending() {
   for (const Stamp& stamp : latest_waits()) stamp.timeline->wait(stamp.count);
   sweep_pending();

@@ -151,6 +151,7 @@ void PoolState::release(Block& block) noexcept {
   const bool shrink = stats.reserved - stats.in_use > budget && (enabled || is_pending) &&
                       !std::exchange(shrink_scheduled, true);
   guard.unlock();
+  if (is_pending) mark_device_if_backed_up();
   if (shrink) schedule_shrink();
   if (!enabled) report_if_fails("freeing memory", [&] { release_free_slabs(); });
 }
@@ -246,6 +247,7 @@ void Pool::set_budget(size_t budget) {
   state_->budget = budget;
   const bool scheduled = std::exchange(state_->shrink_scheduled, true);
   guard.unlock();
+  state_->mark_device_if_backed_up();
   if (!scheduled) state_->schedule_shrink();
 }
 

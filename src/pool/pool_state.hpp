@@ -91,6 +91,10 @@ class PoolState {
   enum class Borrow : uint8_t { same_queue, any_queue };
   Block* take_pending(Queue& queue, const BlockRequest& request, Borrow borrow);
   void collect();
+  // Marking a whole device breaks any CUDA graph capture that is under way. So that happens only
+  // inside the program's own calls, and the background thread waits for those markers.
+  void collect_in_background();
+  void mark_device_if_backed_up() noexcept;
   void wait_for_pending();
 
   // slabs.cpp: memory from and to the driver.

@@ -190,7 +190,7 @@ size_t PoolState::trim() {
 // True when there is nothing more to give back.
 bool PoolState::shrink() {
   if (!context.backend().can_release()) return true;
-  collect();
+  collect_in_background();
   flush_caches();
   {
     const std::lock_guard one_at_a_time(driver_lock_);
@@ -198,7 +198,10 @@ bool PoolState::shrink() {
   }
   const std::lock_guard guard(lock);
   for (Slab* slab : free_slabs) slab->lay_idle = true;
-  shrink_scheduled = free_slab_bytes + pending_bytes > budget;
+  // Blocks that wait for a device marker may stay pending, up to the budget, until the next call.
+  const bool unmarked = whole_device && !whole_device->reached(whole_device->submitted());
+  shrink_scheduled = unmarked ? std::max(free_slab_bytes, pending_bytes) > budget
+                              : free_slab_bytes + pending_bytes > budget;
   return !shrink_scheduled;
 }
 

@@ -207,6 +207,25 @@ TEST_F(Cuda, ACaptureIsLeftWholeAndItsStreamRefused) {
   fake_cuda::set_capturing(captured, false);
 }
 
+TEST_F(Cuda, TheBackgroundThreadShrinksAPoolWithoutBreakingACapture) {
+  Device* only = &gpu();
+  const Ref<Queue> queue = Queue::create(*Context::create({&only, 1}), gpu());
+  Pool& pool = queue->pool(USMEM_KIND_DEVICE);
+  pool.set_budget(50 * mib);
+  NativeStream captured = outside_stream();
+  {
+    const Memory plain = allocate(*queue, USMEM_KIND_DEVICE, 60 * mib);
+    const Memory exported = allocate(*queue, USMEM_KIND_DEVICE, 40 * mib);
+    export_unordered(exported);
+    fake_cuda::set_capturing(captured, true);
+  }
+  for (int i = 0; i < 1000 && pool.stats().reserved > 40 * mib; ++i) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  EXPECT_EQ(pool.stats().reserved, 40 * mib);
+  fake_cuda::set_capturing(captured, false);
+}
+
 TEST_F(Cuda, ErrorsNameTheCallAndStickyOnesLoseTheDevice) {
   const auto open = [] { new_queue(); };
   fake_cuda::set_failure(cuda::CUDA_ERROR_INVALID_HANDLE);
