@@ -20,7 +20,7 @@ cd "$(dirname "$0")/.." || exit 2
 python=${PYTHON:-$(command -v python3)}
 build=$(realpath -m "${BUILD_DIR:-build/gpu}")
 export PYTHONPATH=$build/python${PYTHONPATH:+:$PYTHONPATH}
-export PYTHONUNBUFFERED=1 XLA_PYTHON_CLIENT_PREALLOCATE=false
+export USMEM_BUILD_DIR=$build PYTHONUNBUFFERED=1 XLA_PYTHON_CLIENT_PREALLOCATE=false
 read -ra ctest_args <<<"${CTEST_ARGS:-}"
 read -ra pytest_args <<<"${PYTEST_ARGS:-}"
 read -ra bench_args <<<"${BENCH_ARGS:-}"

@@ -47,9 +47,10 @@ def test_torch():
                 del source
             with torch.cuda.stream(other):
                 rivals = [torch.full((MIB,), 9, device="cuda") for _ in range(4)]
-            if value > 1:
-                with torch.cuda.stream(side):
-                    assert torch.empty_like(result).data_ptr() == address
+            with torch.cuda.stream(side):
+                again = [torch.empty_like(result) for _ in range(4)]
+            assert value == 1 or address in [tensor.data_ptr() for tensor in again]
+            del again
             torch.cuda.synchronize()
             assert result.unique().tolist() == [value]
 

@@ -27,6 +27,11 @@ def ours(values=VALUES, queue="cuda", **keywords):
     return usmem.asarray(values, queue=queue, **keywords)
 
 
+def queue_with_own_pool():
+    device = usmem.Device("cuda")
+    return usmem.Queue(usmem.Context([device]), device)
+
+
 def test_export_keeps_the_address_and_shares_writes(peer):
     x = ours()
     view = peer.view(x)
@@ -56,20 +61,19 @@ def test_import_keeps_the_address_and_shares_writes(peer):
 
 
 def test_an_export_outlives_our_array_and_is_then_freed(peer):
-    pool = usmem.pool("cuda")
-    gc.collect()
-    before = pool.stats().in_use
-    view = peer.view(ours())
+    queue = queue_with_own_pool()
+    pool = usmem.pool(queue)
+    view = peer.view(ours(queue=queue))
     gc.collect()
     pool.trim()
-    others = [usmem.zeros(COUNT, "int32", queue="cuda") for _ in range(8)]
+    others = [usmem.zeros(COUNT, "int32", queue=queue) for _ in range(8)]
     np.testing.assert_array_equal(peer.read(view), VALUES)
     del others
-    assert pool.stats().in_use == before + VALUES.nbytes
+    assert pool.stats().in_use == VALUES.nbytes
     if not isinstance(peer, Jax):  # which lets go on a thread of its own, later
         del view
         gc.collect()
-        assert pool.stats().in_use == before
+        assert pool.stats().in_use == 0
 
 
 def test_an_import_outlives_their_array(peer):
@@ -210,28 +214,23 @@ def test_the_main_job():
 
 def test_our_work_and_our_frees_leave_their_graph_capture_whole():
     torch = Torch().module
-    pool, queue = usmem.pool("cuda"), usmem.Queue("cuda")
+    queue = queue_with_own_pool()
+    pool = usmem.pool(queue)
     counter, graph = torch.zeros(4, device="cuda"), torch.cuda.CUDAGraph()
     counter += 0
-    pool.trim()
-    budget, pool.budget = pool.budget, 0
-    try:
-        plain = usmem.zeros(40 * MIB, "uint8", queue=queue)
-        exported = torch.from_dlpack(usmem.zeros(40 * MIB, "uint8", queue=queue))
-        del exported
-        with torch.cuda.graph(graph):
-            counter += 1
-            reserved = pool.stats().reserved
-            del plain
-            np.testing.assert_array_equal(usmem.asnumpy(ours(queue=queue)), VALUES)
-            deadline = time.monotonic() + 5
-            while pool.stats().reserved > reserved - 80 * MIB + 4 * MIB:
-                assert time.monotonic() < deadline, "the idle slabs were not given back"
-                time.sleep(0.05)
-            with pytest.raises(usmem.UnsupportedError, match="graph capture"):
-                usmem.Queue(torch.cuda.current_stream()).submit_barrier()
-    finally:
-        pool.budget = budget
+    pool.budget = 50 * MIB
+    plain = usmem.zeros(60 * MIB, "uint8", queue=queue)
+    exported = torch.from_dlpack(usmem.zeros(40 * MIB, "uint8", queue=queue))
+    with torch.cuda.graph(graph):
+        counter += 1
+        np.testing.assert_array_equal(usmem.asnumpy(ours(queue=queue)), VALUES)
+        del plain, exported
+        deadline = time.monotonic() + 5
+        while pool.stats().reserved > 90 * MIB:
+            assert time.monotonic() < deadline, "the idle slab was not given back"
+            time.sleep(0.05)
+        with pytest.raises(usmem.UnsupportedError, match="graph capture"):
+            usmem.Queue(torch.cuda.current_stream()).submit_barrier()
     graph.replay()
     graph.replay()
     assert counter.tolist() == [2] * 4
