@@ -12,6 +12,7 @@ struct StreamKey {
   uintptr_t stream = 0;
   int ordinal = -1;
   uint64_t thread = 0;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implicit "< 0" for a pointer
   auto operator<=>(const StreamKey&) const = default;
 };
 
