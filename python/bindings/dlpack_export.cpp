@@ -26,13 +26,11 @@ nb::object tensor_capsule(Managed* managed) {
 void order_consumer(const Memory& memory, dl::Place place, nb::handle stream) {
   const auto handle = stream.is_none() ? std::nullopt : try_integer(stream, "'stream'");
   const bool takes_handles = api_of(place.type) == USMEM_API_CUDA;
-  if (stream.is_none() && place.type != dl::cuda) {
+  // On the CPU there is no stream that a consumer passing -1 could have ordered by itself.
+  if ((stream.is_none() && place.type != dl::cuda) || (handle == -1 && place.type == dl::cpu)) {
     export_to_host(memory);
   } else if (!stream.is_none() && !handle) {
     export_to_queue(memory, *queue_from(stream));
-  } else if (handle == -1 && place.type == dl::cpu) {
-    // There is no stream that the consumer could have ordered by itself.
-    export_to_host(memory);
   } else if (handle == -1) {
     export_unordered(memory);
   } else if (takes_handles && handle.value_or(1) > 0) {

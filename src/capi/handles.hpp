@@ -19,7 +19,8 @@ struct usmem_array_s final : usm::RefCounted {
 
 namespace usm::capi {
 
-static_assert(sizeof(Memory) <= sizeof(usmem_memory) && alignof(Memory) <= alignof(usmem_memory));
+static_assert(sizeof(Memory) <= sizeof(usmem_memory));
+static_assert(std::alignment_of_v<Memory> <= alignof(void*));
 
 // An argument that must not be null. Take outputs this way before doing anything.
 template <class T>

@@ -11,11 +11,11 @@ namespace usmem {
 // What the standard asks an allocator to throw, with usmem's message.
 class BadAlloc : public std::bad_alloc {
  public:
-  explicit BadAlloc(const char* message) : message_(message) {}
-  const char* what() const noexcept override { return message_.what(); }
+  explicit BadAlloc(const char* message) : message_(std::make_shared<std::string>(message)) {}
+  const char* what() const noexcept override { return message_->c_str(); }
 
  private:
-  std::runtime_error message_;  // copies without throwing, as an exception must
+  std::shared_ptr<const std::string> message_;  // copies without throwing, as an exception must
 };
 
 // For std::pmr. Containers touch their elements from the host, so give them shared or host memory.
