@@ -29,13 +29,12 @@ struct QueueObject final : RefCounted {
 };
 
 struct EventObject final : RefCounted {
+  Ref<ContextObject> context;
   Ref<WorkQueue> work;
   uint64_t position = 0;
   int64_t submitted_ns = 0;  // 0 without profiling
   std::atomic<int64_t> completed_ns{0};
-  std::atomic<std::string*> failure{nullptr};
-
-  ~EventObject() override { delete failure.load(); }
+  std::string failure;  // under the work queue's lock
 };
 
 struct Defaults {
@@ -126,6 +125,7 @@ void fill(Handle queue, const usmem_be_address* dst, uint8_t value, size_t size)
 
 void record(Handle queue, Handle* out) {
   auto event = make_ref<EventObject>();
+  event->context = as_queue(queue).context;
   event->work = as_queue(queue).work;
   if (as_queue(queue).properties & USMEM_QUEUE_PROFILING) {
     event->submitted_ns = now_ns();
@@ -139,13 +139,8 @@ void wait(Handle handle, int64_t timeout_ns, int32_t* done) {
   auto& event = *static_cast<EventObject*>(handle);
   *done = event.work->wait(event.position, timeout_ns);
   if (!*done) return;
-  if (std::string taken = event.work->take_failure(event.position); !taken.empty()) {
-    auto* kept = new std::string(taken);
-    std::string* none = nullptr;
-    if (!event.failure.compare_exchange_strong(none, kept)) delete kept;
-    fail(USMEM_ERROR_DRIVER, taken);
-  }
-  if (const std::string* failure = event.failure.load()) fail(USMEM_ERROR_DRIVER, *failure);
+  const std::string failure = event.work->claim_failure(event.position, event.failure);
+  if (!failure.empty()) fail(USMEM_ERROR_DRIVER, failure);
 }
 
 void order_after(Handle queue, Handle handle) {

@@ -123,12 +123,13 @@ bool WorkQueue::wait(uint64_t position, int64_t timeout_ns) {
   }
 }
 
-std::string WorkQueue::take_failure(uint64_t position) {
+std::string WorkQueue::claim_failure(uint64_t position, std::string& slot) {
   const std::lock_guard guard(lock_);
-  if (failures_.empty() || failures_.front().position > position) return {};
-  std::string message = std::move(failures_.front().message);
-  failures_.pop_front();
-  return message;
+  if (slot.empty() && !failures_.empty() && failures_.front().position <= position) {
+    slot = std::move(failures_.front().message);
+    failures_.pop_front();
+  }
+  return slot;
 }
 
 }  // namespace usm::builtin

@@ -24,8 +24,9 @@ class WorkQueue final : public RefCounted {
   bool is_idle() { return wait(submitted(), 0); }
   // Whether the task at `position` has run. A negative timeout is none.
   bool wait(uint64_t position, int64_t timeout_ns);
-  // The first failure up to `position` that has not been taken yet; else empty.
-  std::string take_failure(uint64_t position);
+  // Moves the first unclaimed failure up to `position` into an empty `slot`, and returns what the
+  // slot holds. That is one step, so that of two threads with one slot neither sees success.
+  std::string claim_failure(uint64_t position, std::string& slot);
 
  private:
   struct Failure {

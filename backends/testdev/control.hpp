@@ -23,11 +23,12 @@ size_t allocated_bytes();
 size_t live_handles();
 
 // Makes the call after `skip` more of them fail, once. `operation` is a name in the table, or
-// empty for any that reaches the device: all but query, release and query_pointer.
+// empty for any. USMEM_ERROR_DEVICE_LOST also loses the device, at that call.
 void fail_call(const std::string& operation, size_t skip = 0,
                usmem_status status = USMEM_ERROR_DRIVER);
-// Whether a failure asked for has not happened yet.
-bool failure_is_armed();
+// Withdraws that failure. True if it had happened already.
+bool disarm_failure();
+std::string last_failed_call();
 // Every call that reaches the device fails, and pending work is dropped, until reset().
 void lose_device();
 // How often the operation has been called.

@@ -13,12 +13,17 @@ Object::Object() { ++live_objects; }
 Object::~Object() { --live_objects; }
 
 void Machine::enter(const std::string& operation) {
-  ++calls[operation];
   if (lost) fail(USMEM_ERROR_DEVICE_LOST, operation, " failed: the test device is lost");
+  enter_driver(operation);
+}
+
+void Machine::enter_driver(const std::string& operation) {
+  ++calls[operation];
   if (failure == USMEM_OK || (!failing_operation.empty() && failing_operation != operation)) return;
-  if (calls_before_failure-- == 0) {
-    fail(std::exchange(failure, USMEM_OK), operation, " failed: injected failure");
-  }
+  if (calls_before_failure-- != 0) return;
+  last_failed = operation;
+  lost = lost || failure == USMEM_ERROR_DEVICE_LOST;
+  fail(std::exchange(failure, USMEM_OK), operation, " failed: injected failure");
 }
 
 void Machine::submit(QueueObject& queue, Operation operation) {
@@ -120,9 +125,14 @@ void fail_call(const std::string& operation, size_t skip, usmem_status status) {
   machine().failure = status;
 }
 
-bool failure_is_armed() {
+bool disarm_failure() {
   const std::lock_guard guard(machine().mutex);
-  return machine().failure != USMEM_OK;
+  return std::exchange(machine().failure, USMEM_OK) == USMEM_OK;
+}
+
+std::string last_failed_call() {
+  const std::lock_guard guard(machine().mutex);
+  return machine().last_failed;
 }
 
 void lose_device() {

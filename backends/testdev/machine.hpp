@@ -74,12 +74,15 @@ struct Machine {
 
   std::map<std::string, size_t> calls;
   std::string failing_operation;
+  std::string last_failed;
   size_t calls_before_failure = 0;
   usmem_status failure = USMEM_OK;
   bool lost = false;
 
   // Counts the call, and throws if it is the one that is to fail.
   void enter(const std::string& operation);
+  // The same, for a call that works without the device.
+  void enter_driver(const std::string& operation);
   void submit(QueueObject& queue, Operation operation);
   void run_to(const Position& position);
   void run_all();

@@ -85,10 +85,15 @@ void start() {
 
 void query(int32_t type, Handle object, const char* key, usmem_be_value* out) {
   const std::lock_guard guard(machine().mutex);
+  machine().enter_driver("query");
   *out = answer(type, object, key);
 }
 
-void release(int32_t /*type*/, Handle object) { static_cast<Object*>(object)->release(); }
+void release(int32_t /*type*/, Handle object) {
+  const std::lock_guard guard(machine().mutex);
+  static_cast<Object*>(object)->release();
+  machine().enter_driver("release");
+}
 
 void open_context(const Handle* devices, size_t count, uint32_t flags, Handle* out) {
   const Call call("open_context");
@@ -147,6 +152,7 @@ void deallocate(Handle /*context*/, Handle /*device*/, const Address* memory, si
 
 void query_pointer(Handle context, const void* pointer, usmem_be_pointer_info* out) {
   const std::lock_guard guard(machine().mutex);
+  machine().enter_driver("query_pointer");
   const auto [start, region] = machine().region_at(pointer);
   *out = {};
   if (region && region->context.get() == context) {

@@ -26,7 +26,7 @@ void Allocation::record_use(Timeline& timeline, uint64_t count, Access access) {
                           [&](const Use& known) { return known.timeline.get() == &timeline; });
   if (use == uses.end()) {
     use = std::find_if(uses.begin(), uses.end(),
-                       [](const Use& known) { return known.timeline->reached(known.last); });
+                       [](const Use& known) { return known.timeline->passed(known.last); });
     if (use == uses.end()) use = uses.emplace(uses.end());
     replaced = std::move(use->timeline);
     *use = {timeline, 0, 0};
@@ -45,8 +45,9 @@ std::vector<Stamp> Allocation::unfinished_uses(Access access) {
   bool all_finished = true;
   for (const Use& use : self.uses_) {
     const uint64_t count = access == Access::write ? use.last : use.last_write;
-    if (!use.timeline->reached(count)) stamps.push_back({use.timeline, count});
-    all_finished = all_finished && use.timeline->reached(use.last);
+    // Work that may have failed counts too, so that whoever waits for this memory hears of it.
+    if (count != 0 && !use.timeline->passed(count)) stamps.push_back({use.timeline, count});
+    all_finished = all_finished && use.timeline->passed(use.last);
   }
   if (all_finished) {
     finished.swap(self.uses_);

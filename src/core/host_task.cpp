@@ -10,7 +10,8 @@ const char* run_host_task(void* data) {
   const ExitGuard guard;
   const std::unique_ptr<HostTask> task(static_cast<HostTask*>(data));
   try {
-    if (guard) (*task)();
+    if (!guard) return "the work was not run, because the process is exiting";
+    (*task)();
     return nullptr;
   } catch (const std::exception&) {
     be::status_of_exception();

@@ -104,6 +104,13 @@ void release_completed() noexcept {
   graveyard.stamped_count.store(graveyard.stamped.size());
 }
 
+void wait_for_releases() {
+  for (const Stamp& stamp : latest_retired_stamps(immortal<Graveyard>())) {
+    stamp.timeline->wait(stamp.count);
+  }
+  release_completed();
+}
+
 bool release_ready() noexcept {
   auto& graveyard = immortal<Graveyard>();
   const std::lock_guard one_at_a_time(graveyard.polling);

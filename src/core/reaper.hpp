@@ -17,5 +17,7 @@ void release_after(std::vector<Stamp> stamps, Owner held);
 void release_completed() noexcept;
 // Asks the drivers, and releases all that is ready. True if nothing is left.
 bool release_ready() noexcept;
+// Waits for all that release_after() holds now, and releases it.
+void wait_for_releases();
 
 }  // namespace usm

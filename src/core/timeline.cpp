@@ -55,7 +55,10 @@ void Timeline::keep(Owner owner) {
   if (open_ && !open_->owner) open_->owner = std::move(owner);
 }
 
-Timeline::~Timeline() = default;
+Timeline::~Timeline() {
+  if (!error_ || !backend_.can_release()) return;
+  report_if_fails("running work that nothing waited for", [&] { std::rethrow_exception(error_); });
+}
 
 void Timeline::note_reached(uint64_t count) noexcept {
   uint64_t known = completed_.load(std::memory_order_relaxed);
@@ -110,14 +113,14 @@ std::pair<Ref<Marker>, uint64_t> Timeline::mark() {
   return {std::move(mark.marker), mark.count};
 }
 
-void Timeline::keep_error() noexcept {
+void Timeline::keep_error(const Marker* failed) noexcept {
   const std::lock_guard guard(lock_);
+  if (failed && failed->failure_reported.load()) return;
   if (!error_) error_ = std::current_exception();
   failed_.store(true);
 }
 
 void Timeline::throw_kept_error() {
-  if (!failed_.load()) return;
   std::unique_lock guard(lock_);
   const std::exception_ptr error = std::exchange(error_, nullptr);
   failed_.store(false);
@@ -134,7 +137,7 @@ void Timeline::poll_marks(uint64_t up_to) noexcept {
     try {
       if (!oldest.marker->poll()) return;
     } catch (const std::exception&) {
-      keep_error();
+      keep_error(oldest.marker.get());
     }
     note_reached(oldest.count);
   }
@@ -164,18 +167,24 @@ void Timeline::wait(uint64_t count) {
     try {
       if (mark.marker) mark.marker->wait();
     } catch (const Error& error) {
-      if (error.status() != USMEM_ERROR_INTERRUPTED) note_reached(mark.count);
+      if (error.status() == USMEM_ERROR_INTERRUPTED) throw;
+      // Another thread may be polling this marker, and the failure must not come back later.
+      mark.marker->failure_reported.store(true);
+      note_reached(mark.count);
+      throw_kept_error();
       throw;
     }
     note_reached(mark.count);
   }
-  throw_kept_error();
+  if (failed_.load()) throw_kept_error();
 }
 
 void Timeline::close() noexcept {
+  // Closed without a marker, it would take its pending work for complete.
+  if (!backend_.can_release()) return;
   Ref<Open> open;
   try {
-    if (backend_.can_release()) find_or_record(submitted());
+    find_or_record(submitted());
   } catch (const std::exception&) {
     keep_error();
     return;  // The queue stays open, so that a marker can be tried again.

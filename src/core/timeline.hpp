@@ -25,6 +25,9 @@ class Marker final : public RefCounted {
   bool poll();
   void wait();
 
+  // Its timeline has given its failure to a caller, and need not keep it for another.
+  std::atomic<bool> failure_reported{false};
+
  private:
   bool wait_for(int64_t timeout_ns);
 
@@ -53,8 +56,9 @@ class Timeline final : public RefCounted {
   bool reached(uint64_t count) const noexcept {
     return completed_.load(std::memory_order_acquire) >= count;
   }
-  // All work is known to be complete, and no failure waits to be reported.
-  bool is_quiet() const noexcept { return reached(submitted()) && !failed_.load(); }
+  // Reached, and no failure waits to be reported.
+  bool passed(uint64_t count) const noexcept { return reached(count) && !failed_.load(); }
+  bool is_quiet() const noexcept { return passed(submitted()); }
   void note_reached(uint64_t count) noexcept;
 
   // A marker at `count` or later, recorded now if there is none yet. Null if already reached.
@@ -76,7 +80,7 @@ class Timeline final : public RefCounted {
   };
   Mark find_or_record(uint64_t count);
   Mark record(uint64_t count);
-  void keep_error() noexcept;
+  void keep_error(const Marker* failed = nullptr) noexcept;
   void throw_kept_error();
 
   const Backend& backend_;

@@ -82,7 +82,16 @@ PoolState::PoolState(Context& context, Device& device, usmem_kind kind)
 
 PoolState::~PoolState() {
   flush_caches();
-  report_if_fails("freeing a context's memory", [&] { release_free_slabs(); });
+  // A slab is forgotten even if freeing it fails, so each round gets further.
+  while (!free_slabs.empty() && context.backend().can_release()) {
+    report_if_fails("freeing a context's memory", [&] { release_free_slabs(); });
+  }
+  // After a fork, and at exit, the memory stays; but no lookup may lead to this pool.
+  for (Slab* slab : free_slabs) {
+    if (slab->address.pointer) unregister_range(slab->address.pointer);
+    slab->arena.remove(slab->first);
+    delete slab;
+  }
 }
 
 inline Block* PoolState::pop_cached_locked(size_t size_class, size_t alignment) {

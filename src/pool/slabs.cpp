@@ -122,6 +122,7 @@ Block* PoolState::grow_or_reclaim(Queue& queue, const BlockRequest& request) {
   if (Block* block = try_growing()) return block;
   if (Block* block = take_pending(queue, request, Borrow::any_queue)) return block;
 
+  wait_for_releases();  // A view that was dropped under queued work may hold one of our blocks.
   wait_for_pending();
   flush_caches();
   if (Block* block = take_free(request)) return block;

@@ -86,7 +86,9 @@ Event copy_run(const CopyPlan& plan, const Operand& dst, const Operand& src,
   };
   Submission work(queue, schedule.depends);
   use_operands(work, dst, src);
-  const bool borrows = !dst.memory || !src.memory;
+  // Nothing may keep pageable memory in place once a call that waits has thrown.
+  const bool borrows =
+      dst.address.kind == USMEM_KIND_UNKNOWN || src.address.kind == USMEM_KIND_UNKNOWN;
   if (!schedule.wait || (size > most_waited_bytes && !borrows)) {
     work.begin();
     submit(0, size, 0);

@@ -27,7 +27,12 @@ const Address& Lane::host_address(int buffer) {
   if (host_[buffer].pointer == nullptr) {
     const DeviceTraits& traits = staging_.device.traits();
     const bool pinned = traits.wants_staging && traits.has_kind[USMEM_KIND_HOST];
-    host_[buffer] = staging_.allocate(pinned ? USMEM_KIND_HOST : USMEM_KIND_UNKNOWN);
+    try {
+      host_[buffer] = staging_.allocate(pinned ? USMEM_KIND_HOST : USMEM_KIND_UNKNOWN);
+    } catch (const Error& error) {
+      if (!pinned || error.status() != USMEM_ERROR_OUT_OF_MEMORY) throw;
+      host_[buffer] = staging_.allocate(USMEM_KIND_UNKNOWN);  // Slower, but the copy is made.
+    }
   }
   return host_[buffer];
 }
