@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/blocking.hpp"
+#include "base/prefault.hpp"
 #include "base/workers.hpp"
 #include "hostcopy/host_copy.hpp"
 
@@ -36,6 +37,16 @@ void copy_on_host(const CopyPlan& plan, char* dst, const char* src) {
     host_copy(plan_copy(chunk.shape), dst + chunk.dst_offset, src + chunk.src_offset);
     check_interrupt();
   }
+}
+
+void prefault_if_dense(const CopyShape& shape, char* dst) {
+  int64_t bytes = shape.itemsize;
+  int64_t span = shape.itemsize;
+  for (const Axis& axis : shape.axes) {
+    bytes *= axis.extent;
+    span += (axis.extent - 1) * axis.dst_stride;
+  }
+  if (bytes == span && bytes >= least_chunk_bytes / 2) prefault(dst, bytes);
 }
 
 class Pipeline {
@@ -155,6 +166,8 @@ class Pipeline {
   void deliver(const Piece& piece, Lane* down, int down_buffer, Lane* up, int up_buffer) {
     const Chunk& chunk = piece.chunk;
     CopyShape on_host = chunk.shape;
+    char* to = up ? nullptr : static_cast<char*>(dst_.address.pointer) + chunk.dst_offset;
+    if (to && prefaults_) prefault_if_dense(chunk.shape, to);  // while the download is under way
     const char* from = nullptr;
     if (down) {
       on_host = with_packed(on_host, &Axis::src_stride, piece.src_packing);
@@ -163,7 +176,6 @@ class Pipeline {
       from = static_cast<const char*>(src_.address.pointer) + chunk.src_offset;
     }
     if (!up) {
-      char* to = static_cast<char*>(dst_.address.pointer) + chunk.dst_offset;
       host_copy(plan_copy(on_host), to, from, {1, stores_});
       return;
     }
@@ -184,6 +196,7 @@ class Pipeline {
   const int64_t chunk_bytes_;
   const Chunks chunks_;
   const Stores stores_;
+  const bool prefaults_ = tune("USMEM_TUNE_PREFAULT", 1);
   std::atomic<int64_t> next_{0};
   int64_t end_ = 0;
 };
