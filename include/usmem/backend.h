@@ -43,6 +43,7 @@ enum {
  *             "platform_name", "platform_vendor", "platform_version", "free_memory", and the
  *             capabilities below, of which an unanswered one is off:
  *               "runs_on_host"          all kinds are host memory, and run_on_host runs the work
+ *               "has_only_host_memory"  all kinds are host memory, though a driver runs the work
  *               "has_pointers"          device memory has addresses, not only handles
  *               "allocation_alignment"  the least alignment of an allocation within a slab
  *               "wants_staging"         pageable memory moves faster through host allocations

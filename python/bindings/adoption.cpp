@@ -37,7 +37,8 @@ auto consume_capsule(nb::handle object, int32_t type, Ours ours, Foreign foreign
     -> decltype(foreign(nullptr)) {
   nb::object held = nb::borrow(object);
   if (!PyCapsule_CheckExact(object.ptr())) {
-    const nb::object method = optional_attribute(object, "_get_capsule");
+    static PyObject* const get_capsule = intern("_get_capsule");
+    const nb::object method = optional_attribute(object, get_capsule);
     if (!method.is_valid()) return {};
     held = method();
     if (!PyCapsule_CheckExact(held.ptr())) return {};
@@ -60,6 +61,19 @@ auto consume_capsule(nb::handle object, int32_t type, Ours ours, Foreign foreign
   }
   PyCapsule_SetName(capsule, is_sycl ? names.sycl_used : names.own_used);
   return result;
+}
+
+// Views of another library's arrays come and go, and name the same queue each time. Keeping the
+// latest spares building it anew. One of a private context would keep that context's pools too.
+Ref<Queue> adopt_sycl_queue(void* native) {
+  static std::atomic<Queue*> latest{nullptr};
+  Ref<Queue> queue = Queue::adopt(USMEM_API_SYCL, native);
+  if (queue.get() != latest.load() &&
+      &queue->context() == &queue->device().root().default_context()) {
+    queue->retain();
+    if (Queue* earlier = latest.exchange(queue.get())) earlier->release();
+  }
+  return queue;
 }
 
 bool is_instance_from(nb::handle object, const char* module_name, const char* name) {
@@ -143,7 +157,7 @@ Ref<Queue> adopt_queue(nb::handle object) {
   if (const auto* ours = unwrap<PyQueue>(object)) return ours->queue;
   if (Ref<Queue> queue = consume_capsule<PyQueue>(
           object, USMEM_BE_QUEUE, [](const PyQueue& ours) { return ours.queue; },
-          [](void* native) { return Queue::adopt(USMEM_API_SYCL, native); })) {
+          adopt_sycl_queue)) {
     return queue;
   }
   if (Ref<Queue> queue = adopt_cuda_stream(object)) return queue;

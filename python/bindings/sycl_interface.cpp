@@ -149,7 +149,7 @@ class SyclInterfaceReader {
     } else if (PyUnicode_Check(syclobj.ptr())) {
       named = &named_device(syclobj);
       context = named->default_context();
-    } else if (Ref<Queue> queue = adopt_queue(syclobj)) {
+    } else if (Ref<Queue> queue = adopted_queue(syclobj)) {
       return queue;
     } else if (context = adopt_context(syclobj); !context) {
       reject("syclobj", "a queue, a context, a capsule of either, or a filter string", syclobj);
@@ -157,6 +157,16 @@ class SyclInterfaceReader {
     Device* owner = query_pointer(*context, pointer).device;
     if (owner == nullptr) owner = named ? named : context->devices().front();
     return Queue::for_device(*context, *owner);
+  }
+
+  // A used capsule of either sort shows here. It is a bad value of the interface, as in dpctl.
+  static Ref<Queue> adopted_queue(nb::handle syclobj) {
+    const char* name = PyCapsule_CheckExact(syclobj.ptr()) ? PyCapsule_GetName(syclobj.ptr()) : "";
+    if (name != nullptr && std::string_view(name).starts_with("used_")) {
+      fail(USMEM_ERROR_INVALID_VALUE, "'syclobj' is the capsule '", name,
+           "', and each can be used only once; give the queue or context itself");
+    }
+    return adopt_queue(syclobj);
   }
 
   static Device& named_device(nb::handle filter) {

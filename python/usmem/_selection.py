@@ -23,8 +23,6 @@ def _member_name(enumeration: type[Enum], value: object) -> str:
 
 def of_type(devices: list[Device], device_type: enum_types.device_type | str) -> list[Device]:
     name = _member_name(enum_types.device_type, device_type)
-    if name == "automatic":
-        return [device for device in devices if device == Device()]
     return [device for device in devices if name in ("all", device.device_type.name)]
 
 

@@ -33,6 +33,7 @@ Device::Device(Platform& platform, Handle handle, Device* parent)
   type_ = parse_device_type(text("device_type")).value_or(DeviceType::custom);
   traits_.runs_on_host = size("runs_on_host") != 0;
   traits_.has_pointers = size("has_pointers") != 0;
+  traits_.has_only_host_memory = size("has_only_host_memory") != 0;
   traits_.wants_staging = size("wants_staging") != 0;
   traits_.shares_default_queue = size("shares_default_queue") != 0;
   traits_.has_fp64 = size("has_aspect_fp64") != 0;

@@ -35,6 +35,7 @@ struct Platform {
 struct DeviceTraits {
   bool runs_on_host = false;
   bool has_pointers = false;
+  bool has_only_host_memory = false;
   bool wants_staging = false;
   bool shares_default_queue = false;
   bool has_fp64 = false;

@@ -163,6 +163,11 @@ bool driver_takes_run(int64_t size, const Operand& dst, const Operand& src,
   return is_reachable(dst) && is_reachable(src);
 }
 
+// On a processor behind a driver, our own threads copy sooner and faster than the driver's.
+bool is_within_host_reach(const Operand& operand) {
+  return operand.is_on_host() || operand.memory->allocation->device().traits().has_only_host_memory;
+}
+
 Event copy_on_queue(const CopyShape& shape, const CopyPlan& plan, const Operand& dst,
                     const Operand& src, const Schedule& schedule) {
   Queue& queue = *schedule.queue;
@@ -173,6 +178,12 @@ Event copy_on_queue(const CopyShape& shape, const CopyPlan& plan, const Operand&
   std::optional<Blocking> blocking;
   if (!on_host || plan.nbytes() >= least_blocking_bytes) blocking.emplace();
 
+  if (schedule.wait && !on_host && is_within_host_reach(dst) && is_within_host_reach(src)) {
+    for (const Event& event : schedule.depends) event.wait();
+    wait_for_host_copy(dst, src, &queue);
+    pipe_copy(plan, {nullptr, dst.address}, {nullptr, src.address});
+    return {};
+  }
   if (plan.method == CopyMethod::run && driver_takes_run(plan.nbytes(), dst, src, schedule)) {
     return copy_run(plan, dst, src, schedule);
   }

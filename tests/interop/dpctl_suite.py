@@ -36,6 +36,8 @@ BOUND_TO_DPCTL = {
     "test_sycl_device.py::test_cpython_api_SyclDevice_Make": _CYTHON_API,
     "test_sycl_event.py::test_cpython_api_SyclEvent_GetEventRef": _CYTHON_API,
     "test_sycl_event.py::test_cpython_api_SyclEvent_Make": _CYTHON_API,
+    "test_sycl_program.py::test_create_program_from_source_ocl": _CYTHON_API,
+    "test_sycl_program.py::test_create_program_from_spirv_ocl": _CYTHON_API,
     "test_sycl_queue.py::test_cpython_api_SyclQueue_GetQueueRef": _CYTHON_API,
     "test_sycl_queue.py::test_cpython_api_SyclQueue_Make": _CYTHON_API,
     "test_sycl_queue.py::test_cython_api": "compiles an extension against dpctl's .pxd files",

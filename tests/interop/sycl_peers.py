@@ -28,6 +28,7 @@ def real_dpctl():
     """dpctl, once it is known to share a device with the plug-in."""
     require("usmem_sycl", "dpctl")
     import dpctl.memory
+    import dpctl.program
     import dpctl.utils
 
     if not dpctl.get_devices() or not dpctl.SyclDevice().has_aspect_usm_shared_allocations:

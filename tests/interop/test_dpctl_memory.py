@@ -110,6 +110,15 @@ def test_a_view_cannot_leave_dpctls_allocation(changes):
         usmem.memory.as_usm_memory(Offer(filled(dpctl, "device"), **changes))
 
 
+@pytest.mark.parametrize("form", ["queue capsule", "context capsule"])
+def test_an_interface_with_a_used_capsule_is_refused(form):
+    memory = filled(dpctl, "device")
+    offer = Offer(memory, syclobj=SYCLOBJS[form](memory.sycl_queue))
+    usmem.memory.as_usm_memory(offer)
+    with pytest.raises(ValueError, match="'syclobj'.*only once"):
+        usmem.memory.as_usm_memory(offer)
+
+
 def test_a_pointer_belongs_to_one_context():
     memory = filled(dpctl, "device")
     elsewhere = dpctl.SyclContext([memory.sycl_device])

@@ -15,8 +15,6 @@ std::shared_ptr<Context> describe(const sycl::context& native) {
   }
   if (native.get_backend() == sycl::backend::opencl) {
     context->opencl_context = opencl_context(native);
-    opencl::bind_usm(sycl::get_native<sycl::backend::opencl>(native.get_platform()),
-                     context->opencl_usm);
   }
   return context;
 }
@@ -49,7 +47,7 @@ std::shared_ptr<Context> describe_if_wide(const sycl::context& native) {
 Device* owner_of(const Context& context, const void* pointer) {
   if (context.devices.size() == 1) return context.devices[0];
   // Among OpenCL sub-devices, get_pointer_device always names the first.
-  if (const auto& info = context.opencl_usm.clGetMemAllocInfoINTEL) {
+  if (const auto& info = context.devices[0]->opencl_usm.clGetMemAllocInfoINTEL) {
     const auto id = info.get<opencl::cl_device_id>(context.opencl_context, pointer,
                                                    opencl::MEM_ALLOC_DEVICE_INTEL);
     const auto found = std::ranges::find(context.devices, id, &Device::opencl_id);

@@ -132,6 +132,10 @@ usmem_be_value compiler_id(const Device& device) {
                                device.native.get_info<info::driver_version>()));
 }
 
+usmem_be_value has_only_host_memory(const Device& device) {
+  return be::number_value(device.is_cpu && device.native.has(sycl::aspect::usm_system_allocations));
+}
+
 usmem_be_value wants_staging(const Device& device) {
   return be::number_value(!device.is_cpu && !device.native.get_info<info::host_unified_memory>());
 }
@@ -171,6 +175,7 @@ constexpr Property properties[] = {
 
     {"has_pointers", always<1>},
     {"allocation_alignment", alignment},
+    {"has_only_host_memory", has_only_host_memory},
     {"wants_staging", wants_staging},
     {"kernel_dialect", kernel_dialect},
     {"compiler_id", compiler_id},

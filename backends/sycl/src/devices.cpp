@@ -50,7 +50,13 @@ sycl::info::partition_affinity_domain affinity_domain(int64_t opencl_bit) {
 
 Device* device_of(const sycl::device& native) {
   const auto make = [&] {
-    return std::make_shared<Device>(Device{native, opencl_device(native), native.is_cpu()});
+    auto device = std::make_shared<Device>(Device{native, opencl_device(native), native.is_cpu()});
+    if (device->opencl_id && has_usm(device.get())) {
+      bind_opencl();
+      opencl::bind_usm(sycl::get_native<sycl::backend::opencl>(native.get_platform()),
+                       device->opencl_usm);
+    }
+    return device;
   };
   return Registry<Device>::open(native, make).get();
 }

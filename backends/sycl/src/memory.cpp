@@ -33,11 +33,18 @@ void ask_for_huge_pages(void* memory, size_t size) {
 }
 
 // SYCL does not tell an allocation's bounds, so OpenCL is asked where it is beneath.
-void find_bounds(const Context& context, const void* pointer, usmem_be_pointer_info& out) {
-  const auto& info = context.opencl_usm.clGetMemAllocInfoINTEL;
-  if (!info) return;
-  out.base = info.get<void*>(context.opencl_context, pointer, opencl::MEM_ALLOC_BASE_PTR_INTEL);
-  out.size = info.get<size_t>(context.opencl_context, pointer, opencl::MEM_ALLOC_SIZE_INTEL);
+usmem_be_pointer_info identify(const Context& context, const void* pointer) {
+  const auto& info = context.devices[0]->opencl_usm.clGetMemAllocInfoINTEL;
+  if (!info) return {kind_from(sycl::get_pointer_type(pointer, context.native))};
+  const opencl::cl_context owner = context.opencl_context;
+  const auto type = info.get<opencl::cl_uint>(owner, pointer, opencl::MEM_ALLOC_TYPE_INTEL);
+  const usmem_kind kind = type == opencl::MEM_TYPE_DEVICE_INTEL   ? USMEM_KIND_DEVICE
+                          : type == opencl::MEM_TYPE_SHARED_INTEL ? USMEM_KIND_SHARED
+                          : type == opencl::MEM_TYPE_HOST_INTEL   ? USMEM_KIND_HOST
+                                                                  : USMEM_KIND_UNKNOWN;
+  if (kind == USMEM_KIND_UNKNOWN) return {};
+  return {kind, nullptr, info.get<void*>(owner, pointer, opencl::MEM_ALLOC_BASE_PTR_INTEL),
+          info.get<size_t>(owner, pointer, opencl::MEM_ALLOC_SIZE_INTEL)};
 }
 
 bool is_on_host(const Address& address) {
@@ -105,12 +112,11 @@ void free_memory(Handle context, Handle, const Address* memory, size_t) {
 
 void query_pointer(Handle handle, const void* pointer, usmem_be_pointer_info* out) {
   const Context& context = as<Context>(handle);
-  *out = {};
   checked("identify the pointer", [&] {
-    out->kind = kind_from(sycl::get_pointer_type(pointer, context.native));
-    if (out->kind == USMEM_KIND_UNKNOWN) return;
-    find_bounds(context, pointer, *out);
-    if (out->kind != USMEM_KIND_HOST) out->device = owner_of(context, pointer);
+    *out = identify(context, pointer);
+    if (out->kind == USMEM_KIND_DEVICE || out->kind == USMEM_KIND_SHARED) {
+      out->device = owner_of(context, pointer);
+    }
   });
 }
 

@@ -71,13 +71,13 @@ struct Device {
   sycl::device native;
   opencl::cl_device_id opencl_id;  // null unless OpenCL is beneath
   bool is_cpu;
+  opencl::UsmApi opencl_usm;  // unbound unless OpenCL is beneath, with unified shared memory
 };
 
 struct Context {
   sycl::context native;
   std::vector<Device*> devices;
   opencl::cl_context opencl_context = nullptr;  // where OpenCL is beneath; borrowed from `native`
-  opencl::UsmApi opencl_usm;
 };
 
 // What the runtime reports after the call that submitted the work has returned.
