@@ -3,22 +3,18 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <system_error>
-
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 
 namespace usm::builtin {
-namespace {
 
-constexpr size_t huge_page = size_t{2} << 20;
-
-std::string errno_text() { return std::generic_category().message(errno); }
-
-}  // namespace
+size_t whole_pages(size_t size) {
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  return (size + page - 1) / page * page;
+}
 
 void* map_pages(size_t size) {
-  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  size = (size + page - 1) / page * page;
+  size = whole_pages(size);
   // The first touch of a huge page clears all of it, which a small slab may never need.
   const size_t slack = size > huge_page ? huge_page : 0;
   void* mapped =

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "builtin/pages.hpp"
 #include "builtin/processor.hpp"
+#include "builtin/shareable.hpp"
 #include "builtin/work_queue.hpp"
 #include "hostcopy/host_copy.hpp"
 #include "tables.hpp"
@@ -52,6 +53,10 @@ int64_t now_ns() {
 void start() {}
 
 usmem_be_value answer(int32_t type, Handle object, std::string_view key) {
+  if (key == "shares_device" || key == "shares_shared" || key == "shares_host") {
+    return be::number_value(1);
+  }
+  if (key == "sharing_id") return be::text_value("cpu");
   if (type == USMEM_BE_DEVICE) return describe_processor(key);
   if (key == "devices" || key == "device") return be::number_value(be::handle_number(the_device()));
   if (type == USMEM_BE_BACKEND && key == "notes") {
@@ -176,6 +181,9 @@ const usmem_backend& usm::builtin_table() {
                                        .record = entry<builtin::record>,
                                        .wait = entry<builtin::wait>,
                                        .order_after = entry<builtin::order_after>,
-                                       .run_on_host = entry<builtin::run_on_host>};
+                                       .run_on_host = entry<builtin::run_on_host>,
+                                       .allocate_shareable = entry<builtin::allocate_shareable>,
+                                       .map_shareable = entry<builtin::map_shareable>,
+                                       .unmap_shareable = entry<builtin::unmap_shareable>};
   return table;
 }

@@ -9,6 +9,8 @@ namespace usm::cuda {
 
 using Result = int;
 using DevicePointer = unsigned long long;
+using PhysicalHandle = unsigned long long;
+using Flags = unsigned long long;
 using NativeContext = struct OpaqueContext*;
 using NativeStream = struct OpaqueStream*;
 using NativeEvent = struct OpaqueEvent*;
@@ -35,6 +37,28 @@ struct PitchedCopy {
   PitchedSide dst;
   size_t width;
   size_t rows;
+};
+
+struct Uuid {
+  unsigned char bytes[16];
+};
+
+struct MemoryLocation {
+  int type;
+  int id;
+};
+
+struct PhysicalProperties {
+  int type;
+  int handle_types;
+  MemoryLocation location;
+  void* windows_attributes;
+  unsigned char flags[8];
+};
+
+struct MemoryAccess {
+  MemoryLocation location;
+  int flags;
 };
 
 // clang-format off
@@ -86,6 +110,8 @@ struct PitchedCopy {
   X(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 89) \
   X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
   X(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, 100) \
+  X(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 102) \
+  X(CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED, 103) \
   X(CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED, 2) \
   X(CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, 3) \
   X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
@@ -99,6 +125,11 @@ struct PitchedCopy {
   X(CU_MEM_ATTACH_GLOBAL, 1) \
   X(CU_MEM_ADVISE_SET_READ_MOSTLY, 1) \
   X(CU_MEM_ADVISE_UNSET_ACCESSED_BY, 6) \
+  X(CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
+  X(CU_MEM_ALLOC_GRANULARITY_MINIMUM, 0) \
+  X(CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 1) \
+  X(CU_MEM_LOCATION_TYPE_DEVICE, 1) \
+  X(CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
   X(CU_STREAM_NON_BLOCKING, 1) \
   X(CU_STREAM_CAPTURE_STATUS_NONE, 0) \
   X(CU_STREAM_CAPTURE_MODE_RELAXED, 2) \
@@ -137,6 +168,16 @@ struct PitchedCopy {
   X(cuMemHostAlloc, void**, size_t, unsigned) \
   X(cuMemFree_v2, DevicePointer) \
   X(cuMemFreeHost, void*) \
+  X(cuMemGetAllocationGranularity, size_t*, const PhysicalProperties*, int) \
+  X(cuMemCreate, PhysicalHandle*, size_t, const PhysicalProperties*, Flags) \
+  X(cuMemRelease, PhysicalHandle) \
+  X(cuMemExportToShareableHandle, void*, PhysicalHandle, int, Flags) \
+  X(cuMemImportFromShareableHandle, PhysicalHandle*, void*, int) \
+  X(cuMemAddressReserve, DevicePointer*, size_t, size_t, DevicePointer, Flags) \
+  X(cuMemAddressFree, DevicePointer, size_t) \
+  X(cuMemMap, DevicePointer, size_t, size_t, PhysicalHandle, Flags) \
+  X(cuMemUnmap, DevicePointer, size_t) \
+  X(cuMemSetAccess, DevicePointer, size_t, const MemoryAccess*, size_t) \
   X(cuPointerGetAttributes, unsigned, int*, void**, DevicePointer) \
   X(cuMemcpyAsync, DevicePointer, DevicePointer, size_t, NativeStream) \
   X(cuMemcpyDtoH_v2, void*, DevicePointer, size_t) \
@@ -163,8 +204,9 @@ struct PitchedCopy {
   X(cuLaunchKernel, NativeFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
     unsigned, NativeStream, void**, void**)
 
-// From CUDA 12.4 and 12.5.
+// From CUDA 11.4, 12.4 and 12.5.
 #define USM_CUDA_OPTIONAL_FUNCTIONS(X) \
+  X(cuDeviceGetUuid_v2, Uuid*, int) \
   X(cuFuncGetParamInfo, NativeFunction, size_t, size_t*, size_t*) \
   X(cuCtxRecordEvent, NativeContext, NativeEvent)
 

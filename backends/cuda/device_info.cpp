@@ -4,6 +4,7 @@
 
 #include "cuda/compiler.hpp"
 #include "cuda/device.hpp"
+#include "cuda/shareable.hpp"
 
 namespace usm::cuda {
 namespace {
@@ -101,6 +102,7 @@ std::optional<int64_t> number_fact(Device& device, std::string_view key) {
   if (const Fact* fact = find_fact(attribute_facts, key)) return device.attribute(fact->value);
   if (key == "dlpack_device_id") return device.ordinal();
   if (key == "global_mem_size" || key == "max_mem_alloc_size") return total_memory(device);
+  if (key == "shares_device") return can_share(device);
   if (key == "free_memory") return free_memory(device);
   if (key == "max_clock_frequency") return device.attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;
   if (key == "memory_clock_rate") {
@@ -123,6 +125,7 @@ std::optional<int64_t> number_fact(Device& device, std::string_view key) {
 
 std::optional<std::string> text_fact(const Device& device, std::string_view key) {
   if (key == "name") return device_name(device);
+  if (key == "sharing_id" && can_share(device)) return sharing_id(device);
   if (key == "backend") return "cuda";
   if (key == "device_type") return "gpu";
   if (key == "global_mem_cache_type") return "read_write";

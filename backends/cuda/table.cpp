@@ -3,6 +3,7 @@
 #include "cuda/event.hpp"
 #include "cuda/memory.hpp"
 #include "cuda/program.hpp"
+#include "cuda/shareable.hpp"
 #include "tables.hpp"
 
 namespace usm::cuda {
@@ -124,6 +125,9 @@ constexpr usmem_backend table = {
     .build = be::entry<build>,
     .open_kernel = be::entry<open_kernel>,
     .launch = be::entry<launch>,
+    .allocate_shareable = be::entry<allocate_shareable>,
+    .map_shareable = be::entry<map_shareable>,
+    .unmap_shareable = be::entry<unmap_shareable>,
 };
 
 }  // namespace

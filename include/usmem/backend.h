@@ -51,6 +51,8 @@ enum {
  *               "guards_shared_size"    shared memory beyond "free_memory" must be refused
  *               "kernel_dialect"        "cuda" or "opencl"; unanswered without a compiler
  *               "compiler_id"           text that changes when built programs go out of date
+ *               "shares_device", "shares_shared", "shares_host": allocate_shareable takes it
+ *               "sharing_id"            text that names the device alike in every process
  *               "dlpack_device_id"
  *               "dlpack_device", "dlpack_shared", "dlpack_host": each kind's DLPack device type
  *   context   "devices"
@@ -182,6 +184,18 @@ typedef struct usmem_backend {
   usmem_status (*open_kernel)(usmem_be_handle program, const char* name, usmem_be_handle* kernel);
   usmem_status (*launch)(usmem_be_handle queue, usmem_be_handle kernel, const usmem_be_range* range,
                          const usmem_be_argument* arguments, size_t count);
+
+  /* Memory that other processes can map, for the kinds whose "shares_" key is on. It is aligned to
+   * 2 MiB, and `size` is rounded up to `mapped_size`. The caller owns the file descriptor, which
+   * stands for this memory alone. It lives while any process has a descriptor or a mapping. */
+  usmem_status (*allocate_shareable)(usmem_be_handle device, usmem_kind kind, size_t size,
+                                     usmem_be_address* out, size_t* mapped_size,
+                                     int32_t* descriptor);
+  usmem_status (*map_shareable)(usmem_be_handle device, usmem_kind kind, int32_t descriptor,
+                                size_t mapped_size, usmem_be_address* out);
+  /* No work is pending on the memory. */
+  usmem_status (*unmap_shareable)(usmem_be_handle device, const usmem_be_address* memory,
+                                  size_t mapped_size);
 } usmem_backend;
 
 /* What a plug-in exports, under the name "usmem_backend_table". */

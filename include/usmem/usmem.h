@@ -323,6 +323,27 @@ usmem_status usmem_array_from_arrow(const struct ArrowSchema* schema, struct Arr
 usmem_status usmem_array_from_arrow_device(const struct ArrowSchema* schema,
                                            struct ArrowDeviceArray* column, usmem_array* out);
 
+/* Sharing between processes of one user on one machine */
+
+/* Only this memory can be shared: any kind on the built-in CPU, and device memory on CUDA. It is
+ * aligned to 2 MiB, comes from no pool, and holds a file descriptor. */
+usmem_status usmem_allocate_shareable(usmem_queue queue, usmem_kind kind, size_t size,
+                                      usmem_memory* out);
+
+/* Send the first `size` bytes by any means. They hold no pointer and need no release. */
+typedef struct usmem_share_handle {
+  size_t size;
+  unsigned char bytes[1280];
+} usmem_share_handle;
+/* These wait for pending work. The handle opens for as long as this process holds the memory. */
+usmem_status usmem_memory_share(const usmem_memory* memory, usmem_share_handle* out);
+usmem_status usmem_array_share(usmem_array array, usmem_share_handle* out);
+/* The result stays valid whatever becomes of the exporter. Memory opens as an array of bytes, and
+ * an array as the memory from its lowest to its highest element. A stale, truncated or altered
+ * handle is USMEM_ERROR_INVALID_VALUE. */
+usmem_status usmem_memory_open_shared(const void* bytes, size_t size, usmem_memory* out);
+usmem_status usmem_array_open_shared(const void* bytes, size_t size, usmem_array* out);
+
 /* Programs and kernels */
 
 /* OpenCL C, or CUDA C++ on a CUDA queue; and SPIR-V or PTX. */

@@ -7,3 +7,4 @@
 #include <usmem/cpp/memory.hpp>
 #include <usmem/cpp/program.hpp>
 #include <usmem/cpp/queue.hpp>
+#include <usmem/cpp/sharing.hpp>

@@ -1,6 +1,7 @@
 // Array(), empty, zeros, full and asarray.
 #include "array_arguments.hpp"
 #include "exchange/places.hpp"
+#include "exchange/sharing.hpp"
 #include "handles.hpp"
 #include "memory.hpp"
 #include "transfer/copy.hpp"
@@ -37,7 +38,10 @@ struct NewArray {
   DType dtype_or_default(nb::handle type) const {
     return type.is_none() ? default_dtype(queue->device()) : dtype_from(type);
   }
-  Array allocate(DType dtype) const {
+  Array allocate(DType dtype, nb::handle shareable) const {
+    if (shareable.ptr() != Py_False && is_true(shareable)) [[unlikely]] {
+      return allocate_shareable(*queue, kind, dense_layout(shape, dtype.itemsize(), order), dtype);
+    }
     return allocate_array(*queue, kind, dense_layout(shape, dtype.itemsize(), order), dtype);
   }
 
@@ -49,9 +53,10 @@ struct NewArray {
 
 template <bool Zeroed>
 nb::object make_dense(nb::handle shape, nb::handle type, nb::handle order, nb::handle usm_type,
-                      nb::handle queue, nb::handle device, nb::handle sycl_queue) {
+                      nb::handle queue, nb::handle device, nb::handle sycl_queue,
+                      nb::handle shareable) {
   const NewArray wanted(shape, order, usm_type, target_queue_from(queue, device, sycl_queue));
-  Array array = wanted.allocate(wanted.dtype_or_default(type));
+  Array array = wanted.allocate(wanted.dtype_or_default(type), shareable);
   if (Zeroed && array.memory.nbytes > 0) fill_bytes(array.memory, 0);
   return to_python(std::move(array));
 }
@@ -70,13 +75,13 @@ Array convert_for(nb::handle value, const Queue* queue) {
 
 nb::object make_full(nb::handle shape, nb::handle value, nb::handle type, nb::handle order,
                      nb::handle usm_type, nb::handle queue, nb::handle device,
-                     nb::handle sycl_queue) {
+                     nb::handle sycl_queue, nb::handle shareable) {
   const NewArray wanted(shape, order, usm_type, target_queue_from(queue, device, sycl_queue));
   const auto natural_dtype = [&] {
     const std::optional<Array> view = try_view(value);
     return DType{(view ? view->dtype : convert_for(value, wanted.queue.get()).dtype).scalar};
   };
-  Array array = wanted.allocate(type.is_none() ? natural_dtype() : dtype_from(type));
+  Array array = wanted.allocate(type.is_none() ? natural_dtype() : dtype_from(type), shareable);
   assign(array, value);
   return to_python(std::move(array));
 }
@@ -213,7 +218,8 @@ void bind_array_creation(nb::module_& module) {
                                 const auto&... leading) {
     module.def(name, function, leading..., "dtype"_a = nb::none(), nb::kw_only(),
                "order"_a.none() = "C", "usm_type"_a.none() = "device", "queue"_a = nb::none(),
-               "device"_a = nb::none(), "sycl_queue"_a = nb::none(), doc);
+               "device"_a = nb::none(), "sycl_queue"_a = nb::none(), "shareable"_a.none() = false,
+               doc);
   };
   define("empty", make_dense<false>, "A new array whose elements are not set.", "shape"_a.none());
   define("zeros", make_dense<true>, "A new array of zero bits.", "shape"_a.none());

@@ -4,6 +4,7 @@
 #include <structmember.h>
 
 #include "array.hpp"
+#include "exchange/sharing.hpp"
 #include "handles.hpp"
 #include "sycl_interface.hpp"
 #include "transfer/copy.hpp"
@@ -15,7 +16,14 @@ PyTypeObject* memory_base_type;
 PyTypeObject* host_bytes_type;
 std::array<PyTypeObject*, 4> memory_types;  // by kind
 
-enum MemoryParameter : uint8_t { other_at, alignment_at, queue_at, copy_at, parameter_count };
+enum MemoryParameter : uint8_t {
+  other_at,
+  alignment_at,
+  queue_at,
+  copy_at,
+  shareable_at,
+  parameter_count
+};
 using MemoryArguments = std::array<PyObject*, parameter_count>;
 MemoryArguments memory_parameter_names;
 
@@ -57,10 +65,16 @@ size_t allocation_size(nb::handle integer) {
   return static_cast<size_t>(size);
 }
 
+bool is_set(PyObject* flag) { return flag != nullptr && is_true(flag); }
+
 Memory allocate_as_asked(usmem_kind kind, size_t size, const MemoryArguments& arguments) {
   PyObject* alignment = arguments[alignment_at];
-  return allocate(*queue_from(arguments[queue_at]), kind, size,
-                  alignment ? integer_from(alignment, "alignment") : 0);
+  const int64_t boundary = alignment ? integer_from(alignment, "alignment") : 0;
+  const Ref<Queue> queue = queue_from(arguments[queue_at]);
+  if (is_set(arguments[shareable_at])) [[unlikely]] {
+    return allocate_shareable(*queue, kind, size, boundary);
+  }
+  return allocate(*queue, kind, size, boundary);
 }
 
 PyObject* construct_from_object(PyTypeObject* type, usmem_kind kind,
@@ -77,10 +91,15 @@ PyObject* construct_from_object(PyTypeObject* type, usmem_kind kind,
     Memory memory = allocate_as_asked(kind, allocation_size(nb::int_(*size)), arguments);
     return new_memory_object(type, std::move(memory));
   }
-  if (source->memory.kind() == kind) {
+  const bool shareable = is_set(arguments[shareable_at]);
+  if (shareable && !is_set(arguments[copy_at])) {
+    fail(USMEM_ERROR_INVALID_VALUE,
+         "shareable=True needs a new allocation, not a view; pass copy=True as well");
+  }
+  if (source->memory.kind() == kind && !shareable) {
     return new_memory_object(type, std::move(source->memory), source->reference.ptr());
   }
-  if (arguments[copy_at] == nullptr || !is_true(arguments[copy_at])) {
+  if (!is_set(arguments[copy_at])) {
     fail(USMEM_ERROR_INVALID_VALUE, "cannot view ", kind_name(source->memory.kind()), " memory as ",
          kind_name(kind), " memory; pass copy=True for a copy, or use as_usm_memory()");
   }
@@ -102,7 +121,7 @@ PyObject* construct_memory(PyTypeObject* type, usmem_kind kind, const MemoryArgu
 MemoryArguments positional_arguments(PyTypeObject* type, PyObject* const* args, Py_ssize_t count) {
   if (count > 1) {
     fail(USMEM_ERROR_INVALID_TYPE, type->tp_name, "() takes 1 positional argument, not ", count,
-         "; alignment, queue and copy are keywords");
+         "; alignment, queue, copy and shareable are keywords");
   }
   return {count == 1 ? args[0] : nullptr};
 }
@@ -117,7 +136,7 @@ void set_keyword(PyTypeObject* type, MemoryArguments& arguments, PyObject* name,
   }
   if (found == names.end() || arguments[found - names.begin()] != nullptr) {
     fail(USMEM_ERROR_INVALID_TYPE, type->tp_name, "() got an unexpected or repeated argument ",
-         short_repr(name), "; it takes other, alignment, queue and copy");
+         short_repr(name), "; it takes other, alignment, queue, copy and shareable");
   }
   arguments[found - names.begin()] = value;
 }
@@ -214,7 +233,7 @@ void make_kind_class(nb::module_& module, const char* qualified_name, const char
   if (Kind != USMEM_KIND_DEVICE) slots.push_back(type_slot(Py_bf_getbuffer, get_memory_buffer));
   const char* name = qualified_name + std::string_view(qualified_name).rfind('.') + 1;
   const std::string signed_doc =
-      concat(name, "(other, *, alignment=0, queue=None, copy=False)\n--\n\n", doc,
+      concat(name, "(other, *, alignment=0, queue=None, copy=False, shareable=False)\n--\n\n", doc,
              "\n\n`other` is a number of bytes to allocate, or an object to view.");
   memory_types[Kind] = make_memory_type(qualified_name, signed_doc.c_str(),
                                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, std::move(slots));
@@ -271,7 +290,8 @@ MemorySource memory_from(nb::handle object) {
 }
 
 void bind_memory(nb::module_& module) {
-  memory_parameter_names = {intern("other"), intern("alignment"), intern("queue"), intern("copy")};
+  memory_parameter_names = {intern("other"), intern("alignment"), intern("queue"), intern("copy"),
+                            intern("shareable")};
 
   static PyMemberDef members[] = {
       {"__weaklistoffset__", T_PYSSIZET, offsetof(PyMemory, weak_references), READONLY}, {}};

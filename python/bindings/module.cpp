@@ -21,6 +21,7 @@ void bind_array(nb::module_& module);
 void bind_tooling(nb::module_& module);
 void bind_extension_table(nb::module_& module);
 void bind_pickling(nb::module_& module);
+void bind_sharing(nb::module_& module);
 void bind_program(nb::module_& module);
 void bind_pyopencl(nb::module_& module);
 
@@ -52,6 +53,7 @@ NB_MODULE(_usmem, module) {
   bind_tooling(module);
   bind_extension_table(module);
   bind_pickling(module);  // after every class that it pickles
+  bind_sharing(module);
   bind_program(module);
   bind_pyopencl(module);
 }

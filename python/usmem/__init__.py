@@ -10,12 +10,17 @@ from usmem import _dpctl_names, _plugins, _usmem
 
 __version__ = _usmem.__version__
 _plugins.announce()
+if hasattr(sys.modules.get("dask.sizeof"), "sizeof"):
+    from usmem import _dask
+
+    _dask.register(sys.modules["dask.sizeof"].sizeof)
 
 # The public names, by the module that defines them.
 _NAMES = {
     "_usmem": """
         Array Context Device Event Platform Pool PoolStats Queue
         asarray asnumpy copy copy_async empty from_dlpack full get_platforms pool zeros
+        open_shared share
         ContextCreationError CopyRequiredError DeviceCreationError DeviceLostError DriverError
         KernelInvalidRangeError KernelSubmitError ProgramCompilationError QueueCreationError
         SubDeviceCreationError USMAllocationError UnavailablePropertyError UnsupportedError
@@ -31,7 +36,7 @@ _NAMES = {
     "enum_types": "backend_type device_type event_status_type global_mem_cache_type",
     "program": "LocalAccessor RawKernelArg SyclTimer Timer WorkGroupMemory",
 }
-_SUBMODULES = ["allocators", "enum_types", "memory", "program", "tensor", "utils"]
+_SUBMODULES = ["allocators", "enum_types", "memory", "mpi", "program", "tensor", "utils"]
 
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = sorted([*_HOMES, *_SUBMODULES])

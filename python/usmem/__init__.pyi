@@ -1,6 +1,7 @@
 from usmem import allocators as allocators
 from usmem import enum_types as enum_types
 from usmem import memory as memory
+from usmem import mpi as mpi
 from usmem import program as program
 from usmem import tensor as tensor
 from usmem import utils as utils
@@ -48,7 +49,9 @@ from usmem._usmem import empty as empty
 from usmem._usmem import from_dlpack as from_dlpack
 from usmem._usmem import full as full
 from usmem._usmem import get_platforms as get_platforms
+from usmem._usmem import open_shared as open_shared
 from usmem._usmem import pool as pool
+from usmem._usmem import share as share
 from usmem._usmem import zeros as zeros
 from usmem.enum_types import backend_type as backend_type
 from usmem.enum_types import device_type as device_type

@@ -272,6 +272,7 @@ class Memory(_Exporter):
         alignment: SupportsIndex = 0,
         queue: _QueueLike = None,
         copy: bool = False,
+        shareable: bool = False,
     ) -> None: ...
     def get_usm_type(self, syclobj: Queue | Context | None = None) -> str: ...
     def get_usm_type_enum(self, syclobj: Queue | Context | None = None) -> int: ...
@@ -368,6 +369,7 @@ def empty(
     queue: _QueueLike = None,
     device: _QueueLike = None,
     sycl_queue: _QueueLike = None,
+    shareable: bool = False,
 ) -> Array: ...
 def zeros(
     shape: _Range,
@@ -378,6 +380,7 @@ def zeros(
     queue: _QueueLike = None,
     device: _QueueLike = None,
     sycl_queue: _QueueLike = None,
+    shareable: bool = False,
 ) -> Array: ...
 def full(
     shape: _Range,
@@ -389,7 +392,12 @@ def full(
     queue: _QueueLike = None,
     device: _QueueLike = None,
     sycl_queue: _QueueLike = None,
+    shareable: bool = False,
 ) -> Array: ...
+def share(x: object) -> bytes: ...
+def open_shared(handle: bytes | bytearray | memoryview) -> Any: ...
+def _export_to_host(x: object) -> None: ...
+def _host_bytes(x: Array) -> Memory | None: ...
 def asarray(
     obj: object,
     *,

@@ -22,12 +22,17 @@ Memory Memory::slice(size_t start, size_t length) const {
   return {allocation, queue, offset + start, length, readonly};
 }
 
-Memory allocate(Queue& queue, usmem_kind kind, size_t nbytes, int64_t alignment) {
+size_t checked_alignment(int64_t alignment) {
   const auto boundary = static_cast<size_t>(std::max<int64_t>(alignment, 0));
   if (boundary != 0 && (!std::has_single_bit(boundary) || alignment > max_alignment)) {
     fail(USMEM_ERROR_INVALID_VALUE, "an alignment must be a power of two up to ", max_alignment,
          ", or 0 for the default; got ", alignment);
   }
+  return boundary;
+}
+
+Memory allocate(Queue& queue, usmem_kind kind, size_t nbytes, int64_t alignment) {
+  const size_t boundary = checked_alignment(alignment);
   return {queue.pool(kind).allocate(queue, nbytes, boundary), queue, 0, nbytes};
 }
 

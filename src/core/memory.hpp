@@ -32,6 +32,8 @@ struct Memory {
 // From the queue's pool. `alignment` is 0 or less for the default, else a power of two up to
 // max_alignment. No bytes is allowed, and still has an address of its own.
 Memory allocate(Queue& queue, usmem_kind kind, size_t nbytes, int64_t alignment = 0);
+// 0 for the default. Throws unless allocate() takes it.
+size_t checked_alignment(int64_t alignment);
 
 // Waits for the work pending on the memory, so that the host may read it, or write it.
 void wait_for_access(const Memory& memory, Access access);

@@ -45,4 +45,7 @@ class Pool {
   std::unique_ptr<PoolState> state_;
 };
 
+// Of every context and kind: the last resort before an allocation fails.
+void trim_pools_of(Device& device);
+
 }  // namespace usm

@@ -28,6 +28,8 @@ Block* unless_out_of_memory(std::string& reason, const Attempt& attempt) {
   }
 }
 
+}  // namespace
+
 void trim_pools_of(Device& device) {
   release_ready();
   for (const Ref<Context>& context : Context::all()) {
@@ -36,8 +38,6 @@ void trim_pools_of(Device& device) {
     }
   }
 }
-
-}  // namespace
 
 size_t PoolState::preferred_slab_size(const BlockRequest& request) const {
   if (!enabled) return 0;

@@ -70,6 +70,20 @@ TEST(CudaAbi, ThePitchedCopyMatchesTheToolkit) {
   EXPECT_EQ(sizeof(PitchedCopy), sizeof(CUDA_MEMCPY2D));
 }
 
+TEST(CudaAbi, TheVirtualMemoryStructsMatchTheToolkit) {
+  using usm::cuda::MemoryAccess;
+  using usm::cuda::PhysicalProperties;
+  EXPECT_EQ(offsetof(PhysicalProperties, handle_types),
+            offsetof(CUmemAllocationProp, requestedHandleTypes));
+  EXPECT_EQ(offsetof(PhysicalProperties, location.type),
+            offsetof(CUmemAllocationProp, location.type));
+  EXPECT_EQ(offsetof(PhysicalProperties, location.id), offsetof(CUmemAllocationProp, location.id));
+  EXPECT_EQ(sizeof(PhysicalProperties), sizeof(CUmemAllocationProp));
+  EXPECT_EQ(offsetof(MemoryAccess, flags), offsetof(CUmemAccessDesc, flags));
+  EXPECT_EQ(sizeof(MemoryAccess), sizeof(CUmemAccessDesc));
+  EXPECT_EQ(sizeof(usm::cuda::Uuid), sizeof(CUuuid));
+}
+
 }  // namespace
 
 #else

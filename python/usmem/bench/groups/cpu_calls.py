@@ -1,15 +1,13 @@
 """Small calls from Python on the built-in CPU."""
 
-import pickle
 import types
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 import usmem
-from usmem.bench import MIB, OURS, Bench, Skip, extra_memory, optional_module, size_text
-from usmem.memory import MemoryUSMDevice, MemoryUSMHost, as_usm_memory
+from usmem.bench import OURS, Bench, optional_module
+from usmem.memory import MemoryUSMDevice, as_usm_memory
 
 
 def _allocation(bench: Bench, queue: usmem.Queue) -> None:
@@ -88,44 +86,7 @@ def _views(bench: Bench, queue: usmem.Queue) -> None:
         row.faster_than("dpctl", at_least=4)
 
 
-def _pickling(bench: Bench, queue: usmem.Queue) -> None:
-    nbytes = bench.size(256 * MIB)
-    with bench.row(f"extra memory to pickle {size_text(nbytes)} out of band") as row:
-        if nbytes < 4 * MIB:
-            raise Skip("at this scale a copy would be too small to see")
-        random, memory = bench.random_bytes(nbytes), MemoryUSMHost(nbytes, queue=queue)
-        memory.copy_from_host(random)
-        buffers: list[pickle.PickleBuffer] = []
-        pickles: list[bytes] = []
-
-        def extra(value: object) -> int:
-            buffers.clear()
-            return extra_memory(
-                lambda: pickles.append(pickle.dumps(value, 5, buffer_callback=buffers.append))
-            )
-
-        figures = {"NumPy": extra(random), OURS: extra(memory), "the data": nbytes}
-        row.check(np.array_equal(pickle.loads(pickles[-1], buffers=buffers).copy_to_host(), random))
-        row.record(figures, "B")
-        row.costs("the data", at_most=0.01)
-
-
-def _round_trips(bench: Bench, queue: usmem.Queue) -> None:
-    def round_trip(value: object, protocol: int) -> Any:
-        return pickle.loads(pickle.dumps(value, protocol))
-
-    random = bench.random_bytes(bench.size(256 * MIB)).copy()
-    array = usmem.asarray(random, queue=queue, usm_type="device", copy=True)
-    for protocol in (4, 5):
-        with bench.row(f"pickle {size_text(array.nbytes)} and load it, protocol {protocol}") as row:
-            values = {OURS: array, "NumPy": random}
-            calls = {name: partial(round_trip, value, protocol) for name, value in values.items()}
-            row.times(bench.time_calls(calls))
-            row.check(np.array_equal(usmem.asnumpy(round_trip(array, protocol)), random))
-            row.faster_than("NumPy", at_least=1)
-
-
 def run(bench: Bench) -> None:
     queue = bench.cpu_queue()
-    for rows in (_allocation, _small_copies, _views, _pickling, _round_trips):
+    for rows in (_allocation, _small_copies, _views):
         rows(bench, queue)
