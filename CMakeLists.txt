@@ -4,6 +4,7 @@ project(usmem VERSION 0.1.0 LANGUAGES C CXX)
 option(USMEM_PYTHON "Build the Python extension" OFF)
 option(USMEM_TESTS "Build the C++ tests" OFF)
 option(USMEM_WERROR "Treat compiler warnings as errors" OFF)
+set(USMEM_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=: address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -18,6 +19,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # RPATH and not RUNPATH, which would hide the interpreter's own search path: under conda, importing
 # usmem would then load the system's older libstdc++, and PyTorch could no longer be imported.
 add_link_options(LINKER:--disable-new-dtags)
+
+if(USMEM_SANITIZE)
+  add_compile_options(-fsanitize=${USMEM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${USMEM_SANITIZE})
+endif()
 
 add_library(usmem_warnings INTERFACE)
 target_compile_options(usmem_warnings INTERFACE

@@ -1,5 +1,6 @@
 # make demo [FILE=array.npy]   set up, then move an array to the best device and share it
 # make test [PEERS=no]         set up, then run every test; PEERS=no leaves out other libraries
+# make soak [SCALE=20] [SEED=1]   the proofs at length, under sanitizers: see docs/reliability.md
 # make lint, make format
 PYTHON ?= python3
 VENV ?= .venv
@@ -8,8 +9,11 @@ BUILD ?= build/make
 PEERS ?= yes
 WERROR ?= OFF
 JOBS ?= $(shell nproc)
+SCALE ?= 20
+SEED ?= 1
 
 SHELL := bash
+COMMA := ,
 .SHELLFLAGS := -euo pipefail -c
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
@@ -23,7 +27,7 @@ NATIVE_FILES = $(shell find $(NATIVE_FOLDERS) -name build -prune -o \
   -regextype egrep -regex '.*\.(c|h|cpp|hpp)' -print)
 
 .PHONY: demo test test-native test-python build peers lint lint-format lint-python lint-native \
-  format clean
+  format clean test-sanitized soak soak-steps soak-native soak-fuzz
 
 demo: $(VENV)/has-build
 	@echo "Building usmem; the first time takes a few minutes."
@@ -61,7 +65,7 @@ endif
 
 READY := build $(VENV)/has-test $(if $(filter yes,$(PEERS)),peers)
 
-test: test-native test-python
+test: test-native test-python test-sanitized
 
 test-native: $(READY)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --timeout 600
@@ -73,6 +77,39 @@ endif
 
 test-python: $(READY)
 	$(BIN)/python -m pytest -q --timeout 600 --durations 10
+
+# $(call sanitized,FOLDER,SANITIZERS,FLAGS,TARGETS[,CMAKE OPTIONS]) builds without Python, and
+# leaves the programs in $(BUILD)-FOLDER/tests.
+define sanitized
+cmake -S . -B $(BUILD)-$1 -G Ninja --log-level=WARNING -DUSMEM_TESTS=ON -DUSMEM_SANITIZE=$2 \
+  -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS='$3' -DCMAKE_UNITY_BUILD=ON \
+  -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 $5
+cmake --build $(BUILD)-$1 --parallel $(JOBS) --target $4
+endef
+# Drivers are not built for the sanitizers, so they stay out.
+SANITIZED_RUN := USMEM_BACKENDS=builtin,test UBSAN_OPTIONS=print_stacktrace=1 \
+  TSAN_OPTIONS=halt_on_error=1
+
+test-sanitized: $(VENV)/has-build
+	$(call sanitized,asan,address$(COMMA)undefined,-O0 -g1,test_proof test_runtime test_conformance)
+	for part in proof runtime conformance; do \
+	  $(SANITIZED_RUN) timeout 600 $(BUILD)-asan/tests/test_$$part --gtest_brief=1; done
+	$(call sanitized,tsan,thread,-O0 -g1,test_proof)
+	$(SANITIZED_RUN) timeout 600 $(BUILD)-tsan/tests/test_proof --gtest_brief=1 \
+	  --gtest_filter='Threads.*:PoolModel.*'
+
+# Each step takes its length and seed from the two variables, and prints `count: PART: NUMBER UNIT`.
+soak:
+	USMEM_SOAK_SCALE=$(SCALE) USMEM_SOAK_SEED=$(SEED) $(MAKE) --no-print-directory soak-steps 2>&1 | \
+	  $(PYTHON) scripts/soak_summary.py
+
+soak-steps: soak-native soak-fuzz
+
+soak-native: test-sanitized
+
+soak-fuzz: $(VENV)/has-build
+	$(call sanitized,fuzz,fuzzer-no-link$(COMMA)address$(COMMA)undefined,-O0 -g1,usmem_fuzz,-DCMAKE_CXX_COMPILER=clang++)
+	$(SANITIZED_RUN) scripts/libfuzzer.sh $(BUILD)-fuzz/tests/usmem_fuzz $$(( ($(SCALE) + 3) / 4 ))
 
 lint: lint-format lint-python lint-native
 
@@ -94,4 +131,4 @@ format: $(VENV)/has-test
 	ruff format .
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sycl
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,sycl asan tsan fuzz)

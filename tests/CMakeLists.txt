@@ -4,7 +4,7 @@ if(NOT GTest_FOUND)
     "(Debian, Ubuntu), gtest-devel and gmock-devel (Fedora), or gtest and gmock (conda).")
 endif()
 
-# A program for each subfolder of unit/, and one for the conformance suite.
+# A program for each subfolder of unit/, one for the conformance suite and one for the proofs.
 function(usmem_test_program name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources)
@@ -25,3 +25,4 @@ foreach(folder ${folders})
   usmem_test_program(test_${part} ${folder})
 endforeach()
 usmem_test_program(test_conformance ${CMAKE_CURRENT_SOURCE_DIR}/conformance)
+usmem_test_program(test_proof ${CMAKE_CURRENT_SOURCE_DIR}/proof)

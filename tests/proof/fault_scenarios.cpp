@@ -1,0 +1,171 @@
+#include "proof/fault_scenarios.hpp"
+
+#include "exchange/dlpack.hpp"
+
+namespace usm::testing {
+namespace {
+
+constexpr size_t direct_size = 4096;
+constexpr size_t staged_size = mib + direct_size;
+constexpr usmem_kind on_device = USMEM_KIND_DEVICE;
+
+const Data& sample(size_t size) {
+  static const Data small = random_data(direct_size, 1);
+  static const Data large = random_data(staged_size, 2);
+  return size == direct_size ? small : large;
+}
+
+Memory filled(Queue& queue, size_t size, uint8_t value, usmem_kind kind = on_device) {
+  Memory memory = allocate(queue, kind, size);
+  fill_bytes_async(memory, value);
+  return memory;
+}
+
+Array as_rows(const Memory& memory, int64_t rows, int64_t width, int64_t pitch, int64_t step = 1) {
+  return view_array(memory, 0, {{rows, width}, {pitch, step}, 1}, {});
+}
+
+// On the heap, so that AddressSanitizer sees work that is left on it after an exception.
+void through_borrowed(Queue& queue, usmem_kind kind, size_t size) {
+  const Data data(sample(size).begin(), sample(size).end());
+  EXPECT_TRUE(same(read(holding(queue, kind, data)), data));
+}
+
+void through_views(Queue& queue, size_t size, Queue* asked = nullptr) {
+  const Memory memory = allocate(queue, on_device, size);
+  copy_bytes_async(memory, make_ref<HostData>(sample(size))->view(), size, asked);
+  const auto back = make_ref<HostData>(Data(size));
+  copy_bytes_async(back->view(), memory, size, asked).wait();
+  // The second copy may well succeed after the first has failed.
+  queue.wait();
+  if (asked) asked->wait();
+  EXPECT_TRUE(same(back->data, sample(size)));
+}
+
+void between(Queue& from, Queue& to, bool wait, usmem_kind kind = on_device) {
+  const Memory dst = allocate(to, kind, direct_size);
+  if (wait) {
+    copy_bytes(dst, filled(from, direct_size, 3, kind), direct_size);
+  } else {
+    copy_bytes_async(dst, filled(from, direct_size, 3, kind), direct_size);
+  }
+  EXPECT_TRUE(same(read(dst), Data(direct_size, 3)));
+}
+
+// Rows of the sample that lie 512 bytes apart, packed.
+void pack_rows(Queue& from, usmem_kind kind, Queue& to, int64_t width, int64_t step) {
+  const Memory dst = allocate(to, on_device, 4 * width);
+  copy_async(as_rows(dst, 4, width, width),
+             as_rows(holding(from, kind, sample(direct_size)), 4, width, 512, step));
+  Data expected;
+  for (int64_t at = 0; at < 4 * width; ++at) {
+    expected.push_back(sample(direct_size)[at / width * 512 + at % width * step]);
+  }
+  EXPECT_TRUE(same(read(dst), expected));
+}
+
+void overlap(World& world) {
+  Data data = sample(direct_size);
+  const Memory memory = holding(*world.one, on_device, data);
+  copy_bytes_async(memory.slice(100, 3000), memory, 3000);
+  std::memmove(data.data() + 100, data.data(), 3000);
+  EXPECT_TRUE(same(read(memory), data));
+}
+
+void fill_with_pattern(World& world) {
+  const Array array = allocate_array(*world.one, on_device, dense_layout({2}, 2), {Scalar::uint16});
+  const Data element{1, 2};
+  fill(array, element.data());
+  EXPECT_TRUE(same(read(array.memory), {1, 2, 1, 2}));
+}
+
+void depend_on_events(World& world) {
+  const Memory memory = allocate(*world.one, on_device, 64);
+  const std::array earlier{world.two->barrier(), world.host->barrier(),
+                           fill_bytes_async(filled(*world.apart, 64, 1), 2)};
+  const Event done = fill_bytes_async(memory, 4, nullptr, earlier);
+  world.host->barrier({&done, 1}).wait();
+  EXPECT_TRUE(done.is_complete());
+  EXPECT_TRUE(same(read(memory), Data(64, 4)));
+}
+
+// The limit leaves room for one block, so each must come from the one before.
+void reuse_under_a_limit(World& world, usmem_kind kind) {
+  world.one->pool(kind).set_limit(400 * kib);
+  filled(*world.one, 300 * kib, 1, kind);
+  filled(*world.one, 300 * kib, 2, kind);
+  export_unordered(filled(*world.two, 300 * kib, 3, kind));
+  const Memory last = filled(*world.one, 390 * kib, 4, kind);
+  testdev::run_all();
+  EXPECT_TRUE(same(read(last), Data(390 * kib, 4)));
+}
+
+void trim(World& world) {
+  for (const usmem_kind kind : {USMEM_KIND_DEVICE, USMEM_KIND_SHARED}) {
+    filled(*world.one, 100, 1, kind);
+    filled(*world.two, mib, 1, kind);
+    world.one->pool(kind).trim();
+    EXPECT_EQ(world.one->pool(kind).stats().reserved, 0U);
+  }
+}
+
+void exchange(World& world) {
+  const Array array{filled(*world.one, 64, 5), 0, dense_layout({64}, 1), {}};
+  export_to_queue(array.memory, *world.two);
+  dl::VersionedTensor* tensor = export_versioned(array, place_of(array.memory));
+  Owner owner(tensor, delete_tensor<dl::VersionedTensor>);
+  const Array back = view_foreign(read_tensor(*tensor), std::move(owner), world.two.get());
+  EXPECT_TRUE(same(read(back.memory), Data(64, 5)));
+  EXPECT_EQ(query_pointer(*world.context, &array).kind, USMEM_KIND_UNKNOWN);
+  EXPECT_TRUE(test_device(0).peer(test_device(1), USMEM_BE_PEER_QUERY));
+}
+
+void on_a_shared_queue(World& world) {
+  world.one->mark_shared();
+  through_views(*world.one, staged_size);
+}
+
+void open_and_close(World& /*world*/) {
+  {
+    const Ref<Queue> queue = Queue::create(*context_of_both_test_devices(), test_device(1));
+    between(*queue, *Queue::create(*context_of_both_test_devices(), test_device(0)), false);
+    filled(*queue, 100, 1);
+    filled(*queue, mib, 1);
+    export_unordered(filled(*queue, 100, 1, USMEM_KIND_HOST));
+  }
+  EXPECT_TRUE(once_all_work_has_run(release_ready));
+}
+
+constexpr Scenario scenarios[] = {
+    {"direct", [](World& w) { through_borrowed(*w.one, on_device, direct_size); }},
+    {"shared_kind", [](World& w) { through_borrowed(*w.two, USMEM_KIND_SHARED, direct_size); }},
+    {"staged", [](World& w) { through_borrowed(*w.one, on_device, staged_size); }},
+    {"direct_async", [](World& w) { through_views(*w.two, direct_size); }},
+    {"staged_async", [](World& w) { through_views(*w.one, staged_size); }},
+    {"staged_on_a_shared_queue", on_a_shared_queue},
+    {"asked_of_the_host", [](World& w) { through_views(*w.one, direct_size, w.host.get()); }},
+    {"asked_of_a_peer", [](World& w) { through_views(*w.one, direct_size, w.peer.get()); }},
+    {"two_queues", [](World& w) { between(*w.one, *w.two, false); }},
+    {"peers", [](World& w) { between(*w.one, *w.peer, true); }},
+    {"two_contexts", [](World& w) { between(*w.one, *w.apart, true); }},
+    {"two_contexts_async", [](World& w) { between(*w.one, *w.apart, false); }},
+    {"host_kind", [](World& w) { between(*w.one, *w.two, true, USMEM_KIND_HOST); }},
+    {"host_kind_async", [](World& w) { between(*w.one, *w.two, false, USMEM_KIND_HOST); }},
+    {"pitched", [](World& w) { pack_rows(*w.one, on_device, *w.two, 300, 1); }},
+    {"gathered", [](World& w) { pack_rows(*w.one, on_device, *w.two, 3, 2); }},
+    {"gathered_upload", [](World& w) { pack_rows(*w.host, USMEM_KIND_HOST, *w.one, 3, 2); }},
+    {"overlap", overlap},
+    {"pattern", fill_with_pattern},
+    {"events", depend_on_events},
+    {"device_reuse", [](World& w) { reuse_under_a_limit(w, on_device); }},
+    {"host_reuse", [](World& w) { reuse_under_a_limit(w, USMEM_KIND_HOST); }},
+    {"trim", trim},
+    {"exchange", exchange},
+    {"open_and_close", open_and_close},
+};
+
+}  // namespace
+
+std::span<const Scenario> fault_scenarios() { return scenarios; }
+
+}  // namespace usm::testing
