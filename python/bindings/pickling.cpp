@@ -4,8 +4,11 @@
 //   "queue"    context, filter string, properties (None for the device's cached queue)
 //   "memory"   filter string, nbytes, data, subclass or None, kind
 //   "array"    filter string, shape, element type, big-endian, order, data, subclass or None, kind
+// An order is "C", "F", or the axes by which to transpose the C-ordered array of that shape.
 // Pickles outlive releases: a change to these fields needs a new version, and the old one stays.
+#include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "array.hpp"
 #include "array_arguments.hpp"
@@ -196,17 +199,39 @@ Array dense_copy(const Array& array, Queue& queue, usmem_kind kind, Order order)
   return result;
 }
 
+// How an array's own bytes can be stored as they lie. No order means that they cannot.
+struct StoredLayout {
+  Dims shape;
+  nb::object order;
+};
+
+StoredLayout stored_layout(const Layout& layout) {
+  if (is_c_contiguous(layout)) return {layout.shape, make_str("C")};
+  if (is_f_contiguous(layout)) return {layout.shape, make_str("F")};
+  Dims slowest_first = layout.shape;
+  std::iota(slowest_first.begin(), slowest_first.end(), 0);
+  std::sort(slowest_first.begin(), slowest_first.end(),
+            [&](int64_t a, int64_t b) { return layout.strides[a] > layout.strides[b]; });
+  const Layout as_stored = permuted(layout, slowest_first);
+  if (!is_c_contiguous(as_stored)) return {layout.shape, {}};
+  Dims back = slowest_first;
+  for (size_t axis = 0; axis < back.size(); ++axis) {
+    back[slowest_first[axis]] = static_cast<int64_t>(axis);
+  }
+  return {as_stored.shape, to_tuple(back)};
+}
+
 nb::tuple reduce_array(PyArray& self, int protocol) {
   const Array& array = self.array;
-  const bool is_c = is_c_contiguous(array.layout);
-  const bool is_fortran = !is_c && is_f_contiguous(array.layout);
+  const StoredLayout stored = stored_layout(array.layout);
   const Memory bytes =
-      is_c || is_fortran
+      stored.order.is_valid()
           ? spanned_bytes(array)
           : dense_copy(array, host_device().default_queue(), USMEM_KIND_HOST, Order::c).memory;
   return reduced(instance_state(&self.ob_base), "array", device_of_data(array.memory),
-                 to_tuple(array.layout.shape), make_str(scalar_name(array.dtype.scalar)),
-                 array.dtype.swapped != machine_is_big_endian, is_fortran ? "F" : "C",
+                 to_tuple(stored.shape), make_str(scalar_name(array.dtype.scalar)),
+                 array.dtype.swapped != machine_is_big_endian,
+                 stored.order.is_valid() ? stored.order : nb::object(make_str("C")),
                  stored_data(bytes, protocol), stored_class(&self.ob_base, array_class()),
                  kind_name(array.memory.kind()));
 }
@@ -217,14 +242,16 @@ nb::object load_array(const nb::tuple& fields) {
     shape.push_back(nb::cast<int64_t>(extent));
   }
   const auto scalar = scalar_from_name(text_of(fields[2]));
-  const std::string_view order = text_of(fields[4]);
+  const bool is_permuted = nb::isinstance<nb::tuple>(fields[4]);
+  const std::string_view order = is_permuted ? "C" : text_of(fields[4]);
   if (!scalar || (order != "C" && order != "F")) {
     fail(USMEM_ERROR_INVALID_VALUE, "this pickle's element type, ", short_repr(fields[2]),
          ", or its order, '", order, "', is not one that this usmem knows");
   }
   DType dtype{*scalar};
   dtype.swapped = dtype.itemsize() > 1 && is_true(fields[3]) != machine_is_big_endian;
-  const Layout layout = dense_layout(shape, dtype.itemsize(), static_cast<Order>(order[0]));
+  Layout layout = dense_layout(shape, dtype.itemsize(), static_cast<Order>(order[0]));
+  if (is_permuted) layout = permuted(layout, dims_from(fields[4], "this pickle's order"));
   Memory memory = loaded_memory(fields[0], layout.nbytes(), fields[5], fields[7]);
   return make_array(loaded_class(fields[6], array_class()),
                     view_array(std::move(memory), 0, layout, dtype));

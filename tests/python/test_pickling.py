@@ -89,6 +89,16 @@ def test_out_of_band_data_is_not_copied(kind, device):
         )
 
 
+@pytest.mark.parametrize("axes", [(1, 2, 0), (2, 0, 1), (0, 2, 1)])
+def test_a_transposed_array_goes_out_of_band_as_it_lies(axes):
+    array, buffers = usmem.asarray(VALUES).transpose(axes), []
+    text = pickle.dumps(array, 5, buffer_callback=buffers.append)
+    assert np.asarray(buffers[0]).ctypes.data == VALUES.ctypes.data
+    for loaded in (pickle.loads(text, buffers=[bytes(buffers[0])]), round_trip(array, 2)):
+        assert loaded.strides == array.strides
+        np.testing.assert_array_equal(usmem.asnumpy(loaded), VALUES.transpose(axes), strict=True)
+
+
 def test_the_built_in_cpu_loads_a_writable_buffer_in_place():
     text = pickle.dumps(MemoryUSMHost(64, queue="builtin"), 5, buffer_callback=lambda _: None)
     frame = np.zeros(64, np.uint8)

@@ -13,8 +13,11 @@ def checksum(array: object, step: int) -> int:
 
 
 def main() -> None:
-    while sys.stdin.buffer.peek(1):
-        sent, step = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            sent, step = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         answer = checksum(usmem.open_shared(sent) if isinstance(sent, bytes) else sent, step)
         del sent
         print(answer, flush=True)
