@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/process.hpp"
-#include "cuda/handle_table.hpp"
+#include "base/weak_table.hpp"
 
 namespace usm::cuda {
 namespace {
@@ -34,9 +34,7 @@ DeviceEvents& events_of(const Device& device) {
   return all[device.ordinal()];
 }
 
-HandleTable<NativeEvent, Event>& event_table() {
-  return immortal<HandleTable<NativeEvent, Event>>();
-}
+WeakTable<Event>& event_table() { return immortal<WeakTable<Event>>(); }
 
 int64_t now_ns() {
   const auto since = std::chrono::steady_clock::now().time_since_epoch();
@@ -113,7 +111,7 @@ Ref<Event> Event::adopt(NativeEvent native) {
   check_foreign_handle(native, "event");
   const auto event = Ref<Event>::adopt(new Event(nullptr, native, false));
   event->shared_ = true;
-  return event_table().enter(native, *event);
+  return event_table().enter(native, event);
 }
 
 Ref<Event> Event::after_device_drains(Device& device) {
@@ -130,7 +128,7 @@ Ref<Event> Event::after_device_drains(Device& device) {
 
 void Event::dispose() noexcept {
   if (shared_) {
-    event_table().erase(native_, *this);
+    event_table().remove(native_, this);
   } else if (native_ != nullptr) {
     DeviceEvents& events = events_of(*device_);
     const std::lock_guard guard(events.spare_lock);
@@ -152,7 +150,7 @@ NativeEvent Event::share_native() {
   if (native_ == nullptr) {
     fail(USMEM_ERROR_UNSUPPORTED, "this event has no CUevent; that needs a driver for CUDA 12.5");
   }
-  if (!shared_.exchange(true)) event_table().replace(native_, *this);
+  if (!shared_.exchange(true)) event_table().replace(native_, this);
   return native_;
 }
 

@@ -1,13 +1,16 @@
 #include "cuda/queue.hpp"
 
+#include <map>
+
 #include "base/process.hpp"
+#include "base/weak_table.hpp"
 #include "cuda/event.hpp"
-#include "cuda/handle_table.hpp"
 
 namespace usm::cuda {
 namespace {
 
-HandleTable<StreamKey, Queue>& queue_table() { return immortal<HandleTable<StreamKey, Queue>>(); }
+using QueueTable = WeakTable<Queue, std::map<StreamKey, Queue*>>;
+QueueTable& queue_table() { return immortal<QueueTable>(); }
 
 StreamKey key_of(NativeStream stream) { return {reinterpret_cast<uintptr_t>(stream)}; }
 
@@ -45,9 +48,9 @@ Queue::Queue(Context& context, Device& device, uint32_t properties, StreamKey ke
       stream_(reinterpret_cast<NativeStream>(key.stream)) {}
 
 Queue::~Queue() {
-  queue_table().erase(key_, *this);
+  queue_table().remove(key_, this);
   if (!owns_stream_) return;
-  queue_table().erase(key_of(stream_), *this);
+  queue_table().remove(key_of(stream_), this);
   report_if_fails("destroying a CUDA stream", [this] {
     const Current current(device_);
     const Result result = driver.cuStreamDestroy_v2(stream_);
@@ -59,7 +62,7 @@ void Queue::create_stream() {
   const Current current(device_);
   USM_CUDA_CALL(cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING);
   owns_stream_ = true;
-  queue_table().replace(key_of(stream_), *this);
+  queue_table().replace(key_of(stream_), this);
 }
 
 Ref<Queue> Queue::create(Context& context, Device& device, uint32_t properties) {
@@ -89,11 +92,11 @@ Ref<Queue> Queue::adopt_new(StreamKey key, Device* device) {
   const auto queue = Ref<Queue>::adopt(new Queue(default_context(), *device, properties, key));
   if (key.thread != 0) queue->create_stream();
   if (queue->is_legacy()) {
-    Ref<Queue> first = queue_table().enter(key, *queue);
+    Ref<Queue> first = queue_table().enter(key, queue);
     first->make_immortal();
     return first;
   }
-  return queue_table().enter(key, *queue);
+  return queue_table().enter(key, queue);
 }
 
 bool Queue::is_tied_to_caller() const { return key_.thread != 0 && key_.thread == thread_serial(); }

@@ -10,17 +10,19 @@
 
 namespace usm {
 
-template <class T>
+template <class T, class Map = std::unordered_map<const void*, T*>>
 class WeakTable {
  public:
-  Ref<T> find(const void* key) {
+  using Key = typename Map::key_type;
+
+  Ref<T> find(const Key& key) {
     const std::lock_guard guard(lock_);
     const auto found = objects_.find(key);
     return found == objects_.end() ? nullptr : retained(found->second);
   }
 
   // Gives the object that another thread entered first, if one did.
-  Ref<T> enter(const void* key, const Ref<T>& object) {
+  Ref<T> enter(const Key& key, const Ref<T>& object) {
     const std::lock_guard guard(lock_);
     T*& slot = objects_[key];
     if (Ref<T> earlier = retained(slot)) return earlier;
@@ -28,8 +30,14 @@ class WeakTable {
     return object;
   }
 
+  // For a key that is known to be new, so that an earlier entry is out of date.
+  void replace(const Key& key, T* object) {
+    const std::lock_guard guard(lock_);
+    objects_[key] = object;
+  }
+
   // Call before the object is destroyed.
-  void remove(const void* key, const T* object) noexcept {
+  void remove(const Key& key, const T* object) noexcept {
     const std::lock_guard guard(lock_);
     const auto found = objects_.find(key);
     if (found != objects_.end() && found->second == object) objects_.erase(found);
@@ -51,7 +59,7 @@ class WeakTable {
   }
 
   ShortLock lock_;
-  std::unordered_map<const void*, T*> objects_;
+  Map objects_;
 };
 
 }  // namespace usm
