@@ -144,6 +144,7 @@ usmem_be_value Buffer::query(std::string_view key) const {
     const bool is_alias = start != nullptr && buffer_of(start) == native.get();
     return be::number_value(is_alias ? be::handle_number(start) : 0);
   }
+  if (key == "host_address") return be::number_value(number(MEM_HOST_PTR));
   if (key == "origin") return be::number_value(number(MEM_OFFSET));
   fail(USMEM_ERROR_UNSUPPORTED, "an OpenCL buffer has no property '", key, "'");
 }

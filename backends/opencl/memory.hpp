@@ -13,7 +13,8 @@ using Address = usmem_be_address;
 struct Buffer final : Registered<Buffer> {
   static Ref<Buffer> adopt(cl_mem buffer);
   // "context", "size", "readonly", and for a sub-buffer "parent" (borrowed) and "origin"; "pointer"
-  // is the USM or SVM of ours that the buffer stands for, or 0.
+  // is the USM or SVM of ours that the buffer stands for, or 0; "host_address" is the host memory
+  // that it was made over, or 0.
   usmem_be_value query(std::string_view key) const;
 
   Ref<Context> context;

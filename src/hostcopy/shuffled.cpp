@@ -12,19 +12,6 @@ namespace {
 // A source up to this size is first copied to a padded buffer, where every lane can be loaded.
 constexpr int64_t padded_source_bytes = 4096;
 
-struct SourceBounds {
-  int64_t begin;  // both from CellCopy::src
-  int64_t end;
-};
-
-SourceBounds source_bounds(const CellCopy& copy) {
-  SourceBounds bounds{0, copy.cell};
-  for (const Axis& axis : copy.axes) {
-    (axis.src_stride < 0 ? bounds.begin : bounds.end) += (axis.extent - 1) * axis.src_stride;
-  }
-  return bounds;
-}
-
 class Pattern {
  public:
   // `axes` run over one period of the destination, byte by byte. The source then moves by `step`.
@@ -39,7 +26,7 @@ class Pattern {
   // Writes `bytes` of the destination's image, and up to a period and a lane of rubbish after.
   // Loads stay within `readable`, which counts from `src`.
   void write(const VectorKernels& kernels, char* out, int64_t bytes, const char* src,
-             SourceBounds readable, int64_t prefetch_distance) const {
+             Extent readable, int64_t prefetch_distance) const {
     const auto can_load = [&](int64_t index) {
       return index * step_ + loads_.begin >= readable.begin &&
              index * step_ + loads_.end <= readable.end;
@@ -96,12 +83,12 @@ class Pattern {
   int64_t step_;
   SmallVector<Window, 16> windows_;
   SmallVector<int64_t, 8> lane_ends_;  // in windows_
-  SourceBounds loads_{0, 0};
+  Extent loads_{0, 0};
 };
 
 // The columns of the tiling are the bytes of the destination that the pattern runs along.
 void run_pattern(const CellCopy& copy, const Tiling& tiling, const Pattern& pattern,
-                 SourceBounds bounds) {
+                 Extent bounds) {
   const auto column_offset = [&](const Tile& tile) {
     return tile.column / pattern.period() * pattern.step();
   };
@@ -159,14 +146,14 @@ bool try_copy_shuffled(const CellCopy& copy) {
   const int64_t run_bytes = std::max<int64_t>(8192 / tiling.tile_rows, 1024);
   tiling.tile_columns = std::max<int64_t>(run_bytes / pattern.period(), 8) * pattern.period();
 
-  const SourceBounds bounds = source_bounds(copy);
-  if (bounds.end - bounds.begin > padded_source_bytes) {
+  const Extent bounds = reach_of(copy.axes, &Axis::src_stride, copy.cell);
+  if (bounds.size() > padded_source_bytes) {
     run_pattern(copy, tiling, pattern, bounds);
     return true;
   }
   std::array<char, padded_source_bytes + lane_bytes> padded;
-  std::memcpy(padded.data(), copy.src + bounds.begin, bounds.end - bounds.begin);
-  std::memset(padded.data() + (bounds.end - bounds.begin), 0, lane_bytes);
+  std::memcpy(padded.data(), copy.src + bounds.begin, bounds.size());
+  std::memset(padded.data() + bounds.size(), 0, lane_bytes);
   CellCopy from_padded = copy;
   from_padded.src = padded.data() - bounds.begin;
   run_pattern(from_padded, tiling, pattern, {bounds.begin, bounds.end + lane_bytes});

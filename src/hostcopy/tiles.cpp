@@ -8,12 +8,6 @@
 
 namespace usm::hostcopy {
 
-int64_t count_of(const Axes& axes) {
-  int64_t count = 1;
-  for (const Axis& axis : axes) count *= axis.extent;
-  return count;
-}
-
 void OffsetCursor::seek(int64_t index) {
   offset_ = index % inner_.extent * step_;
   left_ = inner_.extent - index % inner_.extent;

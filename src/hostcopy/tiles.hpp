@@ -7,17 +7,15 @@
 
 #include "base/function_ref.hpp"
 #include "hostcopy/engines.hpp"
+#include "layout/axes.hpp"
 
 namespace usm::hostcopy {
 
-inline int64_t divide_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 inline int64_t round_up(int64_t value, int64_t unit) { return divide_up(value, unit) * unit; }
 // The length of the fewest equal parts of `total` that are no longer than `most`.
 inline int64_t even_part(int64_t total, int64_t most) {
   return divide_up(total, divide_up(total, most));
 }
-
-int64_t count_of(const Axes& axes);
 
 // Steps through the indices of some axes, the last fastest, and keeps the offset on one side.
 class OffsetCursor {

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <limits>
 
+#include "layout/axes.hpp"
+
 namespace usm {
 namespace {
 
@@ -72,15 +74,9 @@ int find_read_axis(const Axes& axes) {
 }
 
 bool needs_wide_index(const CopyPlan& plan) {
-  int64_t count = 1;
-  int64_t dst_span = plan.element;
-  int64_t src_span = plan.element;
-  for (const Axis& axis : plan.axes) {
-    count *= axis.extent;
-    dst_span += (axis.extent - 1) * axis.dst_stride;
-    src_span += (axis.extent - 1) * std::abs(axis.src_stride);
-  }
-  return std::max({count, dst_span, src_span}) > std::numeric_limits<int32_t>::max();
+  return std::max({count_of(plan.axes), reach_of(plan.axes, &Axis::dst_stride, plan.element).size(),
+                   reach_of(plan.axes, &Axis::src_stride, plan.element).size()}) >
+         std::numeric_limits<int32_t>::max();
 }
 
 CopyMethod choose_copy_method(const CopyPlan& plan) {
@@ -122,9 +118,10 @@ CopyPlan plan_copy(const CopyShape& shape) {
   return make_copy_plan(shape, [](const CopyPlan&) { return uint64_t{0}; });
 }
 
-CopyPlan plan_aligned_copy(const CopyShape& shape, uint64_t dst_address, uint64_t src_address) {
+CopyPlan plan_aligned_copy(const CopyShape& shape, uint64_t dst_address, uint64_t src_address,
+                           uint64_t skew) {
   return make_copy_plan(shape, [=](const CopyPlan& plan) {
-    uint64_t bits = (dst_address + plan.dst_offset) | (src_address + plan.src_offset);
+    uint64_t bits = (dst_address + plan.dst_offset) | (src_address + plan.src_offset) | skew;
     for (const Axis& axis : plan.axes) bits |= axis.dst_stride | axis.src_stride;
     return bits;
   });

@@ -54,6 +54,8 @@ struct CopyPlan {
 CopyPlan plan_copy(const CopyShape& shape);
 // For devices: `element` divides every stride, and both addresses once the offsets are added.
 // Only the low bits of the addresses matter, so an offset into an aligned buffer will do.
-CopyPlan plan_aligned_copy(const CopyShape& shape, uint64_t dst_address, uint64_t src_address);
+// `element` also divides `skew`, by which the real addresses may differ from these.
+CopyPlan plan_aligned_copy(const CopyShape& shape, uint64_t dst_address, uint64_t src_address,
+                           uint64_t skew = 0);
 
 }  // namespace usm

@@ -21,13 +21,17 @@ struct CompiledKernel {
 // A buffer has no inner addresses, so it is passed whole, and a pointer is passed at the lowest
 // byte that the kernel touches. The offset from there goes in the parameters.
 struct KernelOperand {
-  KernelOperand(const Address& address, const CopyShape& shape, int64_t Axis::*stride) {
-    const kernel::Reach reach = kernel::reach_of(shape.axes, stride, shape.itemsize);
+  KernelOperand(const Backend& backend, const Address& address, const CopyShape& shape,
+                int64_t Axis::*stride) {
+    const Extent reach = reach_of(shape.axes, stride, shape.itemsize);
     memory.offset = address.pointer ? -reach.begin : static_cast<int64_t>(address.offset);
     argument.type = USMEM_BE_ARG_MEMORY;
     argument.address = be::advance(address, -memory.offset);
     argument.size = static_cast<size_t>(memory.offset + reach.end);
     memory.address = reinterpret_cast<uintptr_t>(argument.address.pointer);
+    if (address.pointer != nullptr) return;
+    memory.possible_skew =
+        backend.number(USMEM_BE_BUFFER, address.base, "host_address").value_or(0);
   }
   uint64_t first_element() const { return memory.address + static_cast<uint64_t>(memory.offset); }
 
@@ -140,9 +144,10 @@ void CopyKernels::launch(Handle queue, const CopyShape& shape, const Address& ds
     fail(USMEM_ERROR_UNSUPPORTED, "cannot run a copy kernel on this ", state_->backend.name(),
          " device, which has no compiler: ", state_->why_no_compiler);
   }
-  KernelOperand to(dst, shape, &Axis::dst_stride);
-  KernelOperand from(src, shape, &Axis::src_stride);
-  const CopyPlan plan = plan_aligned_copy(shape, to.first_element(), from.first_element());
+  KernelOperand to(state_->backend, dst, shape, &Axis::dst_stride);
+  KernelOperand from(state_->backend, src, shape, &Axis::src_stride);
+  const CopyPlan plan = plan_aligned_copy(shape, to.first_element(), from.first_element(),
+                                          to.memory.possible_skew | from.memory.possible_skew);
   to.memory.offset += plan.dst_offset;
   from.memory.offset += plan.src_offset;
   for_each_launch(plan, to.memory, from.memory, state_->limits, [&](const KernelLaunch& launch) {

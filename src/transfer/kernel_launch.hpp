@@ -38,6 +38,8 @@ struct KernelLaunch {
 struct KernelMemory {
   uint64_t address = 0;  // of the memory argument; only the low bits matter
   int64_t offset = 0;    // from there to the plan's element zero
+  // A buffer made over host memory may lie at that address, or be an aligned copy of it.
+  uint64_t possible_skew = 0;
 };
 
 // Kernels count in 31 bits and walk a bounded rank, so a huge plan takes several launches.

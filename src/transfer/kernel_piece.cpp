@@ -5,23 +5,9 @@
 
 namespace usm::kernel {
 
-Reach reach_of(const Axes& axes, int64_t Axis::*stride, int64_t element) {
-  Reach reach{0, element};
-  for (const Axis& axis : axes) {
-    (axis.*stride < 0 ? reach.begin : reach.end) += (axis.extent - 1) * axis.*stride;
-  }
-  return reach;
-}
-
-int64_t count_of(const Axes& axes) {
-  int64_t count = 1;
-  for (const Axis& axis : axes) count *= axis.extent;
-  return count;
-}
-
 bool starts_aligned(KernelMemory memory, const Axes& axes, int64_t Axis::*stride,
                     uint64_t alignment) {
-  uint64_t bits = memory.address + static_cast<uint64_t>(memory.offset);
+  uint64_t bits = (memory.address + static_cast<uint64_t>(memory.offset)) | memory.possible_skew;
   for (const Axis& axis : axes) bits |= static_cast<uint64_t>(axis.*stride);
   return bits % alignment == 0;
 }
@@ -53,8 +39,8 @@ void describe_launch(const Piece& piece, const Axes& items, int64_t items_per_gr
   constexpr size_t usual_rank = 6;
   // Kernels form offsets a little past the ends, which they then do not use.
   constexpr int64_t narrow_span = (int64_t{1} << 31) - 256;
-  const Reach dst = reach_of(piece.axes, &Axis::dst_stride, piece.element);
-  const Reach src = reach_of(piece.axes, &Axis::src_stride, piece.element);
+  const Extent dst = reach_of(piece.axes, &Axis::dst_stride, piece.element);
+  const Extent src = reach_of(piece.axes, &Axis::src_stride, piece.element);
   const int64_t count = count_of(items);
   common = {piece.dst.offset, piece.src.offset,        src.begin,
             src.end,          static_cast<u32>(count), static_cast<u32>(items.size())};
@@ -63,7 +49,7 @@ void describe_launch(const Piece& piece, const Axes& items, int64_t items_per_gr
   KernelVariant& variant = launch.variant;
   variant.element = static_cast<uint8_t>(piece.element);
   variant.rank = items.size() <= usual_rank ? usual_rank : RANK;
-  variant.wide = std::max(dst.end - dst.begin, src.end - src.begin) > narrow_span;
+  variant.wide = std::max(dst.size(), src.size()) > narrow_span;
   variant.threads = static_cast<uint16_t>(usual_threads(piece));
   launch.groups = static_cast<size_t>(divide_up(count, items_per_group));
   launch.parameter_bytes = static_cast<size_t>(reinterpret_cast<char*>(steps + variant.rank) -

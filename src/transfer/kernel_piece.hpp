@@ -1,6 +1,7 @@
 // What the choosers of each kind of kernel share.
 #pragma once
 
+#include "layout/axes.hpp"
 #include "transfer/kernel_launch.hpp"
 #include "transfer/kernel_tuning.hpp"
 
@@ -21,18 +22,9 @@ inline int64_t usual_threads(const Piece& piece) {
   return std::min(piece.limits.threads, tuning::threads);
 }
 
-// From the first element to the ends of all of them.
-struct Reach {
-  int64_t begin = 0;
-  int64_t end = 0;
-};
-Reach reach_of(const Axes& axes, int64_t Axis::*stride, int64_t element);
-
-inline int64_t divide_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 inline Axis tiles_along(const Axis& axis, int64_t side) {
   return {divide_up(axis.extent, side), axis.dst_stride * side, axis.src_stride * side};
 }
-int64_t count_of(const Axes& axes);
 // Whether every element that `axes` reach is aligned.
 bool starts_aligned(KernelMemory memory, const Axes& axes, int64_t Axis::*stride,
                     uint64_t alignment = vector_bytes);

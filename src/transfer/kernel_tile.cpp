@@ -82,8 +82,8 @@ void describe_tile_words(const Piece& piece, const TileShape& tile, Axes tiles,
   if (!starts_aligned(piece.dst, tiles, &Axis::dst_stride, 4)) {
     out.longest_head = static_cast<u32>(tile.pack - 1);
   }
-  const Reach whole = reach_of(piece.axes, &Axis::src_stride, piece.element);
-  const Reach reach = reach_of(within, &Axis::src_stride, piece.element);
+  const Extent whole = reach_of(piece.axes, &Axis::src_stride, piece.element);
+  const Extent reach = reach_of(within, &Axis::src_stride, piece.element);
   // A word is cut from two, which begin up to 3 bytes before its first element.
   out.first_inner_tile = whole.begin - reach.begin + 3;
   out.last_inner_tile = whole.end - reach.end - 7;

@@ -84,6 +84,22 @@ def test_an_adopted_queue_outlives_pyopencls_objects(cl, queue):
     assert usmem.asnumpy(usmem.full(3, 5, "i4", queue=ours)).tolist() == [5, 5, 5]
 
 
+@pytest.mark.parametrize("skew", [1, 4])
+def test_a_buffer_over_misaligned_host_memory_changes_layout(cl, theirs, skew):
+    backing = np.zeros(128 * 256 + 256, "u1")
+    start = -backing.ctypes.data % 128 + skew
+    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
+    buffer = cl.Buffer(theirs.context, flags, hostbuf=backing[start : start + 128 * 256])
+    view = usmem.asarray(cl.array.Array(theirs, (128, 256), "u1", data=buffer))
+    host = np.random.default_rng(skew).integers(0, 256, (256, 128), "u1")
+    x = usmem.asarray(host, queue=view.queue)
+    usmem.copy(view, x.reshape(128, 256)[0])
+    np.testing.assert_array_equal(usmem.asnumpy(view), np.tile(host[:2].ravel(), (128, 1)))
+    usmem.copy(view, x.T)
+    np.testing.assert_array_equal(usmem.asnumpy(view), host.T)
+    np.testing.assert_array_equal(usmem.asnumpy(view.T.copy("C")), host)
+
+
 @pytest.mark.parametrize("storage", ["buffer", "pooled", "sub-buffer", "svm"])
 def test_their_array_is_viewed(cl, theirs, storage):
     allocator = None

@@ -19,9 +19,7 @@ struct Case {
   int64_t dst_skew = 0;
   int64_t src_skew = 0;
 
-  kernel::Reach reach(int64_t Axis::*stride) const {
-    return kernel::reach_of(shape.axes, stride, shape.itemsize);
-  }
+  Extent reach(int64_t Axis::*stride) const { return reach_of(shape.axes, stride, shape.itemsize); }
   std::string text() const {
     std::string text = concat("itemsize ", shape.itemsize, ", skews ", dst_skew, " and ", src_skew);
     for (const auto& [extent, dst, src] : shape.axes) {
@@ -110,11 +108,11 @@ class RandomCases {
     Axes axes;
     for (int64_t others = between(0, multiple > 1 ? 2 : 5); others > 0 && elements > 8; --others) {
       int64_t extent = between(2, std::min(int64_t{4} << between(0, 6), elements / 2));
-      if (extent > 8) extent = kernel::divide_up(extent, multiple) * multiple;
+      if (extent > 8) extent = divide_up(extent, multiple) * multiple;
       axes.push_back({extent, 0, 0});
-      elements = kernel::divide_up(elements, extent);
+      elements = divide_up(elements, extent);
     }
-    axes.push_back({kernel::divide_up(elements, multiple) * multiple, 0, 0});
+    axes.push_back({divide_up(elements, multiple) * multiple, 0, 0});
     return axes;
   }
 

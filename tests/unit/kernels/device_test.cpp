@@ -109,8 +109,8 @@ struct Rig {
 
   // The source's allocation ends with its last element, so a bounds checker sees any read past it.
   testing::AssertionResult copies(const Case& copy) {
-    const kernel::Reach to = copy.reach(&Axis::dst_stride);
-    const kernel::Reach from = copy.reach(&Axis::src_stride);
+    const Extent to = copy.reach(&Axis::dst_stride);
+    const Extent from = copy.reach(&Axis::src_stride);
     const int64_t dst_zero = guard + copy.dst_skew - to.begin;
     const int64_t src_zero = copy.src_skew - from.begin;
     const Bytes source = random_bytes(src_zero + from.end, 1);

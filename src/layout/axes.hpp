@@ -1,0 +1,26 @@
+// Arithmetic on the axes of a copy, for the planner and for the host's and devices' kernels.
+#pragma once
+
+#include "layout/layout.hpp"
+#include "layout/plan.hpp"
+
+namespace usm {
+
+inline int64_t divide_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+
+inline int64_t count_of(const Axes& axes) {
+  int64_t count = 1;
+  for (const Axis& axis : axes) count *= axis.extent;
+  return count;
+}
+
+// From the first element to the ends of all of them, on one side.
+inline Extent reach_of(const Axes& axes, int64_t Axis::*stride, int64_t element) {
+  Extent reach{0, element};
+  for (const Axis& axis : axes) {
+    (axis.*stride < 0 ? reach.begin : reach.end) += (axis.extent - 1) * axis.*stride;
+  }
+  return reach;
+}
+
+}  // namespace usm
