@@ -76,13 +76,14 @@ std::unique_ptr<Device> inspect(cl_device_id id, const std::string& forced) {
   device->type = type_name(type);
   device->is_simulator = api.clGetPlatformInfo.text(device->platform, PLATFORM_NAME) == "Oclgrind";
   device->is_processor = is_cpu && is_unified && !device->is_simulator;
-  device->is_discrete = !is_cpu && !is_unified;
   device->buffer_alignment = std::max(info.get<cl_uint>(id, DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1U);
   device->max_allocation = info.get<cl_ulong>(id, DEVICE_MAX_MEM_ALLOC_SIZE);
   if (version >= 200 && api.clSVMAlloc) {
     device->svm_capabilities = info.get<cl_ulong>(id, DEVICE_SVM_CAPABILITIES);
   }
   device->model = choose_model(*device, forced);
+  // Forced on a processor, coarse-grain SVM stands in for NVIDIA's, staging included.
+  device->is_discrete = (!is_cpu && !is_unified) || forced == "coarse";
   if (auto* parent = info.get<cl_device_id>(id, DEVICE_PARENT_DEVICE)) {
     device->parent = &device_for(parent);
     api.clRetainDevice(id);
