@@ -11,7 +11,7 @@
 
 #include "base/library.hpp"
 #include "base/process.hpp"
-#include "cuda/driver.hpp"
+#include "cuda/device.hpp"
 
 namespace usm::cuda {
 namespace {
@@ -44,12 +44,22 @@ std::vector<std::string> package_roots() {
   return roots;
 }
 
+// A driver loads nothing that a later major version of NVRTC made, and it runs older cards than
+// the NVRTC of its own version compiles for.
+int newest_usable_major() {
+  int major = driver_version() / 1000;
+  for (const Device* device : devices()) {
+    const int architecture = device->architecture();
+    if (architecture < 75) major = std::min(major, architecture < 50 ? 11 : 12);
+  }
+  return major;
+}
+
 std::vector<std::string> nvrtc_candidates() {
   if (const auto chosen = environment("USMEM_NVRTC")) return {*chosen};
   const std::vector<std::string> roots = package_roots();
   std::vector<std::string> names;
-  // A driver loads nothing that a later major version of NVRTC made.
-  for (int major = driver_version() / 1000; major >= 11; --major) {
+  for (int major = newest_usable_major(); major >= 11; --major) {
     const std::string soname = major == 11 ? "libnvrtc.so.11.2" : concat("libnvrtc.so.", major);
     names.push_back(soname);
     for (const std::string& root : roots) {
@@ -104,7 +114,7 @@ const Compiler& find_compiler() {
     try {
       load_compiler(*compiler);
     } catch (const Error& error) {
-      const int major = driver_version() / 1000;
+      const int major = newest_usable_major();
       compiler->failure =
           concat("NVRTC is not available (", error.what(),
                  "), so CUDA C++ cannot be compiled and changes of layout are slower; run `pip "

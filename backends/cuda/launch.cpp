@@ -55,12 +55,13 @@ Kernel::Grid Kernel::plan_grid(const usmem_be_range& range) const {
 
 void Kernel::check_parameter(size_t index, size_t size) const {
   if (parameter_sizes_ && (*parameter_sizes_)[index] != size) {
-    fail(USMEM_ERROR_KERNEL_LAUNCH, "parameter ", index, " of kernel '", name_, "' takes ",
-         (*parameter_sizes_)[index], " bytes, but its argument has ", size);
+    fail(USMEM_ERROR_KERNEL_LAUNCH, "argument ", index, " of kernel '", name_, "' takes ",
+         (*parameter_sizes_)[index], " bytes, and was given ", size);
   }
 }
 
-// Above 48 KiB, a kernel has to ask first.
+// Above 48 KiB, a kernel has to ask first. It asks for all that it can have, because the limit is
+// the function's, and a smaller one would undo what another Kernel of that function has set.
 void Kernel::reserve_local_memory(size_t size) {
   const std::lock_guard guard(local_mutex_);
   if (size <= local_limit_) return;
@@ -72,8 +73,8 @@ void Kernel::reserve_local_memory(size_t size) {
          " that kernel '", name_, "' can have");
   }
   USM_CUDA_CALL(cuFuncSetAttribute, function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                static_cast<int>(size));
-  local_limit_ = size;
+                static_cast<int>(most));
+  local_limit_ = most;
 }
 
 void Kernel::launch(Handle handle, const usmem_be_range& range, const usmem_be_argument* arguments,
@@ -91,7 +92,7 @@ void Kernel::launch(Handle handle, const usmem_be_range& range, const usmem_be_a
   if (parameter_sizes_ && given != parameter_sizes_->size()) {
     fail(
         USMEM_ERROR_KERNEL_LAUNCH, "kernel '", name_, "' takes ", parameter_sizes_->size(),
-        " arguments, but was given ", given,
+        " arguments, and was given ", given,
         given == count ? "" : "; local memory is not a parameter, but the extern __shared__ array");
   }
   SmallVector<void*, 16> values;

@@ -65,6 +65,11 @@ bool is_range_error(cl_int code) {
          code == INVALID_WORK_ITEM_SIZE || code == INVALID_GLOBAL_WORK_SIZE;
 }
 
+std::array<size_t, 3> required_group_of(cl_kernel kernel, cl_device_id device) {
+  return api.clGetKernelWorkGroupInfo.get<std::array<size_t, 3>>(kernel, device,
+                                                                 KERNEL_COMPILE_WORK_GROUP_SIZE);
+}
+
 }  // namespace
 
 HeldProgram build_program(cl_context context, cl_device_id device, int32_t format,
@@ -98,7 +103,8 @@ usmem_be_value query_program(cl_program program, cl_device_id device, std::strin
 }
 
 Launcher::Launcher(cl_program program, cl_device_id device, std::string name)
-    : device_(device),
+    : program_(program),
+      device_(device),
       name_(std::move(name)),
       local_memory_(api.clGetDeviceInfo.get<cl_ulong>(device, DEVICE_LOCAL_MEM_SIZE)) {
   cl_int status = SUCCESS;
@@ -109,6 +115,9 @@ Launcher::Launcher(cl_program program, cl_device_id device, std::string name)
          names.empty() ? "none" : names);
   }
   api.clCreateKernel.check(status);
+  required_group_ = required_group_of(kernel_.get(), device);
+  own_local_memory_ =
+      api.clGetKernelWorkGroupInfo.get<cl_ulong>(kernel_.get(), device, KERNEL_LOCAL_MEM_SIZE);
   const auto count = api.clGetKernelInfo.get<cl_uint>(kernel_.get(), KERNEL_NUM_ARGS);
   for (cl_uint index = 0; index < count; ++index) parameters_.push_back(read_parameter(index));
 }
@@ -129,13 +138,62 @@ Launcher::Parameter Launcher::read_parameter(cl_uint index) const {
     const auto qualifiers = info.get<cl_ulong>(kernel_.get(), index, KERNEL_ARG_TYPE_QUALIFIER);
     parameter.is_const =
         space == KERNEL_ARG_ADDRESS_CONSTANT || (qualifiers & KERNEL_ARG_TYPE_CONST) != 0;
-    parameter.declaration = concat(info.text(kernel_.get(), index, KERNEL_ARG_TYPE_NAME), ' ',
-                                   info.text(kernel_.get(), index, KERNEL_ARG_NAME));
+    const std::string type = info.text(kernel_.get(), index, KERNEL_ARG_TYPE_NAME);
+    const bool is_image =
+        type.ends_with("_t") &&
+        (type.starts_with("image1d") || type.starts_with("image2d") || type.starts_with("image3d"));
+    parameter.is_opaque =
+        is_image || type == "sampler_t" || (qualifiers & KERNEL_ARG_TYPE_PIPE) != 0;
+    parameter.type_name = type;
+    parameter.declaration = concat(type, ' ', info.text(kernel_.get(), index, KERNEL_ARG_NAME));
   } catch (const Error&) {
     // A binary may keep the address space and not the names, which only adorn messages.
     parameter.declaration.clear();
   }
   return parameter;
+}
+
+// PoCL checks the sizes of some built-in types only, and reads past the end of a short value.
+bool Launcher::accepts_any_size(cl_uint index) const {
+  const Parameter& parameter = parameters_[index];
+  if (parameter.type != USMEM_BE_ARG_VALUE || parameter.is_opaque || parameter.type_name.empty()) {
+    return false;
+  }
+  const uint16_t zero = 0;
+  const std::lock_guard lock(arguments_lock_);
+  return api.clSetKernelArg.raw(kernel_.get(), index, 1, &zero) == SUCCESS &&
+         api.clSetKernelArg.raw(kernel_.get(), index, 2, &zero) == SUCCESS;
+}
+
+// OpenCL reports no type's size, but does report a kernel's group size, which may be a sizeof.
+std::vector<int64_t> Launcher::unchecked_value_sizes() const {
+  std::vector<int64_t> sizes(parameters_.size());
+  std::vector<cl_uint> unchecked;
+  std::string probes = "\n\n";
+  for (cl_uint index = 0; index < parameters_.size(); ++index) {
+    if (!accepts_any_size(index)) continue;
+    unchecked.push_back(index);
+    probes += concat("__attribute__((reqd_work_group_size(sizeof(", parameters_[index].type_name,
+                     "), 1, 1))) __kernel void usmem_size_", index, "(void) {}\n");
+  }
+  if (unchecked.empty()) return sizes;
+  HeldProgram probe;
+  try {
+    probe = build_program(
+        api.clGetProgramInfo.get<cl_context>(program_, PROGRAM_CONTEXT), device_, USMEM_BE_SOURCE,
+        api.clGetProgramInfo.text(program_, PROGRAM_SOURCE) + probes,
+        api.clGetProgramBuildInfo.text(program_, device_, PROGRAM_BUILD_OPTIONS).c_str());
+  } catch (const Error& error) {
+    // The program has no source, or the type has no name that can be written.
+    if (error.status() != USMEM_ERROR_BUILD) throw;
+    return sizes;
+  }
+  for (const cl_uint index : unchecked) {
+    const HeldKernel kernel(
+        api.clCreateKernel.create(probe.get(), concat("usmem_size_", index).c_str()));
+    sizes[index] = static_cast<int64_t>(required_group_of(kernel.get(), device_)[0]);
+  }
+  return sizes;
 }
 
 void Launcher::allow_indirect_usm() {
@@ -180,6 +238,7 @@ usmem_be_value Launcher::query(std::string_view key) const {
   if (key == "max_sub_group_size") return sub_group(KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE);
   if (key == "compile_num_sub_groups") return sub_group(KERNEL_COMPILE_NUM_SUB_GROUPS);
   if (key == "compile_sub_group_size") return sub_group(KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL);
+  if (key == "value_sizes") return be::numbers_value(unchecked_value_sizes());
   if (key == "const_args") {
     std::vector<int64_t> flags;
     flags.reserve(parameters_.size());
@@ -202,8 +261,16 @@ void Launcher::check(std::span<const usmem_be_argument> arguments) const {
     fail(USMEM_ERROR_KERNEL_LAUNCH, "kernel '", name_, "' takes ", parameters_.size(),
          " arguments, and was given ", arguments.size());
   }
-  size_t local = 0;
+  size_t local = own_local_memory_;
+  if (local > local_memory_) {
+    fail(USMEM_ERROR_KERNEL_LAUNCH, "kernel '", name_, "' declares ", local,
+         " bytes of local memory, and the device has ", local_memory_);
+  }
   for (size_t i = 0; i < arguments.size(); ++i) {
+    if (parameters_[i].is_opaque) {
+      fail(USMEM_ERROR_KERNEL_LAUNCH, describe(i),
+           " is an image, a sampler or a pipe, and usmem passes none; run it with PyOpenCL");
+    }
     const int32_t wanted = parameters_[i].type;
     if (wanted >= 0 && wanted != arguments[i].type) {
       fail(USMEM_ERROR_KERNEL_LAUNCH, describe(i), " takes ", argument_sort(wanted),
@@ -236,13 +303,18 @@ void Launcher::launch(cl_command_queue queue, const usmem_be_range& range,
            argument_sort(argument.type), " of ", argument.size, " bytes: ", error.what());
     }
   }
-  const cl_int status = api.clEnqueueNDRangeKernel.raw(
-      queue, kernel_.get(), range.rank, nullptr, range.global,
-      range.local[0] != 0 ? range.local : nullptr, 0, nullptr, event);
+  const size_t* group = range.local[0] != 0 ? range.local : required_group_.data();
+  const cl_int status =
+      api.clEnqueueNDRangeKernel.raw(queue, kernel_.get(), range.rank, nullptr, range.global,
+                                     group[0] != 0 ? group : nullptr, 0, nullptr, event);
   if (status == SUCCESS) return;
+  const auto [x, y, z] = required_group_;
+  const std::string rule =
+      x != 0 ? concat("; its source asks for groups of [", z, ", ", y, ", ", x, "]")
+             : "; see its work_group_size, and the device's max_work_item_sizes3d";
   fail(is_range_error(status) ? USMEM_ERROR_KERNEL_RANGE : USMEM_ERROR_KERNEL_LAUNCH,
        "cannot launch kernel '", name_, "': clEnqueueNDRangeKernel failed with ",
-       error_name(status));
+       error_name(status), is_range_error(status) ? rule : "");
 }
 
 }  // namespace usm::opencl

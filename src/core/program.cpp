@@ -1,8 +1,10 @@
 #include "core/program.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/blocking.hpp"
+#include "core/reaper.hpp"
 #include "core/submission.hpp"
 
 namespace usm {
@@ -23,6 +25,20 @@ std::optional<int64_t> work_items(const std::vector<int64_t>& sizes) {
   return product;
 }
 
+bool is_reached(const Stamp& stamp) { return stamp.timeline->reached(stamp.count); }
+
+// A kernel that touches another card's memory without peer access ruins its whole context.
+bool gain_access(Device& device, const Allocation& allocation) {
+  Device& owner = allocation.device();
+  if (allocation.address().kind != USMEM_KIND_DEVICE || &owner.root() == &device.root() ||
+      !device.backend().has(&usmem_backend::peer)) {
+    return true;
+  }
+  if (!device.peer(owner, USMEM_BE_PEER_QUERY)) return false;
+  device.peer(owner, USMEM_BE_PEER_ON);
+  return true;
+}
+
 }  // namespace
 
 Program::Program(Queue& queue, int32_t format, std::string_view code, const std::string& options)
@@ -32,6 +48,9 @@ Program::Program(Queue& queue, int32_t format, std::string_view code, const std:
     fail(USMEM_ERROR_BUILD, device_.label(),
          " runs no kernels; `pip install intel-opencl-rt`, or the system package pocl-opencl-icd, "
          "gives a CPU device that does: Queue('opencl:cpu')");
+  }
+  if (options.find('\0') != std::string::npos) {
+    fail(USMEM_ERROR_INVALID_VALUE, "a compiler's options cannot hold a null character");
   }
   const Blocking blocking;
   handle_ = open_handle(backend, USMEM_BE_PROGRAM, &usmem_backend::build, context_->handle(),
@@ -60,10 +79,34 @@ bool Program::has_kernel(const std::string& name) const {
 Kernel::Kernel(Program& program, std::string name)
     : program_(program), name_(std::move(name)), handle_(program.open_kernel(name_)) {
   const Backend& backend = handle_.backend();
-  largest_group_ = backend.number(USMEM_BE_KERNEL, handle(), "work_group_size");
-  if (auto flags = backend.query(USMEM_BE_KERNEL, handle(), "const_args")) {
-    const_arguments_ = std::get<std::vector<int64_t>>(std::move(*flags));
-  }
+  // NVIDIA's OpenCL runs larger groups than it reports for a kernel, so the back end judges those.
+  largest_group_ = program.device().number("max_work_group_size");
+  const Blocking blocking;
+  const auto numbers = [&](const char* key) {
+    auto value = backend.query(USMEM_BE_KERNEL, handle(), key);
+    return value ? std::get<std::vector<int64_t>>(std::move(*value)) : std::vector<int64_t>();
+  };
+  const_arguments_ = numbers("const_args");
+  value_sizes_ = numbers("value_sizes");
+}
+
+// CUDA does not promise that a kernel survives the unloading of its module.
+Kernel::~Kernel() {
+  std::erase_if(launches_, is_reached);
+  if (launches_.empty() || !handle_.backend().can_release()) return;
+  report_if_fails("dropping a running kernel", [this] {
+    release_after(std::move(launches_),
+                  Owner(new OwnedHandle(std::move(handle_)),
+                        [](void* held) noexcept { delete static_cast<OwnedHandle*>(held); }));
+  });
+}
+
+void Kernel::note_launch(const Stamp& stamp) const {
+  std::vector<Stamp> earlier;  // released after the lock
+  const std::lock_guard guard(launches_lock_);
+  earlier = launches_;
+  std::erase_if(launches_, is_reached);
+  keep_latest(launches_, *stamp.timeline, stamp.count);
 }
 
 int64_t Kernel::property(const char* key) const {
@@ -101,7 +144,7 @@ usmem_be_range Kernel::checked_range(const KernelRange& range) const {
     }
   }
   if (largest_group_ && work_items(local).value_or(INT64_MAX) > *largest_group_) {
-    refuse("a group of this kernel holds at most ", *largest_group_, " work items");
+    refuse("a group on this device holds at most ", *largest_group_, " work items");
   }
   std::fill_n(checked.local, 3, 1);
   std::reverse_copy(local.begin(), local.end(), checked.local);
@@ -115,12 +158,27 @@ Access Kernel::checked_access(const Queue& queue, const Memory& memory, size_t i
          "' is memory of another context, on ", allocation.device().label(),
          "; move it with asarray(x, queue=queue)");
   }
+  if (!gain_access(queue.device(), allocation)) {
+    fail(USMEM_ERROR_INVALID_VALUE, "argument ", index, " of kernel '", name_, "' is on ",
+         allocation.device().label(), ", which ", queue.device().label(),
+         " cannot reach as a peer; move it with asarray(x, queue=queue)");
+  }
   const int64_t is_const = index < const_arguments_.size() ? const_arguments_[index] : -1;
   if (memory.readonly && is_const == 0) {
     fail(USMEM_ERROR_INVALID_VALUE, "argument ", index, " of kernel '", name_,
          "' is read-only, and the kernel may write to it; declare the parameter const");
   }
   return memory.readonly || is_const == 1 ? Access::read : Access::write;
+}
+
+void Kernel::check_value_sizes(std::span<const KernelArgument> arguments) const {
+  if (arguments.size() != value_sizes_.size()) return;  // the back end reports a wrong count
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const auto* value = std::get_if<ValueArgument>(&arguments[i]);
+    if (!value || value_sizes_[i] == 0 || value_sizes_[i] == std::ssize(value->bytes)) continue;
+    fail(USMEM_ERROR_KERNEL_LAUNCH, "argument ", i, " of kernel '", name_, "' takes ",
+         value_sizes_[i], " bytes, and was given ", value->bytes.size());
+  }
 }
 
 Event Kernel::launch(Queue& queue, std::span<const KernelArgument> arguments,
@@ -131,6 +189,7 @@ Event Kernel::launch(Queue& queue, std::span<const KernelArgument> arguments,
          ") than this queue's (", queue.device().label(), "); build its program on this queue");
   }
   const usmem_be_range checked = checked_range(range);
+  check_value_sizes(arguments);
 
   Submission work(queue, depends);
   SmallVector<usmem_be_argument, 8> passed;
@@ -153,7 +212,9 @@ Event Kernel::launch(Queue& queue, std::span<const KernelArgument> arguments,
     queue.backend().call(&usmem_backend::launch, queue.handle(), handle(), &checked, passed.data(),
                          passed.size());
   }
-  return work.event();
+  Event done = work.event();
+  note_launch(done.stamp());
+  return done;
 }
 
 }  // namespace usm

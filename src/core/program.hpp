@@ -42,6 +42,7 @@ struct KernelRange {
 class Kernel final : public RefCounted {
  public:
   Kernel(Program& program, std::string name);
+  ~Kernel() override;
 
   Handle handle() const { return handle_.get(); }
   const std::string& name() const { return name_; }
@@ -55,12 +56,17 @@ class Kernel final : public RefCounted {
  private:
   usmem_be_range checked_range(const KernelRange& range) const;
   Access checked_access(const Queue& queue, const Memory& memory, size_t index) const;
+  void check_value_sizes(std::span<const KernelArgument> arguments) const;
+  void note_launch(const Stamp& stamp) const;
 
   Ref<Program> program_;
   std::string name_;
   OwnedHandle handle_;
   std::optional<int64_t> largest_group_;
   std::vector<int64_t> const_arguments_;
+  std::vector<int64_t> value_sizes_;  // 0 where the back end checks the size itself
+  mutable ShortLock launches_lock_;
+  mutable std::vector<Stamp> launches_;  // the latest on each queue
 };
 
 }  // namespace usm

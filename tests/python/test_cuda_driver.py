@@ -144,3 +144,8 @@ def test_lent_memory_keeps_its_data_for_queued_work(run_python, on_fake, name):
     check = "cuda.cuCtxSynchronize()\nassert set(seen) == {1}, set(seen)"
     done = run_python(BORROWER + textwrap.dedent(SCRIPTS[name]) + check, **on_fake)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_card_that_nvrtc_13_dropped_is_offered_nvrtc_12(on_fake, run_python):
+    done = run_python(DOCTOR, **on_fake, FAKE_CUDA_CAPABILITY="7")
+    assert "nvidia-cuda-nvrtc-cu12" in done.stdout, done.stdout + done.stderr

@@ -27,6 +27,9 @@ kernel void reverse_groups(global int* x, local int* scratch) {
   barrier(CLK_LOCAL_MEM_FENCE);
   x[ID(0)] = scratch[get_local_size(0) - 1 - get_local_id(0)];
 }
+
+__attribute__((reqd_work_group_size(4, 1, 1)))
+kernel void group_size(global int* x) { x[ID(0)] = get_local_size(0); }
 """
 CUDA = """
 #define KERNEL extern "C" __global__
@@ -37,8 +40,9 @@ CUDA = """
 """
 COMMON = """
 typedef struct { int scale; short shift; } Line;
+typedef float Real;
 
-KERNEL void axpy(GLOBAL float* y, GLOBAL const float* x, float a) { y[ID(0)] += a * x[ID(0)]; }
+KERNEL void axpy(GLOBAL float* y, GLOBAL const float* x, Real a) { y[ID(0)] += a * x[ID(0)]; }
 
 KERNEL void place(GLOBAL int* x) {
   x[(ID(2) * SIZE(1) + ID(1)) * SIZE(0) + ID(0)] = ID(2) * 10000 + ID(1) * 100 + ID(0);
@@ -164,6 +168,46 @@ def test_local_memory(queue):
         queue.submit(reverse, [x, too_much], [32], [8])
 
 
+def test_a_kernels_own_local_memory_counts(queue):
+    only_opencl(queue)
+    source = """kernel void both(global char* x, local char* given) {
+      volatile local char own[BYTES];
+      own[x[0]] = given[x[0]] = 7;
+      x[1] = own[0] + given[0];
+    }"""
+    room, x = queue.device.local_mem_size, usmem.zeros(2, "i1", queue=queue)
+    built = program.create_program_from_source(queue, source, f"-DBYTES={room // 2}")
+    with pytest.raises(usmem.KernelSubmitError, match="local memory"):
+        queue.submit(built.get_kernel("both"), [x, usmem.WorkGroupMemory(room * 3 // 4)], [1])
+    queue.submit(built.get_kernel("both"), [x, usmem.WorkGroupMemory(room // 4)], [1])
+    assert usmem.asnumpy(x)[1] == 14
+
+
+def test_a_required_group_size_is_the_default(queue):
+    only_opencl(queue)
+    x = usmem.zeros(8, "i4", queue=queue)
+    queue.submit(kernel(queue, "group_size"), [x], [8])
+    assert usmem.asnumpy(x).tolist() == [4] * 8
+
+
+def test_a_group_may_be_as_large_as_the_device_allows(queue):
+    size = min(queue.device.max_work_group_size, queue.device.max_work_item_sizes1d[0])
+    x = counting(queue, size)
+    queue.submit(kernel(queue, "line"), [x, Line(2, 1)], [size], [size])
+    np.testing.assert_array_equal(usmem.asnumpy(x), 2 * np.arange(size) + 1)
+
+
+def test_images_and_samplers_are_refused(queue):
+    only_opencl(queue)
+    if not queue.device.has_aspect_image:
+        pytest.skip("the device has no images")
+    source = "kernel void image(read_only image2d_t i) {} kernel void sampler(sampler_t s) {}"
+    built = program.create_program_from_source(queue, source)
+    for name, argument in (("image", counting(queue, 8)), ("sampler", np.int64(5))):
+        with pytest.raises(usmem.KernelSubmitError, match="an image, a sampler or a pipe"):
+            queue.submit(built.get_kernel(name), [argument], [1])
+
+
 def test_dropped_arguments_are_not_reused_under_the_kernel(queue):
     other = usmem.Queue(queue.device)
     dst = usmem.zeros(8, "i4", queue=queue)
@@ -259,6 +303,8 @@ def test_options_reach_the_compiler(queue):
     x = usmem.zeros(1, "i4", queue=queue)
     queue.submit(put, [x], [1])
     assert usmem.asnumpy(x)[0] == 41
+    with pytest.raises(ValueError, match="null character"):
+        program.create_program_from_source(queue, source, "-DVALUE=41\0 -DLOST")
 
 
 def spirv_that_stores_its_argument():
@@ -304,9 +350,11 @@ def test_a_bad_launch_changes_nothing(queue):
     x = counting(queue, 8)
     line, shape = kernel(queue, "line"), Line(0, 0)
     elsewhere = usmem.Queue(usmem.Context([queue.device]), queue.device)
-    huge = 2 * line.work_group_size
+    huge = 2 * queue.device.max_work_group_size
     for error, words, arguments, ranges in [
         (usmem.KernelSubmitError, "takes 2 arguments, and was given 1", [x], [[8]]),
+        (usmem.KernelSubmitError, "argument 1", [x, np.int8(1)], [[8]]),
+        (usmem.KernelSubmitError, "argument 1", [x, np.complex128(1)], [[8]]),
         (TypeError, "numpy.int32", [x, 1], [[8]]),
         (TypeError, "asarray", [np.zeros(8, "i4"), shape], [[8]]),
         (ValueError, "strides", [x[::2], shape], [[4]]),
@@ -325,7 +373,7 @@ def test_a_bad_launch_changes_nothing(queue):
             queue.submit(line, arguments, *ranges)
     with pytest.raises(usmem.KernelSubmitError, match="build its program on this queue"):
         elsewhere.submit(line, [x, shape], [8])
-    with pytest.raises(usmem.KernelSubmitError, match="argument 2|ARGUMENT_SIZE"):
+    with pytest.raises(usmem.KernelSubmitError, match="argument 2"):
         queue.submit(kernel(queue, "axpy"), [x, x, np.float64(1)], [8])
     queue.submit(line, [x, shape], [0])
     assert usmem.asnumpy(x).tolist() == list(range(8))

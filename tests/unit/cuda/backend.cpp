@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "core/program.hpp"
 #include "cuda/compiler.hpp"
 #include "cuda/driver.hpp"
 #include "fake/control.hpp"
@@ -253,15 +254,22 @@ TEST_F(Cuda, ReleasingAfterTheDriversShutdownIsQuiet) {
 class CudaKernel : public Cuda {
  protected:
   using Sizes = std::vector<unsigned>;
+  static constexpr const char* put_ptx = ".version 6.0 .entry put(.param .u64 a, .param .u32 b) {}";
 
+  static Ref<Kernel> users_kernel(Queue& queue) {
+    return make_ref<Kernel>(*make_ref<Program>(queue, USMEM_BE_INTERMEDIATE, put_ptx), "put");
+  }
+  static Event put(const Kernel& kernel, Queue& queue, const Memory& memory, size_t local = 1) {
+    const KernelArgument given[] = {memory, ValueArgument{"1234"}, LocalArgument{local}};
+    return kernel.launch(queue, given, {{1}});
+  }
   static OwnedHandle build(int32_t format, std::string_view code, const char* options = "") {
     return open_handle(backend(), USMEM_BE_PROGRAM, &usmem_backend::build,
                        gpu().default_context().handle(), gpu().handle(), format, code.data(),
                        code.size(), options);
   }
   static OwnedHandle open(const char* name) {
-    const OwnedHandle program =
-        build(USMEM_BE_INTERMEDIATE, ".version 6.0 .entry put(.param .u64 a, .param .u32 b) {}");
+    const OwnedHandle program = build(USMEM_BE_INTERMEDIATE, put_ptx);
     return open_handle(backend(), USMEM_BE_KERNEL, &usmem_backend::open_kernel, program.get(),
                        name);
   }
@@ -291,6 +299,39 @@ TEST_F(CudaKernel, AChosenGroupDividesTheRangeExactly) {
   EXPECT_EQ(launch({1, {1000}}).group_size, Sizes({250, 1, 1}));
   EXPECT_EQ(launch({1, {1009}}).groups, Sizes({1009, 1, 1}));
   EXPECT_EQ(launch({3, {1, 2, 512}}).group_size, Sizes({1, 2, 64}));
+}
+
+TEST_F(CudaKernel, OneKernelObjectDoesNotShrinkTheLocalMemoryOfAnother) {
+  Queue& queue = gpu().default_queue();
+  const Memory memory = allocate(queue, USMEM_KIND_DEVICE, 4);
+  const Ref<Kernel> first = users_kernel(queue);
+  const Ref<Kernel> second = users_kernel(queue);
+  put(*first, queue, memory, 90000);
+  put(*second, queue, memory, 60000);
+  put(*first, queue, memory, 90000).wait();
+  EXPECT_EQ(fake_cuda::last_launch().shared_bytes, 90000U);
+}
+
+TEST_F(CudaKernel, AModuleStaysLoadedUntilItsKernelsEnd) {
+  const Ref<Queue> queue = new_queue();
+  const Memory memory = allocate(*queue, USMEM_KIND_DEVICE, 4);
+  const int modules = fake_cuda::counts().modules;
+  fake_cuda::hold(stream_of(*queue));
+  const Event running = put(*users_kernel(*queue), *queue, memory);
+  EXPECT_EQ(fake_cuda::counts().modules, modules + 1);
+  fake_cuda::release_holds();
+  running.wait();
+  for (int i = 0; i < 1000 && fake_cuda::counts().modules != modules; ++i) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  EXPECT_EQ(fake_cuda::counts().modules, modules);
+}
+
+TEST_F(CudaKernel, MemoryOfAnotherCardTurnsPeerAccessOn) {
+  Queue& queue = gpu().default_queue();
+  gpu().peer(gpu(1), USMEM_BE_PEER_OFF);
+  put(*users_kernel(queue), queue, allocate(gpu(1).default_queue(), USMEM_KIND_DEVICE, 4)).wait();
+  outside(0, [] { EXPECT_EQ(driver.cuCtxDisablePeerAccess(nullptr), cuda::CUDA_SUCCESS); });
 }
 
 TEST_F(CudaKernel, BadLaunchesAreRefused) {

@@ -21,6 +21,7 @@ struct Counts {
   int contexts = 0;
   int streams = 0;
   int events = 0;
+  int modules = 0;
   int broken_captures = 0;
 };
 

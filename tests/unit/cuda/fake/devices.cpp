@@ -32,6 +32,8 @@ Result give(T* out, Value value) {
 }
 
 int device_attribute(int which) {
+  const char* major = std::getenv("FAKE_CUDA_CAPABILITY");
+  if (major && which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return std::stoi(major);
   static const std::map<int, int> values = {
       {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
       {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 1024},
@@ -153,11 +155,14 @@ Result cuModuleLoadDataEx(NativeModule* out, const void* image, unsigned, int*, 
                     "line 1: missing .version");
       return CUDA_ERROR_INVALID_IMAGE;
     }
+    ++state().counts.modules;
     return give(out, reinterpret_cast<NativeModule>(new FakeModule{is_cubin ? "" : text}));
   });
 }
 
 Result cuModuleUnload(NativeModule module) {
+  const std::lock_guard guard(state().mutex);
+  --state().counts.modules;
   delete reinterpret_cast<FakeModule*>(module);
   return CUDA_SUCCESS;
 }
@@ -175,7 +180,9 @@ Result cuFuncGetAttribute(int* value, int which, NativeFunction) {
   return give(value, which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 512 : 0);
 }
 
-Result cuFuncSetAttribute(NativeFunction, int, int) { return CUDA_SUCCESS; }
+Result cuFuncSetAttribute(NativeFunction, int, int bytes) {
+  return give(&state().shared_limit, bytes);
+}
 
 Result cuFuncGetParamInfo(NativeFunction function, size_t index, size_t*, size_t* size) {
   const auto& sizes = *reinterpret_cast<std::vector<size_t>*>(function);
@@ -186,6 +193,7 @@ Result cuLaunchKernel(NativeFunction function, unsigned gx, unsigned gy, unsigne
                       unsigned by, unsigned bz, unsigned shared, NativeStream stream, void** values,
                       void**) {
   return on_stream(stream, [&](FakeStream&) {
+    if (shared > state().shared_limit) return CUDA_ERROR_INVALID_VALUE;
     Launch launch{{gx, gy, gz}, {bx, by, bz}, shared};
     for (const size_t size : *reinterpret_cast<std::vector<size_t>*>(function)) {
       std::memcpy(&launch.arguments.emplace_back(), *values++, size);

@@ -57,6 +57,7 @@ struct State {
   bool held = false;
   Counts counts;
   Launch launch;
+  unsigned shared_limit = 48 << 10;  // as if all kernels were one function
 };
 
 State& state();
