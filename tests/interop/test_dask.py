@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, tmp_path_factory):
     paths = [str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])]
     if not importlib.metadata.entry_points(group="dask.sizeof", name="usmem"):
         # A build folder has no metadata, so it gets the entry point that an install would have.
@@ -33,6 +33,9 @@ def run(tmp_path):
             "PYTHONPATH": os.pathsep.join(paths),
             "USMEM_BACKENDS": "builtin,test",
             "DASK_TEMPORARY_DIRECTORY": str(tmp_path),
+            # Six processes import distributed, which may have been installed without bytecode.
+            "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONPYCACHEPREFIX": str(tmp_path_factory.getbasetemp() / "bytecode"),
         }
         done = subprocess.run(
             [sys.executable, tmp_path / "script.py"],
