@@ -133,7 +133,7 @@ void release_queue(Handle handle) {
   if (now < next_sweep) return;
   next_sweep = now + 1s;
   for (auto kept = was_idle->begin(); kept != was_idle->end();) {
-    const bool idle = kept->first.khr_empty();
+    const bool idle = kept->first.ext_oneapi_empty();
     if (idle && kept->second) {
       kept = was_idle->erase(kept);
     } else {
