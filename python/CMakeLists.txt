@@ -12,6 +12,8 @@ file(GLOB usmem_binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_usmem FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN usmem
   ${usmem_binding_sources})
 target_compile_options(_usmem PRIVATE -fno-plt)
+# For daemon_threads.cpp.
+target_link_options(_usmem PRIVATE LINKER:--wrap=__gxx_personality_v0)
 target_compile_definitions(_usmem PRIVATE USMEM_VERSION_TEXT="${PROJECT_VERSION}")
 target_link_libraries(_usmem PRIVATE usmem_runtime usmem_warnings)
 set_target_properties(_usmem PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${usmem_package_dir}")

@@ -1,9 +1,9 @@
 #include "interpreter.hpp"
 
 #include <pthread.h>
-#include <unistd.h>
 
 #include <atomic>
+#include <optional>
 #include <thread>
 
 #include "base/blocking.hpp"
@@ -32,15 +32,18 @@ bool thread_is_attached() noexcept {
 #endif
 }
 
-// Before 3.14, Python ends a daemon thread that wants the GIL during finalisation by unwinding
-// it, which would abort the process at the first noexcept frame. Such a thread stops here.
-template <class Action>
-void or_sleep_at_shutdown(Action action) noexcept {
-  try {
-    action();
-  } catch (...) {
-    for (;;) pause();
-  }
+// One release can end in another, through a view of a view of a view. Past this depth the rest
+// wait for the outermost one to finish, so that no chain overflows the stack.
+constexpr int deepest_release = 32;
+thread_local int release_depth = 0;
+
+void run_release(Owner::Release release, void* object) noexcept {
+  // It may run Python code, which an exception on its way out would break.
+  std::optional<nb::error_scope> keep_current_error;
+  if (PyErr_Occurred() != nullptr) keep_current_error.emplace();
+  ++release_depth;
+  release(object);
+  --release_depth;
 }
 
 int run_pending_call(void*) {
@@ -78,30 +81,28 @@ constexpr BlockingHooks python_blocking_hooks{
       return thread_is_attached() ? PyEval_SaveThread() : nullptr;
     },
     .reacquire =
-        [](void* state) noexcept {
-          or_sleep_at_shutdown([=] { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); });
-        },
+        [](void* state) noexcept { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); },
     .interrupted = []() noexcept { return PyErr_CheckSignals() != 0; },
 };
 
 }  // namespace
 
 void release_attached(Owner::Release release, void* object) noexcept {
-  if (thread_is_attached()) {
-    or_sleep_at_shutdown([=] { release(object); });
-  } else {
-    defer_release(release, object);
+  if (!thread_is_attached() || release_depth >= deepest_release) {
+    return defer_release(release, object);
   }
+  run_release(release, object);
+  run_deferred_releases();
 }
 
 // Pending calls run only on the main thread, which may be blocked for good, so making an Owner
 // and finishing a wait come here too.
 void run_deferred_releases() noexcept {
-  if (deferred_releases.load(std::memory_order_relaxed) == nullptr) return;
-  const nb::error_scope keep_current_error;
-  for (DeferredRelease* entry = deferred_releases.exchange(nullptr); entry != nullptr;) {
-    or_sleep_at_shutdown([=] { entry->release(entry->object); });
-    delete std::exchange(entry, entry->next);
+  while (deferred_releases.load(std::memory_order_relaxed) != nullptr && release_depth == 0) {
+    for (DeferredRelease* entry = deferred_releases.exchange(nullptr); entry != nullptr;) {
+      run_release(entry->release, entry->object);
+      delete std::exchange(entry, entry->next);
+    }
   }
 }
 

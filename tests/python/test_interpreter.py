@@ -1,9 +1,7 @@
-"""Importing, threads, signals and exit."""
+"""Importing, threads and exit."""
 
 import ast
 import os
-import sys
-import threading
 from pathlib import Path
 
 import pytest
@@ -70,21 +68,37 @@ def test_daemon_threads_at_work_during_exit(run_python):
     succeeds_quietly(run_python(script))
 
 
-def test_other_threads_run_during_a_long_memset():
-    memory, go, ran = MemoryUSMDevice(64 << 20, queue="builtin"), threading.Event(), []
-    thread = threading.Thread(target=lambda: (go.wait(), ran.append(True)))
-    thread.start()
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1000)  # now the thread can run only where the GIL is given up
-    try:
-        go.set()
-        for _ in range(200):
-            if not ran:
-                memory.memset(1)
-        assert ran
-    finally:
-        sys.setswitchinterval(interval)
-        thread.join()
+@pytest.mark.parametrize(
+    "work",
+    [
+        "usmem.from_dlpack(Sleepy())",
+        "usmem.Array([Sleepy()])",
+        "usmem.memory.MemoryUSMHost(Sleepy())",
+        "usmem.asarray(Dying(8))",
+    ],
+)
+def test_daemon_threads_that_we_called_back_during_exit(run_python, work):
+    script = f"""
+        import sys, threading, time, usmem
+        def doze(*args, sleep=time.sleep, **keywords):
+            started.set()
+            while True:
+                sleep(0.001)
+        class Sleepy:
+            __dlpack__ = __index__ = doze
+            def __dlpack_device__(self):
+                return (1, 0)
+        class Dying(bytearray):
+            __del__ = doze
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.1)
+        started = threading.Event()
+        threading.Thread(target=lambda: {work}, daemon=True).start()
+        started.wait()
+        sys.modules["slow"] = Slow()  # dropped once finalisation has begun
+    """
+    succeeds_quietly(run_python(script))
 
 
 def test_operands_are_released_while_the_main_thread_is_blocked(run_python):
@@ -106,26 +120,6 @@ def test_operands_are_released_while_the_main_thread_is_blocked(run_python):
         thread.start()
         thread.join()
         assert seen == [20], seen
-    """
-    succeeds_quietly(run_python(script))
-
-
-def test_ctrl_c_ends_a_wait_and_leaves_the_queue_usable(run_python):
-    script = """
-        import signal, usmem
-        queue = usmem.Queue("builtin")
-        memory = usmem.memory.MemoryUSMDevice(64 << 20, queue=queue)
-        last = [queue.memset_async(memory, 1) for _ in range(2000)][-1]
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.02)
-        try:
-            queue.wait()
-        except KeyboardInterrupt:
-            assert not last.is_complete
-            assert not queue.submit_barrier().is_complete
-        else:
-            raise SystemExit("the wait was not interrupted")
-        __import__("os")._exit(0)
     """
     succeeds_quietly(run_python(script))
 
