@@ -28,12 +28,7 @@ const Array& array_in(PyObject* self) { return reinterpret_cast<PyArray*>(self)-
 
 void array_dealloc(PyObject* self) {
   auto* wrapper = reinterpret_cast<PyArray*>(self);
-  if (wrapper->weak_references != nullptr) PyObject_ClearWeakRefs(self);
-  if (PyErr_Occurred() != nullptr) {
-    // A producer's deleter may run Python code.
-    const nb::error_scope keep_current_error;
-    wrapper->array.memory = {};
-  }
+  clear_weak_references(self, wrapper->weak_references);
   wrapper->array.~Array();
   PyTypeObject* type = Py_TYPE(self);
   type->tp_free(self);
@@ -69,6 +64,12 @@ nb::object queue_of_array(const Array& x) { return to_python(x.queue()); }
 nb::object device_of_array(const Array& x) { return to_python(x.queue().device()); }
 nb::object context_of_array(const Array& x) { return to_python(x.queue().context()); }
 
+// Whoever has the address may start work on it that the pool must outwait.
+uintptr_t pointer_of_array(const Array& x) {
+  export_unordered(x.memory);
+  return reinterpret_cast<uintptr_t>(x.address().pointer);
+}
+
 nb::tuple strides_of_array(const Array& x) {
   if (!has_element_strides(x.layout)) {
     fail(USMEM_ERROR_INVALID_VALUE, "'strides' counts elements, but byte strides ",
@@ -99,8 +100,8 @@ PyGetSetDef* array_getters() {
       array_getter<queue_of_array>("queue", "The queue that works on it."),
       array_getter<device_of_array>("device", "Its queue's device."),
       array_getter<context_of_array>("context", "Its queue's context."),
-      array_getter<[](X x) { return reinterpret_cast<uintptr_t>(x.address().pointer); }>(
-          "_pointer", "The address of the element at index zero; 0 in an OpenCL buffer."),
+      array_getter<pointer_of_array>(
+          "_pointer", "The address of index zero; 0 in an OpenCL buffer. Waits for nothing."),
       array_getter<[](X x) { return x.offset / x.layout.itemsize; }>(
           "_element_offset", "The elements from the start of usm_data to index zero."),
       array_getter<[](X x) { return make_sycl_interface(x, x.memory.readonly); }>(
@@ -124,6 +125,7 @@ void create_array_class(nb::module_& module) {
            "`strides` and `offset` count elements. `buffer` is a kind to allocate, a memory\n"
            "object, or an array, which stands for its usm_data."),
       slot(Py_tp_new, array_new),
+      slot(Py_tp_init, accept_any_arguments),
       slot(Py_tp_dealloc, array_dealloc),
       slot(Py_tp_members, members),
       slot(Py_tp_getset, array_getters()),

@@ -58,12 +58,13 @@ class ArrayInterface {
     const nb::object data = (*this)["data"];
     const bool is_pair = is_sequence(data) && nb::len(data) == 2;
     const auto address = is_pair ? try_integer(data[0], "'data'") : std::nullopt;
+    const auto readonly = is_pair ? try_truth(data[1]) : std::nullopt;
     // Numba has given None as the address of an empty array.
-    if (!is_pair || (address ? *address < 0 : !data[0].is_none())) {
+    if (!readonly || (address ? *address < 0 : !data[0].is_none())) {
       refuse("data", "a pair of an address and a read-only flag");
     }
     foreign.origin.data = reinterpret_cast<void*>(address.value_or(0));
-    foreign.readonly = is_true(data[1]);
+    foreign.readonly = *readonly;
   }
 
   // The dict may hold what owns the memory, if the property made a temporary array.

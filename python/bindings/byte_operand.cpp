@@ -1,6 +1,6 @@
 #include "byte_operand.hpp"
 
-#include <cstring>
+#include <string_view>
 
 #include "array.hpp"
 #include "core/import.hpp"
@@ -14,9 +14,16 @@ PyObject* dtype_name;
 PyObject* hasobject_name;
 
 // Asking for the buffer's format would cost more than a small copy, and fails for bfloat16.
-bool holds_python_objects(nb::handle object) {
-  if (PyMemoryView_Check(object.ptr())) {
-    return std::strcmp(PyMemoryView_GET_BUFFER(object.ptr())->format, "O") == 0;
+// A memoryview has one already, and ctypes gives it unasked.
+bool holds_python_objects(nb::handle object, const char* format) {
+  if (PyMemoryView_Check(object.ptr())) format = PyMemoryView_GET_BUFFER(object.ptr())->format;
+  if (format != nullptr) {
+    bool in_field_name = false;
+    for (const char letter : std::string_view(format)) {
+      if (letter == ':') in_field_name = !in_field_name;
+      if (letter == 'O' && !in_field_name) return true;
+    }
+    return false;
   }
   const nb::object dtype = optional_attribute(object, dtype_name);
   if (!dtype.is_valid()) return false;
@@ -70,7 +77,8 @@ void ByteOperand::check_buffer(const char* name, Access access) const {
     fail(USMEM_ERROR_INVALID_VALUE, "cannot write to ", name, ", a read-only ",
          class_name(object_));
   }
-  if (view->itemsize >= Py_ssize_t{sizeof(PyObject*)} && holds_python_objects(object_)) {
+  if (view->itemsize >= Py_ssize_t{sizeof(PyObject*)} &&
+      holds_python_objects(object_, view->format)) {
     fail(USMEM_ERROR_INVALID_TYPE, name, " holds Python objects, which cannot be copied as bytes");
   }
 }

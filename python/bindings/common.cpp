@@ -30,13 +30,18 @@ nb::object optional_attribute(nb::handle object, const char* name) {
   return optional_attribute(object, nb::str(name).ptr());
 }
 
+void clear_ordinary_error() {
+  if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) nb::raise_python_error();
+  PyErr_Clear();
+}
+
 std::string class_name(nb::handle object) { return nb::inst_name(object).c_str(); }
 
 std::string short_repr(nb::handle object) {
   constexpr Py_ssize_t longest = 80;
   const nb::object text = nb::steal(PyObject_Repr(object.ptr()));
   if (!text.is_valid()) {
-    PyErr_Clear();
+    clear_ordinary_error();
     return concat("an object of type ", class_name(object));
   }
   const nb::object start = checked(PyUnicode_Substring(text.ptr(), 0, longest));
@@ -78,6 +83,13 @@ bool is_true(nb::handle value) {
   const int truth = PyObject_IsTrue(value.ptr());
   if (truth < 0) nb::raise_python_error();
   return truth != 0;
+}
+
+std::optional<bool> try_truth(nb::handle value) {
+  const int truth = PyObject_IsTrue(value.ptr());
+  if (truth >= 0) return truth != 0;
+  clear_ordinary_error();
+  return std::nullopt;
 }
 
 nb::handle numpy() {

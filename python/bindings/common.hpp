@@ -51,6 +51,9 @@ PyObject* intern(const char* text);
 nb::object optional_attribute(nb::handle object, PyObject* name);
 nb::object optional_attribute(nb::handle object, const char* name);
 
+// Clears the current error, if any; but throws it if it is Ctrl-C or an exit.
+void clear_ordinary_error();
+
 // For messages: "numpy.ndarray", "int"; and a repr of bounded length.
 std::string class_name(nb::handle object);
 std::string short_repr(nb::handle object);
@@ -64,6 +67,8 @@ std::optional<int64_t> try_integer(nb::handle value, const char* what);
 // The same, with a TypeError that names `what` for other types.
 int64_t integer_from(nb::handle value, const char* what);
 bool is_true(nb::handle value);
+// Nothing for an object that has no truth value, such as an array.
+std::optional<bool> try_truth(nb::handle value);
 
 // A module that is imported at first use, so that importing usmem does not pay for it.
 nb::handle numpy();

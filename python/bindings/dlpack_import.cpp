@@ -83,11 +83,18 @@ struct ImportedTensor {
   bool copied = false;
 };
 
+// Null unless the capsule holds this struct and is unused. Of several threads, only one gets it.
 template <class Managed>
-ImportedTensor consume_capsule(nb::handle capsule, nb::handle producer) {
-  auto& managed =
-      *static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), CapsuleNames<Managed>::fresh));
+Managed* take_tensor(nb::handle capsule) {
+  const nb::ft_object_guard guard(capsule);
+  if (PyCapsule_IsValid(capsule.ptr(), CapsuleNames<Managed>::fresh) == 0) return nullptr;
+  void* managed = PyCapsule_GetPointer(capsule.ptr(), CapsuleNames<Managed>::fresh);
   if (PyCapsule_SetName(capsule.ptr(), CapsuleNames<Managed>::used) != 0) nb::raise_python_error();
+  return static_cast<Managed*>(managed);
+}
+
+template <class Managed>
+ImportedTensor consume_tensor(Managed& managed, nb::handle producer) {
   Owner owner = tensor_owner(managed);
   ForeignArray foreign = read_tensor(managed);
   bool copied = false;
@@ -102,12 +109,9 @@ ImportedTensor consume_capsule(nb::handle capsule, nb::handle producer) {
 }
 
 ImportedTensor consume_capsule(nb::handle capsule, nb::handle producer = {}) {
-  if (PyCapsule_IsValid(capsule.ptr(), CapsuleNames<dl::VersionedTensor>::fresh) != 0) {
-    return consume_capsule<dl::VersionedTensor>(capsule, producer);
-  }
-  if (PyCapsule_IsValid(capsule.ptr(), CapsuleNames<dl::LegacyTensor>::fresh) != 0) {
-    return consume_capsule<dl::LegacyTensor>(capsule, producer);
-  }
+  if (auto* taken = take_tensor<dl::VersionedTensor>(capsule))
+    return consume_tensor(*taken, producer);
+  if (auto* taken = take_tensor<dl::LegacyTensor>(capsule)) return consume_tensor(*taken, producer);
   fail(USMEM_ERROR_INVALID_VALUE,
        "expected a capsule whose 'name' is \"dltensor_versioned\" or \"dltensor\", but got ",
        short_repr(capsule), "; a capsule can be consumed only once");
@@ -205,7 +209,7 @@ std::optional<Array> view_exchange_table(nb::handle object) {
   if (table->export_object(object.ptr(), &managed) != 0 || managed == nullptr) {
     // __dlpack__ has the better message, as for a sparse tensor.
     if (PyErr_Occurred() && !class_has(object, dlpack_names.dlpack)) nb::raise_python_error();
-    PyErr_Clear();
+    clear_ordinary_error();
     return std::nullopt;
   }
   Owner owner = tensor_owner(*managed);

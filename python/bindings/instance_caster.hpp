@@ -1,9 +1,20 @@
-// Lets nanobind's functions take an instance of a plain CPython class by reference.
+// What the plain CPython classes share: slots, and a way for nanobind's functions to take them.
 #pragma once
 
 #include "common.hpp"
 
 namespace usm::py {
+
+// A tp_init that lets a subclass pass its arguments on to super().__init__.
+inline int accept_any_arguments(PyObject*, PyObject*, PyObject*) { return 0; }
+
+// The first step of a tp_dealloc. Without the GIL, only CPython may read the list, under its lock.
+inline void clear_weak_references(PyObject* self, [[maybe_unused]] PyObject*& list) {
+#ifndef Py_GIL_DISABLED
+  if (list == nullptr) return;
+#endif
+  PyObject_ClearWeakRefs(self);
+}
 
 // `Find` gives null for an object of another class. A type_caster derives from this and adds Name.
 template <class Instance, Instance* (*Find)(nb::handle)>

@@ -32,7 +32,7 @@ PyMemory& memory_of(PyObject* self) { return *reinterpret_cast<PyMemory*>(self);
 void destroy_memory(PyObject* object) {
   PyMemory& self = memory_of(object);
   PyTypeObject* type = Py_TYPE(object);
-  if (self.weak_references != nullptr) PyObject_ClearWeakRefs(object);
+  clear_weak_references(object, self.weak_references);
   self.memory.~Memory();
   Py_XDECREF(self.reference);
   type->tp_free(object);
@@ -170,9 +170,6 @@ PyObject* new_memory(PyTypeObject* type, PyObject* args, PyObject* keywords) {
   });
 }
 
-// Lets a subclass pass its arguments on to super().__init__.
-int init_memory(PyObject*, PyObject*, PyObject*) { return 0; }
-
 int get_memory_buffer(PyObject* self, Py_buffer* view, int flags) {
   view->obj = nullptr;
   return guarded(-1, [=] {
@@ -300,7 +297,7 @@ void bind_memory(nb::module_& module) {
       make_memory_type("usmem.memory.Memory", "Bytes of unified shared memory, of any kind.",
                        abstract | Py_TPFLAGS_BASETYPE,
                        {{Py_tp_members, members},
-                        type_slot(Py_tp_init, init_memory),
+                        type_slot(Py_tp_init, accept_any_arguments),
                         type_slot(Py_mp_length, memory_length),
                         type_slot(Py_mp_subscript, slice_memory)});
   module.attr("Memory") = memory_base_class();

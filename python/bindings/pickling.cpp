@@ -37,6 +37,18 @@ nb::object instance_state(nb::handle self) {
   return state.is_valid() && is_true(state) ? state : nb::none();
 }
 
+// _unpickle reports a cast_error as a damaged pickle.
+std::string_view loaded_text(nb::handle field) {
+  if (!PyUnicode_Check(field.ptr())) throw nb::cast_error();
+  return text_of(field);
+}
+
+Dims loaded_dims(nb::handle field) {
+  Dims dims;
+  for (nb::handle number : nb::cast<nb::tuple>(field)) dims.push_back(nb::cast<int64_t>(number));
+  return dims;
+}
+
 nb::str stored_device(const Device& device) {
   if (device.parent() != nullptr) {
     fail(USMEM_ERROR_INVALID_TYPE, "cannot pickle ", device.label(),
@@ -47,7 +59,7 @@ nb::str stored_device(const Device& device) {
 
 Device& loaded_device(nb::handle filter) {
   try {
-    return select_device(text_of(filter));
+    return select_device(loaded_text(filter));
   } catch (const Error& error) {
     if (error.status() != USMEM_ERROR_NO_DEVICE) throw;
   }
@@ -66,9 +78,8 @@ nb::tuple reduce_context(const PyContext& self) {
 }
 
 nb::object load_context(const nb::tuple& filters, bool is_default) {
-  if (is_default && !filters.empty()) {
-    return to_python(loaded_device(filters[0]).default_context());
-  }
+  if (filters.empty()) throw nb::cast_error();
+  if (is_default) return to_python(loaded_device(filters[0]).default_context());
   std::vector<Device*> devices;
   for (nb::handle filter : filters) {
     Device* device = &loaded_device(filter);
@@ -91,7 +102,9 @@ nb::tuple reduce_queue(const PyQueue& self) {
 nb::object load_queue(nb::handle context_object, nb::handle filter, nb::handle properties) {
   Device& device = loaded_device(filter);
   if (properties.is_none()) return to_python(device.default_queue());
-  Context& stored = *nb::cast<PyContext&>(context_object).context;
+  const auto* wrapper = unwrap<PyContext>(context_object);
+  if (wrapper == nullptr) throw nb::cast_error();
+  Context& stored = *wrapper->context;
   Context& context = stored.covers(device) ? stored : device.default_context();
   const uint32_t known = USMEM_QUEUE_IN_ORDER | USMEM_QUEUE_PROFILING;
   return to_python(*Queue::create(context, device, nb::cast<uint32_t>(properties) & known));
@@ -127,7 +140,8 @@ std::optional<Memory> kept_in_place(const ByteOperand& operand, nb::handle data,
 }
 
 Memory loaded_memory(nb::handle filter, int64_t nbytes, nb::handle data, nb::handle kind_text) {
-  const usmem_kind kind = parse_kind(text_of(kind_text));
+  const usmem_kind kind = parse_kind(loaded_text(kind_text));
+  if (PyObject_CheckBuffer(data.ptr()) == 0 && as_memory(data) == nullptr) throw nb::cast_error();
   const ByteOperand operand(data, "the pickled data", Access::read);
   if (std::cmp_not_equal(operand.size(), nbytes)) {
     fail(USMEM_ERROR_INVALID_VALUE, "this pickle should hold ", nbytes, " bytes but has ",
@@ -237,13 +251,10 @@ nb::tuple reduce_array(PyArray& self, int protocol) {
 }
 
 nb::object load_array(const nb::tuple& fields) {
-  Dims shape;
-  for (nb::handle extent : nb::cast<nb::tuple>(fields[1])) {
-    shape.push_back(nb::cast<int64_t>(extent));
-  }
-  const auto scalar = scalar_from_name(text_of(fields[2]));
+  const Dims shape = loaded_dims(fields[1]);
+  const auto scalar = scalar_from_name(loaded_text(fields[2]));
   const bool is_permuted = nb::isinstance<nb::tuple>(fields[4]);
-  const std::string_view order = is_permuted ? "C" : text_of(fields[4]);
+  const std::string_view order = is_permuted ? "C" : loaded_text(fields[4]);
   if (!scalar || (order != "C" && order != "F")) {
     fail(USMEM_ERROR_INVALID_VALUE, "this pickle's element type, ", short_repr(fields[2]),
          ", or its order, '", order, "', is not one that this usmem knows");
@@ -251,7 +262,7 @@ nb::object load_array(const nb::tuple& fields) {
   DType dtype{*scalar};
   dtype.swapped = dtype.itemsize() > 1 && is_true(fields[3]) != machine_is_big_endian;
   Layout layout = dense_layout(shape, dtype.itemsize(), static_cast<Order>(order[0]));
-  if (is_permuted) layout = permuted(layout, dims_from(fields[4], "this pickle's order"));
+  if (is_permuted) layout = permuted(layout, loaded_dims(fields[4]));
   Memory memory = loaded_memory(fields[0], layout.nbytes(), fields[5], fields[7]);
   return make_array(loaded_class(fields[6], array_class()),
                     view_array(std::move(memory), 0, layout, dtype));
@@ -286,7 +297,7 @@ PyObject* unpickle(PyObject*, PyObject* args) {
     try {
       if (version < 1) throw nb::cast_error();
       const nb::tuple fields(checked(PyTuple_GetSlice(args, 2, PY_SSIZE_T_MAX)));
-      return load_version_1(text_of(all[1]), fields).release().ptr();
+      return load_version_1(loaded_text(all[1]), fields).release().ptr();
     } catch (const nb::cast_error&) {
       fail(USMEM_ERROR_INVALID_VALUE, "this pickle is damaged: its fields are not usmem's");
     }

@@ -69,7 +69,8 @@ class SyclInterfaceReader {
     if (is_list_or_tuple(given)) {
       const nb::tuple pair(given);
       const auto address = pair.size() == 2 ? try_integer(pair[0], "'data'") : std::nullopt;
-      if (address && *address >= 0) return {*address, is_true(pair[1])};
+      const auto flag = address && *address >= 0 ? try_truth(pair[1]) : std::nullopt;
+      if (flag) return {*address, *flag};
     }
     reject("data", "a pair of an address and a Boolean", given);
   }

@@ -29,7 +29,8 @@ Ref<Queue> queue_of_torch_stream(int ordinal, void* stream) {
     if (found != state.queues.end()) return found->second;
   }
   Device& device = usm::adopt_device(USMEM_API_CUDA, reinterpret_cast<void*>(intptr_t{ordinal}));
-  Ref<Queue> queue = Queue::adopt(USMEM_API_CUDA, stream, &device);
+  // With an owner in place, no array that names this stream is kept for its sake.
+  Ref<Queue> queue = Queue::adopt(USMEM_API_CUDA, stream, &device, Owner(stream, [](void*) {}));
   const std::lock_guard guard(state.lock);
   state.queues.try_emplace({ordinal, stream}, queue);
   return queue;

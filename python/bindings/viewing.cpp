@@ -41,7 +41,7 @@ std::optional<Array> try_view(nb::handle object) {
     try {
       if (auto array = viewer(object)) return array;
     } catch (const nb::python_error& error) {
-      if (refusal) break;
+      if (refusal && error.matches(PyExc_Exception)) break;
       if (!error.matches(PyExc_BufferError)) throw;
       refusal = std::current_exception();
     }

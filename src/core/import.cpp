@@ -79,6 +79,13 @@ Address address_within(const Allocation& allocation, const void* pointer) {
   return be::advance(start, static_cast<const char*>(pointer) - static_cast<char*>(start.pointer));
 }
 
+[[noreturn]] void fail_overrun(const void* base, size_t size, usmem_kind kind, const Device& device,
+                               const void* pointer, size_t nbytes) {
+  fail(USMEM_ERROR_INVALID_VALUE, "cannot view ", nbytes, " bytes at offset ",
+       static_cast<const char*>(pointer) - static_cast<const char*>(base), " of a ", size, "-byte ",
+       kind_name(kind), " allocation on ", device.label(), "; check 'shape' and 'strides'");
+}
+
 Memory foreign_view(Queue& queue, Device& device, const Address& address, size_t nbytes,
                     bool readonly, Ref<Allocation> parent, Owner owner) {
   return {make_ref<ForeignAllocation>(queue.context(), device, address, nbytes, std::move(parent),
@@ -113,6 +120,11 @@ PointerInfo query_pointer(Context& context, const void* pointer) {
 Memory view_host(void* pointer, size_t nbytes, bool readonly, Owner owner) {
   Ref<Allocation> parent = find_allocation(pointer);
   if (parent && !holds_range(parent->address().pointer, parent->size(), pointer, nbytes)) {
+    // An address just past an allocation may be a stranger's.
+    if (holds_range(parent->address().pointer, parent->size(), pointer, 1)) {
+      fail_overrun(parent->address().pointer, parent->size(), parent->kind(), parent->device(),
+                   pointer, nbytes);
+    }
     parent = nullptr;
   }
   Device& host = host_device();
@@ -134,10 +146,7 @@ Memory view_pointer(Queue& queue, void* pointer, size_t nbytes, bool readonly, O
          "; it was freed, or belongs to another context");
   }
   if (info.base && !holds_range(info.base, info.size, pointer, nbytes)) {
-    fail(USMEM_ERROR_INVALID_VALUE, "cannot view ", nbytes, " bytes at offset ",
-         static_cast<char*>(pointer) - info.base, " of a ", info.size, "-byte ",
-         kind_name(info.kind), " allocation on ", info.device->label(),
-         "; check 'shape' and 'strides'");
+    fail_overrun(info.base, info.size, info.kind, *info.device, pointer, nbytes);
   }
   const Address address = info.allocation ? address_within(*info.allocation, pointer)
                                           : Address{pointer, 0, pointer, info.kind};

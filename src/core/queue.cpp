@@ -21,8 +21,11 @@ Ref<Context> context_of_queue(const OwnedHandle& queue) {
 Ref<Queue> Queue::create(Context& context, Device& device, uint32_t properties) {
   context.check_covers(device);
   const Blocking blocking;
+  // It needs no keeping alive. With this owner in place, adopting its handle later keeps no other,
+  // which could be a stranger's object that itself holds the queue.
   return wrap(open_handle(context.backend(), USMEM_BE_QUEUE, &usmem_backend::open_queue,
-                          context.handle(), device.handle(), properties));
+                          context.handle(), device.handle(), properties),
+              Owner(nullptr, [](void*) {}));
 }
 
 Ref<Queue> Queue::adopt(usmem_api api, void* native, Device* device, Owner owner) {

@@ -272,9 +272,14 @@ Location locate_cuda_pointer(const void* pointer) {
 
 Ref<Queue> queue_of_cuda_stream(Device& device, uintptr_t stream, Owner owner) {
   if (stream <= 1) return device.default_queue();
-  // The per-thread default stream, 2, needs no keeping alive.
-  return Queue::adopt(USMEM_API_CUDA, reinterpret_cast<void*>(stream), &device,
-                      stream == 2 ? Owner() : std::move(owner));
+  try {
+    // The per-thread default stream, 2, needs no keeping alive.
+    return Queue::adopt(USMEM_API_CUDA, reinterpret_cast<void*>(stream), &device,
+                        stream == 2 ? Owner() : std::move(owner));
+  } catch (const Error& error) {
+    if (error.status() != USMEM_ERROR_INVALID_VALUE) throw;
+    fail(USMEM_ERROR_INVALID_VALUE, "cannot use this 'stream': ", error.what());
+  }
 }
 
 Origin origin_of(const Array& array, dl::Place place) {

@@ -147,6 +147,30 @@ def test_an_interfaces_stream_becomes_the_queue(held):
     assert is_waiting(reader) and reference() is not None
 
 
+def test_our_own_queue_keeps_no_stranger_that_names_its_stream():
+    x = usmem.empty(4, "i4", queue=usmem.Queue("cuda"))
+    source = Interface(x._pointer, stream=stream_of(x.queue))
+    source.array = x
+    reference = weakref.ref(source)
+    assert usmem.asarray(source).queue == x.queue
+    del source
+    assert reference() is None
+
+
+def test_memory_whose_address_was_taken_waits_for_the_legacy_stream():
+    legacy, reader = usmem.get_device_cached_queue("cuda"), usmem.Queue("cuda")
+    x, y = (usmem.empty(4, "i4", queue=reader) for _ in range(2))
+    blocker = usmem.Queue("cuda")
+    driver._ZN9fake_cuda4holdEPN3usm4cuda12OpaqueStreamE(c.c_void_p(stream_of(blocker)))
+    try:
+        legacy.submit_barrier([blocker.submit_barrier()])
+        assert x._pointer != 0
+        usmem.copy_async(y, x, queue=reader)
+        assert is_waiting(reader)
+    finally:
+        release()
+
+
 def test_a_foreign_pointer_is_found_on_its_device_and_checked():
     pointer = foreign_pointer(device=1)
     x = usmem.asarray(Interface(pointer + 12, strides=(-4,)))
