@@ -35,6 +35,7 @@ endif()
 
 include(cmake/runtime.cmake)
 include(cmake/kernels.cmake)
+include(cmake/profile_page.cmake)
 include(cmake/capi.cmake)
 if(USMEM_PYTHON)
   add_subdirectory(python)

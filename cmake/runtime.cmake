@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 
 file(GLOB usmem_runtime_sources CONFIGURE_DEPENDS
   src/base/*.cpp src/layout/*.cpp src/hostcopy/*.cpp src/core/*.cpp src/pool/*.cpp
-  src/transfer/*.cpp src/exchange/*.cpp
+  src/transfer/*.cpp src/trace/*.cpp src/exchange/*.cpp
   backends/builtin/*.cpp backends/testdev/*.cpp backends/cuda/*.cpp backends/opencl/*.cpp)
 
 add_library(usmem_runtime SHARED ${usmem_runtime_sources})

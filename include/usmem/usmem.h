@@ -208,6 +208,29 @@ usmem_status usmem_pool_set_budget(usmem_queue queue, usmem_kind kind, size_t bu
 /* Returns every wholly free slab to the driver. `freed` may be NULL. */
 usmem_status usmem_pool_trim(usmem_queue queue, usmem_kind kind, size_t* freed);
 
+/* Profiles and checks */
+
+typedef struct usmem_profile_s* usmem_profile;
+#define USMEM_PROFILE_EVENTS 200000
+/* Records the whole process until it is stopped or released. At most `max_events` are kept singly;
+ * totals and peaks cover all. USMEM_PROFILE_EVENTS suits most programs. */
+usmem_status usmem_profile_start(size_t max_events, usmem_profile* out);
+usmem_status usmem_profile_stop(usmem_profile profile);
+enum {
+  USMEM_PROFILE_SUMMARY = 0,
+  USMEM_PROFILE_HTML = 1,
+  USMEM_PROFILE_PERFETTO = 2,
+  USMEM_PROFILE_JSON = 3
+};
+/* Of a profile that has stopped. The text lives as long as the profile. */
+usmem_status usmem_profile_text(usmem_profile profile, int32_t format, const char** borrowed);
+void usmem_profile_retain(usmem_profile profile);
+void usmem_profile_release(usmem_profile profile);
+
+/* Looks at every guard and all freed memory now, and gives the number of faults since the process
+ * began. USMEM_ERROR_UNSUPPORTED unless USMEM_CHECK is set. */
+usmem_status usmem_check_memory(size_t* faults);
+
 /* Arrays. Strides and offsets count bytes; NULL strides mean C order. */
 
 typedef int32_t usmem_dtype;

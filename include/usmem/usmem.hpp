@@ -5,6 +5,7 @@
 #include <usmem/cpp/allocator.hpp>
 #include <usmem/cpp/array.hpp>
 #include <usmem/cpp/memory.hpp>
+#include <usmem/cpp/profile.hpp>
 #include <usmem/cpp/program.hpp>
 #include <usmem/cpp/queue.hpp>
 #include <usmem/cpp/sharing.hpp>

@@ -21,6 +21,7 @@ std::atomic<DeferredRelease*> deferred_releases{nullptr};
 std::atomic<bool> pending_call_added{false};
 std::atomic<bool> interpreter_closing{false};
 std::atomic<int> threads_adding_calls{0};
+thread_local int may_attach_depth = 0;
 
 bool thread_is_attached() noexcept {
 #if PY_VERSION_HEX >= 0x030D0000
@@ -94,6 +95,19 @@ void release_attached(Owner::Release release, void* object) noexcept {
   run_release(release, object);
   run_deferred_releases();
 }
+
+void if_attachable(FunctionRef<void()> action) noexcept {
+  if (thread_is_attached()) return action();
+  if (may_attach_depth == 0 || interpreter_closing) return;
+  if (PyThreadState* own = PyGILState_GetThisThreadState()) {
+    python_blocking_hooks.reacquire(own);
+    action();
+    PyEval_SaveThread();
+  }
+}
+
+MayAttach::MayAttach() noexcept { ++may_attach_depth; }
+MayAttach::~MayAttach() { --may_attach_depth; }
 
 // Pending calls run only on the main thread, which may be blocked for good, so making an Owner
 // and finishing a wait come here too.

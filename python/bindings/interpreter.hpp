@@ -1,6 +1,7 @@
 // Python objects that the runtime holds. No thread of the runtime or a driver takes the GIL.
 #pragma once
 
+#include "base/function_ref.hpp"
 #include "base/ref.hpp"
 #include "common.hpp"
 
@@ -11,6 +12,17 @@ namespace usm::py {
 void release_attached(Owner::Release release, void* object) noexcept;
 // Runs the releases that are waiting. Call it after a wait, with the interpreter attached.
 void run_deferred_releases() noexcept;
+
+// Runs `action` if this thread is attached, or has a MayAttach and a Python thread state.
+void if_attachable(FunctionRef<void()> action) noexcept;
+// For code that another library calls after releasing the GIL, and in which taking it is safe.
+class MayAttach {
+ public:
+  MayAttach() noexcept;
+  ~MayAttach();
+  MayAttach(const MayAttach&) = delete;
+  MayAttach& operator=(const MayAttach&) = delete;
+};
 
 // An Owner whose `Release` may touch Python.
 template <void (*Release)(void*)>

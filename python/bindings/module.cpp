@@ -15,6 +15,7 @@ void bind_sycl_interface(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_memory_members(nb::module_& module);
 void bind_pool(nb::module_& module);
+void bind_profiling(nb::module_& module);
 void bind_lending(nb::module_& module);
 void bind_numpy_allocator(nb::module_& module);
 void bind_array(nb::module_& module);
@@ -47,6 +48,7 @@ NB_MODULE(_usmem, module) {
   bind_memory(module);
   bind_memory_members(module);
   bind_pool(module);
+  bind_profiling(module);
   bind_lending(module);
   bind_numpy_allocator(module);
   bind_array(module);

@@ -7,6 +7,7 @@
 #include "base/blocking.hpp"
 #include "core/discovery.hpp"
 #include "core/import.hpp"
+#include "interpreter.hpp"
 #include "lending.hpp"
 #include "pool/pool.hpp"
 
@@ -47,6 +48,7 @@ extern "C" {
 void* usmem_torch_allocate(size_t size, int ordinal, void* stream) {
   if (size == 0) return nullptr;
   const Uninterruptible inside_torch;
+  const MayAttach to_find_the_call_site;
   const bool unknown = is_per_thread_stream(stream);
   Loan loan(*queue_of_torch_stream(ordinal, unknown ? nullptr : stream), size,
             unknown ? Loan::Rule::any_queue : Loan::Rule::one_queue);

@@ -20,7 +20,7 @@ _NAMES = {
     "_usmem": """
         Array Context Device Event Platform Pool PoolStats Queue
         asarray asnumpy copy copy_async empty from_dlpack full get_platforms pool zeros
-        open_shared share
+        check_memory open_shared share
         ContextCreationError CopyRequiredError DeviceCreationError DeviceLostError DriverError
         KernelInvalidRangeError KernelSubmitError ProgramCompilationError QueueCreationError
         SubDeviceCreationError USMAllocationError UnavailablePropertyError UnsupportedError
@@ -28,6 +28,7 @@ _NAMES = {
     "_dpctl_names": " ".join(_dpctl_names.__all__),
     "_describe": "lsplatform",
     "_paths": "get_include",
+    "_profile": "Profile profile",
     "_selection": """
         get_composite_devices get_device_cached_queue get_devices get_num_devices
         has_accelerator_devices has_cpu_devices has_gpu_devices select_accelerator_device

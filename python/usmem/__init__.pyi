@@ -8,6 +8,8 @@ from usmem import utils as utils
 from usmem._describe import lsplatform as lsplatform
 from usmem._dpctl_names import *  # noqa: F403
 from usmem._paths import get_include as get_include
+from usmem._profile import Profile as Profile
+from usmem._profile import profile as profile
 from usmem._selection import get_composite_devices as get_composite_devices
 from usmem._selection import get_device_cached_queue as get_device_cached_queue
 from usmem._selection import get_devices as get_devices
@@ -43,6 +45,7 @@ from usmem._usmem import UnsupportedError as UnsupportedError
 from usmem._usmem import USMAllocationError as USMAllocationError
 from usmem._usmem import asarray as asarray
 from usmem._usmem import asnumpy as asnumpy
+from usmem._usmem import check_memory as check_memory
 from usmem._usmem import copy as copy
 from usmem._usmem import copy_async as copy_async
 from usmem._usmem import empty as empty

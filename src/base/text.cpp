@@ -30,6 +30,10 @@ std::string join(const std::vector<std::string>& words, std::string_view separat
   return text;
 }
 
+std::string counted(size_t count, std::string_view noun) {
+  return concat(count, ' ', noun, count == 1 ? "" : "s");
+}
+
 std::string describe_bytes(size_t bytes) {
   if (bytes < (size_t{1} << 20)) return concat(bytes, " bytes");
   const bool large = bytes >= (size_t{1} << 30);

@@ -13,5 +13,7 @@ std::vector<std::string> split_words(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& words, std::string_view separator = ", ");
 // "512 bytes", "1073741824 bytes (1.0 GiB)".
 std::string describe_bytes(size_t bytes);
+// "1 allocation", "2 allocations".
+std::string counted(size_t count, std::string_view noun);
 
 }  // namespace usm

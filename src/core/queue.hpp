@@ -49,6 +49,7 @@ class Queue final : public RefCounted {
   // Work that needs host threads runs on a built-in queue on this one's behalf. Later work on
   // this queue first waits for it, on the host.
   Queue& helper();
+  Queue* helper_if_any() const { return helper_.load(std::memory_order_acquire); }
   void wait_for_helper();
   // Whether all that was submitted is known to be complete, without asking the driver.
   bool is_idle() const;

@@ -9,6 +9,7 @@
 #include "core/reaper.hpp"
 #include "core/submission.hpp"
 #include "pool/pool.hpp"
+#include "trace/hooks.hpp"
 
 namespace usm {
 namespace {
@@ -84,7 +85,7 @@ Segment::~Segment() {
 Ref<Segment> Segment::create(Queue& queue, usmem_kind kind, size_t size) {
   Device& device = queue.device();
   check_can_share(device, kind);
-  const Blocking blocking;
+  std::optional<Blocking> blocking(std::in_place);
   const uint64_t id = random_word();
   Address address{};
   size_t mapped_size = 0;
@@ -116,6 +117,10 @@ Ref<Segment> Segment::create(Queue& queue, usmem_kind kind, size_t size) {
     work.begin();
     queue.backend().call(&usmem_backend::fill, queue.handle(), &address, 0, mapped_size);
   }
+  blocking.reset();  // so that a profile finds the Python call site
+  segment->created_here_ = true;
+  trace::note_reserved(segment.get(), device, kind, mapped_size);
+  trace::note_allocation(*segment, queue);
   return live_segments().enter(segment_key(id), segment);
 }
 
@@ -148,6 +153,10 @@ Ref<Allocation> Segment::allocation_at(size_t offset) {
 
 void Segment::dispose() noexcept {
   live_segments().remove(segment_key(id_), this);
+  if (created_here_) {
+    trace::note_free(*this, 0);
+    trace::note_reserved(this, *device_, kind(), 0);
+  }
   Owner self(this, [](void* segment) { delete static_cast<Segment*>(segment); });
   const Backend& backend = context_->backend();
   if (backend.is_inherited()) return;

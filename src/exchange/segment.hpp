@@ -32,6 +32,7 @@ class Segment final : public Allocation, private AddressRange {
   uint64_t id_;
   size_t mapped_size_;
   Descriptor descriptor_;
+  bool created_here_ = false;
 };
 
 // Throws USMEM_ERROR_UNSUPPORTED, saying what can be shared, unless this can.

@@ -82,6 +82,7 @@ void PoolState::sweep_pending() {
     finished.push_back(std::exchange(block.waits, {}));
     pending_bytes -= entry->first;
     entry = pending.erase(entry);
+    hide_from_program(block.start(), block.span->size);
     recycle_locked(block);
   }
 }

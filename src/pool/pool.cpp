@@ -3,7 +3,10 @@
 
 #include "base/blocking.hpp"
 #include "base/text.hpp"
-#include "pool/pool_state.hpp"
+#include "pool/checker.hpp"
+#include "pool/checking.hpp"
+#include "pool/sanitizer.hpp"
+#include "trace/hooks.hpp"
 
 namespace usm {
 namespace {
@@ -27,9 +30,13 @@ size_t default_budget(const Device& device) {
 }  // namespace
 
 Block::Block(PoolState& pool, Span* span) : Allocation(0), pool(pool), span(span) {
-  const Slab& slab = *span->slab;
-  address_ = be::advance(slab.address, static_cast<int64_t>(span->address - slab.start()));
+  address_ = start();
   device_ = &pool.device;
+}
+
+Address Block::start() const {
+  const Slab& slab = *span->slab;
+  return be::advance(slab.address, static_cast<int64_t>(span->address - slab.start()));
 }
 
 void Block::gather_waits() {
@@ -54,6 +61,9 @@ void Block::dispose() noexcept {
   if (has_uses_.load(std::memory_order_acquire) || exposed_.load(std::memory_order_relaxed)) {
     gather_waits();
   }
+  if (trace::is_watched()) [[unlikely]] {
+    return pool.release_watched(*this);
+  }
   pool.release(*this);
 }
 
@@ -72,12 +82,18 @@ PoolState::PoolState(Context& context, Device& device, usmem_kind kind)
       kind(kind),
       granule(device.traits().allocation_alignment),
       enabled(pooling_is_on()),
-      reuses_pending(enabled && kind == USMEM_KIND_DEVICE && !device.traits().runs_on_host),
+      reuses_pending(enabled && kind == USMEM_KIND_DEVICE && !device.traits().runs_on_host &&
+                     !checking_is_on()),
       guards_size(kind == USMEM_KIND_SHARED && device.number("guards_shared_size").value_or(0)),
+      cache_capacity(enabled && !checking_is_on() ? most_cached_bytes : 0),
+      tells_sanitizer(has_address_sanitizer() &&
+                      (kind != USMEM_KIND_DEVICE || device.traits().runs_on_host)),
       budget(enabled ? default_budget(device) : 0) {
   if (context.backend().has(&usmem_backend::record_device)) {
     whole_device = make_ref<Timeline>(context.backend(), context.handle(), device.handle());
   }
+  if (checking_is_on()) checker = std::make_unique<Checker>(*this);
+  if (checker || tells_sanitizer) trace::watchers.fetch_or(trace::watcher_inspection);
 }
 
 PoolState::~PoolState() {
@@ -122,7 +138,7 @@ Block* PoolState::take_free(const BlockRequest& request) {
   if (!enabled) return nullptr;
   const std::lock_guard guard(lock);
   if (!request.is_small()) return carve_locked(large_arena, request);
-  Block* block = pop_cached_locked(size_class_of(request.size).index, request.alignment);
+  Block* block = pop_cached_locked(request.size_class, request.alignment);
   return block ? block : carve_locked(small_arena, request);
 }
 
@@ -139,7 +155,7 @@ void PoolState::dissolve_locked(Block& block) noexcept {
 
 void PoolState::recycle_locked(Block& block) noexcept {
   const size_t size = block.span->size;
-  if (size > largest_small_block || cached_bytes + size > most_cached_bytes || !enabled) {
+  if (size > largest_small_block || cached_bytes + size > cache_capacity) {
     dissolve_locked(block);
     return;
   }
@@ -209,28 +225,29 @@ Pool::~Pool() = default;
 Ref<Allocation> Pool::allocate(Queue& queue, size_t size, size_t alignment) {
   PoolState& pool = *state_;
   pool.context.backend().check_usable();
-  BlockRequest request{size, round_up_to(size + (size == 0), pool.granule),
-                       std::max(alignment, pool.granule)};
   if (size > pool.device.traits().max_allocation) {
     pool.fail_allocation(size, "the largest allocation that the device allows is " +
                                    describe_bytes(pool.device.traits().max_allocation));
   }
-  Block* block = nullptr;
-  if (request.is_small()) {
-    const SizeClass size_class = size_class_of(request.size);
-    request.size = size_class.size;
-    const std::lock_guard guard(pool.lock);
-    block = pool.pop_cached_locked(size_class.index, request.alignment);
-  } else {
-    request.size = round_up_to(request.size, large_block_granule);
+  if (trace::is_watched()) [[unlikely]] {
+    return pool.allocate_watched(queue, pool.request_for(size, alignment));
   }
-  if (block == nullptr) block = pool.obtain(queue, request);
+  Block* block = nullptr;
+  // Made anew for each slow path, so that it stays in registers here.
+  if (const BlockRequest request = pool.request_for(size, alignment); request.is_small()) {
+    const std::lock_guard guard(pool.lock);
+    block = pool.pop_cached_locked(request.size_class, request.alignment);
+  }
+  if (block == nullptr) block = pool.obtain(queue, pool.request_for(size, alignment));
   return block->hand_out(pool.context, size);
 }
 
 PoolStats Pool::stats() {
-  const std::lock_guard guard(state_->lock);
-  return state_->stats;
+  std::unique_lock guard(state_->lock);
+  PoolStats stats = state_->stats;
+  guard.unlock();
+  if (state_->checker) state_->checker->correct(stats);
+  return stats;
 }
 
 std::optional<size_t> Pool::limit() {
@@ -260,14 +277,26 @@ void Pool::set_budget(size_t budget) {
   if (!scheduled) state_->schedule_shrink();
 }
 
-size_t Pool::trim() { return state_->trim(); }
+size_t Pool::trim() {
+  if (state_->checker) {
+    state_->context.backend().check_usable();
+    state_->checker->wait_for_dropped();
+    state_->checker->drain();
+  }
+  return state_->trim();
+}
 
 bool Pool::is_settled() {
+  if (state_->checker && !state_->checker->drain()) return false;
   state_->collect();
   const std::lock_guard guard(state_->lock);
   return state_->pending.empty();
 }
 
 Device& Pool::device() const { return state_->device; }
+
+usmem_kind Pool::kind() const { return state_->kind; }
+
+Checker* Pool::checker() const { return state_->checker.get(); }
 
 }  // namespace usm

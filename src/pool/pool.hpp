@@ -9,6 +9,7 @@
 
 namespace usm {
 
+class Checker;
 class PoolState;
 
 struct PoolStats {
@@ -40,6 +41,11 @@ class Pool {
   // Whether no freed block has work pending. Never waits.
   bool is_settled();
   Device& device() const;
+  usmem_kind kind() const;
+  // What it calls itself when it tells a profile of its slabs.
+  const void* identity() const { return state_.get(); }
+  // Null without USMEM_CHECK.
+  Checker* checker() const;
 
  private:
   std::unique_ptr<PoolState> state_;

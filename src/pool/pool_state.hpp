@@ -21,6 +21,11 @@ class Block final : public Allocation {
   Block* next_cached = nullptr;
   std::vector<Stamp> waits;  // while pending
 
+  Address start() const;
+  Ref<Allocation> hand_out(Context& context, const Address& within, size_t size) {
+    address_ = within;
+    return hand_out(context, size);
+  }
   Ref<Allocation> hand_out(Context& context, size_t size) {
     size_ = size;
     context_ = context;
@@ -54,6 +59,7 @@ struct BlockRequest {
   size_t asked;
   size_t size;  // rounded
   size_t alignment;
+  size_t size_class = 0;  // of a small one
   bool is_small() const { return size <= largest_small_block; }
 };
 
@@ -71,6 +77,22 @@ class PoolState {
   const bool reuses_pending;
   const bool guards_size;      // asking the driver for too much could hang the device
   Ref<Timeline> whole_device;  // null if the back end cannot mark all of a device's work
+  const size_t cache_capacity;
+  const bool tells_sanitizer;  // the program runs under AddressSanitizer, and can reach this memory
+  std::unique_ptr<Checker> checker;
+
+  BlockRequest request_for(size_t size, size_t alignment) const {
+    BlockRequest request{size, round_up_to(size + (size == 0), granule),
+                         std::max(alignment, granule)};
+    if (request.is_small()) {
+      const SizeClass size_class = size_class_of(request.size);
+      request.size = size_class.size;
+      request.size_class = size_class.index;
+    } else {
+      request.size = round_up_to(request.size, large_block_granule);
+    }
+    return request;
+  }
 
   // pool.cpp: free blocks. Those with `_locked` in their name need the lock held.
   Block* pop_cached_locked(size_t size_class, size_t alignment);
@@ -96,6 +118,12 @@ class PoolState {
   void collect_in_background();
   void mark_device_if_backed_up() noexcept;
   void wait_for_pending();
+
+  // watched.cpp: the same, when more than the allocation is wanted.
+  Ref<Allocation> allocate_watched(Queue& queue, const BlockRequest& request);
+  void release_watched(Block& block) noexcept;
+  void show_to_program(const Address& start, size_t size) const noexcept;
+  void hide_from_program(const Address& start, size_t size) const noexcept;
 
   // slabs.cpp: memory from and to the driver.
   Block* grow(const BlockRequest& request);

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "core/reaper.hpp"
 #include "pool/pool_state.hpp"
+#include "trace/hooks.hpp"
 
 namespace usm {
 namespace {
@@ -101,15 +102,17 @@ Block* PoolState::grow(const BlockRequest& request) {
   Arena& arena = request.is_small() ? small_arena : large_arena;
   auto* slab = new Slab(*this, address, size, arena);
   if (address.pointer) register_range(address.pointer, size, *slab);
+  hide_from_program(address, size);
 
   guard.lock();
-  stats.reserved += size;
+  const size_t reserved = stats.reserved += size;
   ++stats.driver_allocations;
   slab->first = arena.add(slab, slab->start(), size);
   free_slabs.insert(slab);
   free_slab_bytes += size;
   Block* block = carve_locked(arena, request);
   guard.unlock();
+  trace::note_reserved(this, device, kind, reserved);
   if (!block) fail(USMEM_ERROR_DRIVER, device.label(), " returned misaligned memory");
   return block;
 }
@@ -149,7 +152,7 @@ void PoolState::fail_allocation(size_t size, std::string_view reason) {
   fail(USMEM_ERROR_OUT_OF_MEMORY, "cannot allocate ", describe_bytes(size), " of ", kind_name(kind),
        " memory on ", device.label(), ": ", reason, ". The pool has ", describe_bytes(now.in_use),
        " in use and ", describe_bytes(now.reserved), " reserved; its largest free block is ",
-       describe_bytes(largest));
+       describe_bytes(largest), trace::describe_largest_owners(device));
 }
 
 size_t PoolState::release_slabs(bool only_idle_surplus) {
@@ -163,10 +166,12 @@ size_t PoolState::release_slabs(bool only_idle_surplus) {
     const std::unique_ptr<Slab> slab(*found);
     free_slabs.erase(found);
     free_slab_bytes -= slab->size;
-    stats.reserved -= slab->size;
+    const size_t reserved = stats.reserved -= slab->size;
     slab->arena.remove(slab->first);
     guard.unlock();
 
+    trace::note_reserved(this, device, kind, reserved);
+    show_to_program(slab->address, slab->size);
     if (slab->address.pointer) unregister_range(slab->address.pointer);
     backend.call(&usmem_backend::free, context.handle(), device.handle(), &slab->address,
                  slab->size);

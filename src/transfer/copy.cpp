@@ -7,6 +7,8 @@
 #include "base/blocking.hpp"
 #include "core/discovery.hpp"
 #include "core/submission.hpp"
+#include "trace/hooks.hpp"
+#include "transfer/recorded.hpp"
 #include "transfer/routes.hpp"
 
 namespace usm {
@@ -141,12 +143,36 @@ Event copy_arrays(const Array& dst, const Array& src, const Schedule& schedule) 
   return route_copy(shape, to, from, schedule);
 }
 
+Event copy_recorded(const Array& dst, const Array& src, const Schedule& schedule) {
+  if (!trace::is_recording()) [[likely]] {
+    return copy_arrays(dst, src, schedule);
+  }
+  const Operand from = operand_of(src);
+  return record_transfer(operand_of(dst), &from, dst.layout.nbytes(), schedule,
+                         [&] { return copy_arrays(dst, src, schedule); });
+}
+
+Event fill_checked_bytes(const Memory& dst, uint8_t value, const Schedule& schedule) {
+  check_writable(dst);
+  if (!trace::is_recording()) [[likely]] {
+    return route_fill(dst, value, schedule);
+  }
+  return record_transfer(operand_of(Bytes(dst)), nullptr, dst.nbytes, schedule,
+                         [&] { return route_fill(dst, value, schedule); });
+}
+
 Event copy_checked_bytes(const Bytes& dst, const Bytes& src, size_t size,
                          const Schedule& schedule) {
   check_holds(dst, size, "destination");
   check_holds(src, size, "source");
   if (dst.memory) check_writable(*dst.memory);
-  return move_bytes(operand_of(dst), operand_of(src), size, schedule);
+  const Operand to = operand_of(dst);
+  const Operand from = operand_of(src);
+  if (!trace::is_recording()) [[likely]] {
+    return move_bytes(to, from, size, schedule);
+  }
+  return record_transfer(to, &from, size, schedule,
+                         [&] { return move_bytes(to, from, size, schedule); });
 }
 
 template <class... Extra, class... Args>
@@ -171,11 +197,11 @@ void give_hint(Queue& queue, const Memory& memory,
 }  // namespace
 
 void copy(const Array& dst, const Array& src, Queue* queue) {
-  copy_arrays(dst, src, {queue, {}, true});
+  copy_recorded(dst, src, {queue, {}, true});
 }
 
 Event copy_async(const Array& dst, const Array& src, Queue* queue, std::span<const Event> depends) {
-  return copy_arrays(dst, src, {queue, depends, false});
+  return copy_recorded(dst, src, {queue, depends, false});
 }
 
 void fill(const Array& dst, const void* element) {
@@ -190,8 +216,16 @@ void fill(const Array& dst, const void* element) {
     fill_bytes(dst.memory.slice(dst.offset + extent.begin, extent.size()), value[0]);
     return;
   }
-  route_copy(shape_of(dst.layout, Dims(dst.layout.rank())), operand_of(dst),
-             operand_of(Bytes(value.data())), {nullptr, {}, true});
+  const Schedule now{nullptr, {}, true};
+  const auto broadcast = [&] {
+    return route_copy(shape_of(dst.layout, Dims(dst.layout.rank())), operand_of(dst),
+                      operand_of(Bytes(value.data())), now);
+  };
+  if (trace::is_recording()) {
+    record_transfer(operand_of(dst), nullptr, dst.layout.nbytes(), now, broadcast);
+  } else {
+    broadcast();
+  }
 }
 
 Array clone(const Array& src, Queue& queue, usmem_kind kind, Order order) {
@@ -210,14 +244,12 @@ Event copy_bytes_async(const Memory& dst, const Memory& src, size_t size, Queue*
 }
 
 void fill_bytes(const Memory& dst, uint8_t value, Queue* queue) {
-  check_writable(dst);
-  route_fill(dst, value, {queue, {}, true});
+  fill_checked_bytes(dst, value, {queue, {}, true});
 }
 
 Event fill_bytes_async(const Memory& dst, uint8_t value, Queue* queue,
                        std::span<const Event> depends) {
-  check_writable(dst);
-  return route_fill(dst, value, {queue, depends, false});
+  return fill_checked_bytes(dst, value, {queue, depends, false});
 }
 
 void prefetch(Queue& queue, const Memory& memory) {

@@ -31,21 +31,6 @@ bool is_on_device_of(const Operand& operand, const Queue& queue) {
          &operand.memory->allocation->device() == &queue.device();
 }
 
-Queue& queue_to_run_on(const Operand& dst, const Operand& src, Queue* asked) {
-  const auto suits = [&](const Operand& operand) {
-    return !operand.is_on_host() && is_on_device_of(operand, *asked);
-  };
-  if (asked && (suits(dst) || suits(src))) return *asked;
-  for (const Operand* operand : {&dst, &src}) {
-    if (!operand->is_on_host()) return *operand->memory->queue;
-  }
-  if (asked) return *asked;
-  for (const Operand* operand : {&dst, &src}) {
-    if (operand->address.kind != USMEM_KIND_UNKNOWN) return *operand->memory->queue;
-  }
-  return host_device().default_queue();
-}
-
 // Work that was asked of one queue and must run on another keeps its place in the first.
 Event on_behalf_of(const Schedule& schedule, Queue& runner,
                    FunctionRef<Event(const Schedule&)> work) {
@@ -229,6 +214,21 @@ Event fill_on_queue(const Operand& dst, uint8_t value, const Schedule& schedule)
 }
 
 }  // namespace
+
+Queue& queue_to_run_on(const Operand& dst, const Operand& src, Queue* asked) {
+  const auto suits = [&](const Operand& operand) {
+    return !operand.is_on_host() && is_on_device_of(operand, *asked);
+  };
+  if (asked && (suits(dst) || suits(src))) return *asked;
+  for (const Operand* operand : {&dst, &src}) {
+    if (!operand->is_on_host()) return *operand->memory->queue;
+  }
+  if (asked) return *asked;
+  for (const Operand* operand : {&dst, &src}) {
+    if (operand->address.kind != USMEM_KIND_UNKNOWN) return *operand->memory->queue;
+  }
+  return host_device().default_queue();
+}
 
 void wait_for_host_copy(const Operand& dst, const Operand& src, Queue* queue) {
   Queue& runner = queue_to_run_on(dst, src, queue);

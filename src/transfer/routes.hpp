@@ -35,6 +35,9 @@ Event route_copy(const CopyShape& shape, const Operand& dst, const Operand& src,
                  const Schedule& schedule);
 Event route_fill(const Memory& dst, uint8_t value, const Schedule& schedule);
 
+// `asked` may be null.
+Queue& queue_to_run_on(const Operand& dst, const Operand& src, Queue* asked);
+
 // Waits until host threads may carry out a copy that is to follow the queue's work.
 void wait_for_host_copy(const Operand& dst, const Operand& src, Queue* queue);
 

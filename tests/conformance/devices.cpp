@@ -11,11 +11,7 @@ std::vector<Device*> devices_under_test() {
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Conformance, ::testing::ValuesIn(devices_under_test()),
-                         [](const auto& info) {
-                           std::string name = info.param->filter_string();
-                           std::replace(name.begin(), name.end(), ':', '_');
-                           return name;
-                         });
+                         device_case_name);
 
 TEST_P(Conformance, IsFoundByItsFilterString) {
   EXPECT_EQ(&select_device(device().filter_string()), &device());

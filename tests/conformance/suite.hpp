@@ -6,6 +6,12 @@
 
 namespace usm::testing {
 
+inline std::string device_case_name(const ::testing::TestParamInfo<Device*>& info) {
+  std::string name = info.param->filter_string();
+  std::replace(name.begin(), name.end(), ':', '_');
+  return name;
+}
+
 class Conformance : public ::testing::TestWithParam<Device*> {
  protected:
   Device& device() { return *GetParam(); }

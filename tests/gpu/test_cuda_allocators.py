@@ -18,6 +18,25 @@ def run(script):
     run_script(PRELUDE + textwrap.dedent(script))
 
 
+def test_a_profile_names_the_lines_that_called_torch_and_cupy():
+    need("torch", "cupy")
+    run("""
+        import cupy, torch
+        allocators.use_for_torch()
+        allocators.use_for_cupy()
+        def with_torch():
+            return torch.ones(MIB, device="cuda")
+        def with_cupy():
+            return cupy.empty(MIB, "int8")
+        with usmem.profile() as profile:
+            kept = with_torch(), with_cupy()
+        rows = profile.report["memory"]["never_freed"]
+        assert [(row["site"]["function"], row["bytes"]) for row in rows] == [
+            ("with_torch", 4 * MIB), ("with_cupy", MIB)
+        ], rows
+    """)
+
+
 def test_torch():
     need("torch")
     run("""

@@ -82,7 +82,9 @@ def test_each_null_handle_and_output_in_turn(library):
         "usmem_event": made("usmem_queue_barrier", queue, None, zero),
         "usmem_array": made("usmem_array_allocate", queue, 1, 1, one, ones, ord("C")),
         "const usmem_memory*": memory,
+        "usmem_profile": made("usmem_profile_start", zero),
     }
+    assert library.usmem_profile_stop(handles["usmem_profile"]) == 0
     others = {
         "const usmem_device* devices": (ctypes.c_void_p * 1)(device),
         "const usmem_event* depends": (ctypes.c_void_p * 1)(handles["usmem_event"]),

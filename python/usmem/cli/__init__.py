@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import usmem
 from usmem import _paths
-from usmem.cli import bench, devices, doctor
+from usmem.cli import bench, devices, doctor, profile
 from usmem.cli.output import UsageError
 
 # Each module has add_arguments(parser) and run(options), which returns the exit status.
@@ -16,6 +16,7 @@ _COMMANDS = {
     "devices": (devices, "list the devices"),
     "doctor": (doctor, "say which back ends work, and what the others need"),
     "bench": (bench, "measure usmem beside the peers that are installed"),
+    "profile": (profile, "run a script, and report on its memory and transfers"),
 }
 
 _BUILD_FLAGS = {

@@ -1,5 +1,6 @@
 """Small calls from Python on the built-in CPU."""
 
+import timeit
 import types
 from typing import Any
 
@@ -23,6 +24,26 @@ def _allocation(bench: Bench, queue: usmem.Queue) -> None:
             statements = {OURS: statement, "numpy.empty": "empty(512)"}
             row.times(bench.time_statements(statements, names))
             row.costs("numpy.empty", at_most=0.75)
+
+
+def _profiling(bench: Bench, queue: usmem.Queue) -> None:
+    timer = timeit.Timer(
+        "allocate(4096, queue=queue)", globals={"allocate": MemoryUSMDevice, "queue": queue}
+    )
+    batch = 5000
+    profiles: list[usmem.Profile] = []
+
+    def recorded() -> float:
+        with usmem.profile() as profile:
+            seconds = timer.timeit(batch)
+        profiles[:] = [profile]
+        return seconds / batch
+
+    with bench.row("allocate and free 4 KiB inside usmem.profile()") as row:
+        plain = "not recording"
+        row.times(bench.medians({OURS: recorded, plain: lambda: timer.timeit(batch) / batch}))
+        row.check(profiles[0].report["allocations"]["count"] == batch)
+        row.costs(plain)
 
 
 def _small_copies(bench: Bench, queue: usmem.Queue) -> None:
@@ -88,5 +109,5 @@ def _views(bench: Bench, queue: usmem.Queue) -> None:
 
 def run(bench: Bench) -> None:
     queue = bench.cpu_queue()
-    for rows in (_allocation, _small_copies, _views):
+    for rows in (_allocation, _profiling, _small_copies, _views):
         rows(bench, queue)
