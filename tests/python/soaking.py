@@ -1,0 +1,11 @@
+"""The length and the seed of the fuzz and stress tests, which `make soak` sets."""
+
+import os
+
+SCALE = int(os.environ.get("USMEM_SOAK_SCALE", "1"))
+SEED = int(os.environ.get("USMEM_SOAK_SEED", "1"))
+
+
+def print_count(part, number, unit):
+    """scripts/soak_summary.py adds these lines up."""
+    print(f"\ncount: Python, {part}: {number} {unit}")
