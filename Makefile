@@ -27,7 +27,7 @@ NATIVE_FILES = $(shell find $(NATIVE_FOLDERS) -name build -prune -o \
   -regextype egrep -regex '.*\.(c|h|cpp|hpp)' -print)
 
 .PHONY: demo test test-native test-python build peers lint lint-format lint-python lint-native \
-  format clean test-sanitized soak soak-steps soak-native soak-fuzz
+  format clean test-sanitized soak soak-steps soak-native soak-fuzz soak-python test-free-threaded
 
 demo: $(VENV)/has-build
 	@echo "Building usmem; the first time takes a few minutes."
@@ -75,6 +75,27 @@ ifdef SYCL_BUILD
 	  timeout 600 $(BUILD)/tests/test_conformance --gtest_brief=1
 endif
 
+# Any free-threaded interpreter will do; by default micromamba installs conda-forge's.
+FREE_THREADED := $(abspath $(BUILD))-free-threaded
+FREE_PYTHON ?= $(FREE_THREADED)/conda/bin/python
+
+$(FREE_THREADED)/conda/bin/python:
+	micromamba create -q -y -p $(FREE_THREADED)/conda -c conda-forge python-freethreading=3.14
+
+$(FREE_THREADED)/venv/has-test: pyproject.toml | $(FREE_PYTHON)
+	$(FREE_PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --group build --group test
+	@touch $@
+
+# Unoptimised, which compiles in a third of the time and keeps nanobind's own checks.
+test-free-threaded: $(FREE_THREADED)/venv/has-test
+	PATH=$(<D)/bin:$$PATH python -m pip install --quiet --disable-pip-version-check \
+	  --no-build-isolation --no-deps -Cbuild-dir=$(FREE_THREADED)/build \
+	  -Ccmake.build-type=Debug -Ccmake.define.CMAKE_CXX_FLAGS_DEBUG=-O0 .
+	$(<D)/bin/python -c 'import sys, usmem._usmem; assert not sys._is_gil_enabled()'
+	env -u USMEM_BUILD_DIR -u USMEM_SOAK_SCALE -u CI USMEM_BACKENDS=builtin $(<D)/bin/python \
+	  -m pytest -q --timeout 600 tests/python --ignore tests/python/test_opencl.py
+
 test-python: $(READY)
 	$(BIN)/python -m pytest -q --timeout 600 --durations 10
 
@@ -103,13 +124,16 @@ soak:
 	USMEM_SOAK_SCALE=$(SCALE) USMEM_SOAK_SEED=$(SEED) $(MAKE) --no-print-directory soak-steps 2>&1 | \
 	  $(PYTHON) scripts/soak_summary.py
 
-soak-steps: soak-native soak-fuzz
+soak-steps: soak-native soak-fuzz soak-python test-free-threaded
 
 soak-native: test-sanitized
 
 soak-fuzz: $(VENV)/has-build
 	$(call sanitized,fuzz,fuzzer-no-link$(COMMA)address$(COMMA)undefined,-O0 -g1,usmem_fuzz,-DCMAKE_CXX_COMPILER=clang++)
 	$(SANITIZED_RUN) scripts/libfuzzer.sh $(BUILD)-fuzz/tests/usmem_fuzz $$(( ($(SCALE) + 3) / 4 ))
+
+soak-python: $(READY)
+	$(BIN)/python -m pytest -q -s --timeout 1800 tests/python/test_{fuzz,stress,hard_cases}.py
 
 lint: lint-format lint-python lint-native
 
@@ -131,4 +155,4 @@ format: $(VENV)/has-test
 	ruff format .
 
 clean:
-	rm -rf $(BUILD) $(addprefix $(BUILD)-,sycl asan tsan fuzz)
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,sycl free-threaded asan tsan fuzz)

@@ -106,14 +106,19 @@ def numbers(*values):
 
 
 # A view points into its producer's structs, and may outlive the test that made it.
-_producers = []
+_producers = set()
+
+
+def forget(producer):
+    """Lets a producer go once no view of it is left."""
+    _producers.remove(producer)
 
 
 class Producer:
     """Exports int32 values through DLPack, with any field replaced, and counts deletions."""
 
     def __init__(self, values, *, legacy=False, major=1, flags=0, **fields):
-        _producers.append(self)
+        _producers.add(self)
         self.values = values
         self.deleted = 0
         self.requests = []
@@ -143,7 +148,7 @@ class ArrowProducer:
     """Exports int32 values through Arrow, with any field replaced, and counts releases."""
 
     def __init__(self, values, *, format=b"i", validity=None, **fields):
-        _producers.append(self)
+        _producers.add(self)
         self.kept = values, validity
         self.released = 0
         self.schema = Schema(format=format, release=Callback(lambda _: None))

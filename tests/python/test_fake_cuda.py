@@ -16,6 +16,7 @@ def test_arrays_and_protocols_on_the_fake_driver():
     assert driver.exists()
     here = Path(__file__).parent
     files = ["fake_cuda_cases.py", "test_copy.py", "test_dlpack.py", "test_array_protocols.py"]
+    files += ["test_fuzz.py", "test_misuse.py"]
     environment = {
         **os.environ,
         "USMEM_BACKENDS": "builtin,cuda",
