@@ -78,8 +78,7 @@ std::optional<int64_t> number_property(std::string_view key) {
                                                      "has_aspect_usm_system_allocations"};
   if (std::find(present.begin(), present.end(), key) != present.end()) return 1;
   if (key.starts_with("has_aspect_")) return 0;
-  if (key == "platform" || key == "dlpack_device_id" || key == "partition_max_sub_devices")
-    return 0;
+  if (key == "platform" || key == "dlpack_device_id") return 0;
   if (key == "dlpack_device" || key == "dlpack_shared" || key == "dlpack_host") return dlpack_cpu;
   if (key == "allocation_alignment") return 64;
   if (key == "max_compute_units") return thread_count();

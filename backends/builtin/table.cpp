@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "builtin/devices.hpp"
 #include "builtin/pages.hpp"
-#include "builtin/processor.hpp"
 #include "builtin/shareable.hpp"
 #include "builtin/work_queue.hpp"
 #include "hostcopy/host_copy.hpp"
@@ -18,13 +18,11 @@ using Handle = usmem_be_handle;
 // Below this, waking the worker costs more than the work.
 constexpr size_t inline_bytes = size_t{256} << 10;
 
-// Which context owns a pointer is kept above the table, so a context is only an identity.
-struct ContextObject final : RefCounted {};
-
 struct QueueObject final : RefCounted {
-  QueueObject(ContextObject& context, uint32_t properties)
-      : context(context), properties(properties) {}
+  QueueObject(ContextObject& context, Handle device, uint32_t properties)
+      : context(context), device(device), properties(properties) {}
   Ref<ContextObject> context;
+  Handle device;
   uint32_t properties;
   Ref<WorkQueue> work = WorkQueue::create();
 };
@@ -38,12 +36,6 @@ struct EventObject final : RefCounted {
   std::string failure;  // under the work queue's lock
 };
 
-struct Defaults {
-  Defaults() { context->make_immortal(); }
-  ContextObject* context = new ContextObject;
-};
-
-Handle the_device() { return &immortal<Defaults>(); }
 QueueObject& as_queue(Handle queue) { return *static_cast<QueueObject*>(queue); }
 
 int64_t now_ns() {
@@ -57,8 +49,16 @@ usmem_be_value answer(int32_t type, Handle object, std::string_view key) {
     return be::number_value(1);
   }
   if (key == "sharing_id") return be::text_value("cpu");
-  if (type == USMEM_BE_DEVICE) return describe_processor(key);
-  if (key == "devices" || key == "device") return be::number_value(be::handle_number(the_device()));
+  if (type == USMEM_BE_DEVICE) return describe_device(object, key);
+  if (type == USMEM_BE_BACKEND && key == "devices") {
+    return be::number_value(be::handle_number(whole_processor()));
+  }
+  if (type == USMEM_BE_CONTEXT && key == "devices") {
+    return be::numbers_value(static_cast<ContextObject*>(object)->devices);
+  }
+  if (type == USMEM_BE_QUEUE && key == "device") {
+    return be::number_value(be::handle_number(as_queue(object).device));
+  }
   if (type == USMEM_BE_BACKEND && key == "notes") {
     return be::text_value(concat("copies use ", host_copy_isa()));
   }
@@ -82,12 +82,13 @@ void query(int32_t type, Handle object, const char* key, usmem_be_value* out) {
 
 void release(int32_t /*type*/, Handle object) { static_cast<RefCounted*>(object)->release(); }
 
-void open_context(const Handle* /*devices*/, size_t /*count*/, uint32_t flags, Handle* out) {
-  *out = flags & USMEM_BE_DEFAULT ? immortal<Defaults>().context : new ContextObject;
+void open_context(const Handle* devices, size_t count, uint32_t flags, Handle* out) {
+  *out =
+      flags & USMEM_BE_DEFAULT ? default_context_of(devices[0]) : new ContextObject(devices, count);
 }
 
-void open_queue(Handle context, Handle /*device*/, uint32_t flags, Handle* out) {
-  *out = new QueueObject(*static_cast<ContextObject*>(context), flags & ~USMEM_BE_DEFAULT);
+void open_queue(Handle context, Handle device, uint32_t flags, Handle* out) {
+  *out = new QueueObject(*static_cast<ContextObject*>(context), device, flags & ~USMEM_BE_DEFAULT);
 }
 
 void allocate(Handle /*context*/, Handle /*device*/, usmem_kind kind, size_t size,
@@ -182,6 +183,7 @@ const usmem_backend& usm::builtin_table() {
                                        .wait = entry<builtin::wait>,
                                        .order_after = entry<builtin::order_after>,
                                        .run_on_host = entry<builtin::run_on_host>,
+                                       .split_device = entry<builtin::split_device>,
                                        .allocate_shareable = entry<builtin::allocate_shareable>,
                                        .map_shareable = entry<builtin::map_shareable>,
                                        .unmap_shareable = entry<builtin::unmap_shareable>};

@@ -139,6 +139,19 @@ def test_bad_partitions(device):
         device.create_sub_devices(partition=[1 << 20, 1 << 20])
 
 
+def test_the_built_in_cpu_splits_by_compute_units():
+    whole = usmem.Device("builtin")
+    parts = whole.create_sub_devices(partition=1)
+    assert [part.max_compute_units for part in parts] == [1] * whole.max_compute_units
+    assert usmem.Context(parts).get_devices() == parts
+    memory = usmem.memory.MemoryUSMDevice(8, queue=usmem.Queue(parts[0]))
+    assert (memory.device, memory.get_usm_type(usmem.Context(whole))) == (parts[0], "unknown")
+    with pytest.raises(usmem.SyclSubDeviceCreationError, match="0 of 1 are left"):
+        parts[0].create_sub_devices(partition=[1, 1])
+    with pytest.raises(usmem.SyclSubDeviceCreationError, match="only by counts"):
+        whole.create_sub_devices(partition="numa")
+
+
 def test_copy_between_sub_devices_then_free(device):
     try:
         parts = device.create_sub_devices(partition=[1, 1])
