@@ -42,7 +42,8 @@ bool can_close(std::span<const SortedAxis> axes, int64_t reach, int64_t distance
   const int64_t slack = inner_reach + itemsize - 1;
   // The first move may be taken as positive, since the search is symmetric.
   const int64_t lowest = moved ? std::max(-last, (distance - slack) / stride) : 0;
-  const int64_t highest = std::min(last, (distance + slack) / stride);
+  const uint64_t furthest = static_cast<uint64_t>(distance) + slack;  // may need all 64 bits
+  const auto highest = static_cast<int64_t>(std::min<uint64_t>(last, furthest / stride));
   for (int64_t steps = lowest; steps <= highest; ++steps) {
     if (can_close(axes.first(axes.size() - 1), inner_reach, distance - steps * stride, itemsize,
                   moved || steps != 0)) {

@@ -89,11 +89,14 @@ std::optional<Layout> reshaped(const Layout& layout, Dims shape, Order order) {
       const size_t old = fortran ? taken : layout.rank() - 1 - taken;
       if (layout.shape[old] == 1) continue;
       if (left == 1) stride = layout.strides[old];
-      if (layout.strides[old] != stride * left) return std::nullopt;
+      int64_t next = 0;
+      if (__builtin_mul_overflow(stride, left, &next) || layout.strides[old] != next)
+        return std::nullopt;
       left *= layout.shape[old];
     }
     result.strides[axis] = stride;
-    stride *= shape[axis];
+    // Only a step past the end of the run can overflow, and no axis takes that.
+    if (__builtin_mul_overflow(stride, shape[axis], &stride)) stride = 0;
     left /= shape[axis];
   }
   return result;
