@@ -79,6 +79,15 @@ std::vector<Stamp> Allocation::pending(Access access, const Timeline* except) {
   return stamps;
 }
 
+void Allocation::keep_consumer(Queue& queue) {
+  Allocation& self = tracked();
+  if (self.foreign_) return;
+  const Ref<Queue> held(queue);
+  const std::lock_guard guard(use_lock(self));
+  auto& known = self.consumers_;
+  if (std::find(known.begin(), known.end(), held) == known.end()) known.push_back(held);
+}
+
 void Allocation::set_outside_queue(Queue& queue) {
   expose();
   Ref<Queue> held(queue);

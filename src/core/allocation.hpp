@@ -40,6 +40,8 @@ class Allocation : public RefCounted {
   }
   // Another library works on this memory through `queue`.
   void set_outside_queue(Queue& queue);
+  // Keeps a queue open until the memory is freed, so that a marker can then cover its work.
+  void keep_consumer(Queue& queue);
 
  protected:
   explicit Allocation(uint32_t references) : RefCounted(references) {}
@@ -57,6 +59,7 @@ class Allocation : public RefCounted {
   Device* device_ = nullptr;
   Ref<Allocation> parent_;
   Ref<Queue> outside_queue_;
+  std::vector<Ref<Queue>> consumers_;
   std::vector<Use> uses_;
   std::atomic<bool> has_uses_{false};
   std::atomic<bool> exposed_{false};

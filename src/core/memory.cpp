@@ -57,6 +57,11 @@ void export_to_queue(const Memory& memory, Queue& consumer) {
     }
   }
   export_unordered(memory);
+  // A queue that was adopted for this call alone would be gone when the pool comes to mark it.
+  if (!allocation.context().backend().has(&usmem_backend::record_device) &&
+      !consumer.device().traits().runs_on_host) {
+    allocation.keep_consumer(consumer);
+  }
 }
 
 void export_unordered(const Memory& memory) {

@@ -44,6 +44,7 @@ void Block::gather_waits() {
   uses_.clear();
   has_uses_.store(false, std::memory_order_relaxed);
   const Ref<Queue> outside = std::move(outside_queue_);
+  const std::vector<Ref<Queue>> consumers = std::exchange(consumers_, {});
   if (!exposed_.exchange(false, std::memory_order_relaxed) || device_->traits().runs_on_host)
     return;
   // Other libraries may still have work queued on it, which only a later marker can cover.

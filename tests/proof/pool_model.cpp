@@ -1,6 +1,7 @@
 // Random use of the pools, against a model in which all work happens at once and in order.
 #include "core/submission.hpp"
 #include "proof/proof.hpp"
+#include "tables.hpp"
 
 namespace usm::testing {
 namespace {
@@ -12,9 +13,22 @@ struct ModelCounts {
   uint64_t refusals = 0;
 };
 
+// Like OpenCL and SYCL, it cannot mark the work of a whole device.
+const Backend& backend_without_device_markers() {
+  static const Backend* const backend = [] {
+    usmem_backend table = test_table();
+    table.record_device = nullptr;
+    return new Backend("test", table);
+  }();
+  return *backend;
+}
+
 class PoolModel {
  public:
   PoolModel(uint64_t seed, ModelCounts& counts) : dice_(seed), counts_(counts) {
+    const Backend& backend = seed % 2 ? test_device().backend() : backend_without_device_markers();
+    context_ = Context::create(std::array{&device_of(backend, test_device(0).handle()),
+                                          &device_of(backend, test_device(1).handle())});
     for (size_t index = 0; index < queues_.size(); ++index) replace_queue(index);
   }
 
@@ -73,7 +87,7 @@ class PoolModel {
   Queue& any_queue() { return *dice_.pick(queues_); }
   // Queue 3 is on the second device.
   void replace_queue(size_t index) {
-    queues_[index] = Queue::create(*context_, test_device(index == 3));
+    queues_[index] = Queue::create(*context_, *context_->devices()[index == 3]);
   }
 
   // Straight from the back end, so that looking teaches the runtime nothing.
@@ -212,6 +226,7 @@ class PoolModel {
   // Another library reads the block and then overwrites it, on a queue that it soon destroys.
   void drop_while_exported(Slot& slot) {
     const Ref<Queue> consumer = Queue::create(*context_, slot.memory.allocation->device());
+    consumer->mark_shared();
     export_to_queue(slot.memory, *consumer);
     const auto found = make_ref<HostData>(Data(slot.memory.nbytes));
     const Address block = slot.memory.address();
@@ -256,7 +271,7 @@ class PoolModel {
 
   Dice dice_;
   ModelCounts& counts_;
-  Ref<Context> context_ = context_of_both_test_devices();
+  Ref<Context> context_;
   std::array<Ref<Queue>, 4> queues_;
   std::array<Slot, 16> slots_;
   std::vector<Dropped> dropped_;
@@ -269,7 +284,7 @@ TEST(PoolModel, NoBlockOverlapsOrIsReusedEarlyAndAllDataIsRight) {
   for (uint64_t run = 0; run < scaled(10) && !HasFailure(); ++run) {
     SCOPED_TRACE(concat("USMEM_SOAK_SEED=", first_seed() + run));
     const Holdings before;
-    const bool unpooled = (first_seed() + run) % 10 == 0;
+    const bool unpooled = (first_seed() + run) % 5 == 0;
     setenv("USMEM_POOL", unpooled ? "off" : "on", 1);
     {
       PoolModel model(first_seed() + run, counts);

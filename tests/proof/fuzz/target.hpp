@@ -74,6 +74,7 @@ void layouts(Input& input);
 void copies(Input& input);
 void dlpack_structs(Input& input);
 void arrow_structs(Input& input);
+void share_handles(Input& input);
 
 inline constexpr Target targets[] = {
     {"filter_strings", filter_strings,
@@ -84,6 +85,7 @@ inline constexpr Target targets[] = {
     {"copies", copies, nullptr},
     {"dlpack_structs", dlpack_structs, nullptr},
     {"arrow_structs", arrow_structs, nullptr},
+    {"share_handles", share_handles, nullptr},
 };
 
 }  // namespace usm::fuzz
