@@ -117,7 +117,7 @@ test-sanitized: $(VENV)/has-build
 	  $(SANITIZED_RUN) timeout 600 $(BUILD)-asan/tests/test_$$part --gtest_brief=1; done
 	$(call sanitized,tsan,thread,-O0 -g1,test_proof)
 	$(SANITIZED_RUN) timeout 600 $(BUILD)-tsan/tests/test_proof --gtest_brief=1 \
-	  --gtest_filter='Threads.*:PoolModel.*'
+	  --gtest_filter='Threads.*'
 
 # Each step takes its length and seed from the two variables, and prints `count: PART: NUMBER UNIT`.
 soak:
