@@ -111,7 +111,10 @@ def test_python(page, run, tmp_path):
             script += "\n" * (block.line - 1 - script.count("\n")) + block.code
     path = tmp_path / f"{Path(page).stem}_md.py"
     path.write_text(script)
-    run("python", path, cwd=tmp_path)
+    search = os.environ.get("PYTHONPATH", "")
+    # A build tree may be named from the repository's root.
+    folders = os.pathsep.join(map(os.path.abspath, filter(None, search.split(os.pathsep))))
+    run("python", path, cwd=tmp_path, env={**os.environ, "PYTHONPATH": folders})
 
 
 @pytest.mark.usefixtures("package")
