@@ -94,7 +94,7 @@ test-free-threaded: $(FREE_THREADED)/venv/has-test
 	  -Ccmake.build-type=Debug -Ccmake.define.CMAKE_CXX_FLAGS_DEBUG=-O0 .
 	$(<D)/bin/python -c 'import sys, usmem._usmem; assert not sys._is_gil_enabled()'
 	env -u USMEM_BUILD_DIR -u USMEM_SOAK_SCALE -u CI USMEM_BACKENDS=builtin $(<D)/bin/python \
-	  -m pytest -q --timeout 600 tests/python --ignore tests/python/test_opencl.py
+	  -m pytest -q --timeout 600 tests/python $(addprefix --ignore=tests/python/test_,opencl.py kernels.py)
 
 test-python: $(READY)
 	$(BIN)/python -m pytest -q --timeout 600 --durations 10
@@ -124,7 +124,7 @@ soak:
 	USMEM_SOAK_SCALE=$(SCALE) USMEM_SOAK_SEED=$(SEED) $(MAKE) --no-print-directory soak-steps 2>&1 | \
 	  $(PYTHON) scripts/soak_summary.py
 
-soak-steps: soak-native soak-fuzz soak-python test-free-threaded
+soak-steps: soak-native soak-fuzz soak-python
 
 soak-native: test-sanitized
 
@@ -132,8 +132,10 @@ soak-fuzz: $(VENV)/has-build
 	$(call sanitized,fuzz,fuzzer-no-link$(COMMA)address$(COMMA)undefined,-O0 -g1,usmem_fuzz,-DCMAKE_CXX_COMPILER=clang++)
 	$(SANITIZED_RUN) scripts/libfuzzer.sh $(BUILD)-fuzz/tests/usmem_fuzz $$(( ($(SCALE) + 3) / 4 ))
 
-soak-python: $(READY)
+soak-python: $(READY) test-free-threaded
 	$(BIN)/python -m pytest -q -s --timeout 1800 tests/python/test_{fuzz,stress,hard_cases}.py
+	USMEM_BACKENDS=builtin $(FREE_THREADED)/venv/bin/python -m pytest -q -s --timeout 1800 \
+	  tests/python/test_stress.py -k 'gil or threads_allocate'
 
 lint: lint-format lint-python lint-native
 

@@ -2,7 +2,8 @@
 
 import os
 
-SCALE = int(os.environ.get("USMEM_SOAK_SCALE", "1"))
+# A step costs more here than in C++, so these tests grow a quarter as fast.
+SCALE = (int(os.environ.get("USMEM_SOAK_SCALE", "1")) + 3) // 4
 SEED = int(os.environ.get("USMEM_SOAK_SEED", "1"))
 
 

@@ -16,6 +16,7 @@ from soaking import SCALE, SEED, print_count
 
 import usmem
 
+FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 THREADS = 8
 ROUND_TRIPS = [
     usmem.asnumpy,
@@ -28,7 +29,7 @@ ROUND_TRIPS = [
 
 
 def test_the_gil_stays_off():
-    if not sysconfig.get_config_var("Py_GIL_DISABLED"):
+    if not FREE_THREADED:
         pytest.skip("this interpreter has a GIL; `make test-free-threaded` runs one without")
     assert "PYTHON_GIL" not in os.environ, "that would keep it off whatever the module says"
     assert usmem.zeros(3).tolist() == [0] * 3
@@ -76,8 +77,9 @@ def test_threads_allocate_copy_export_and_drop_each_others_arrays(device):
     while any(usmem.pool(common, kind).stats().in_use for kind in kinds):
         assert time.monotonic() < deadline, "memory is still in use"
         common.wait()
-    print_count(f"threads on {device.filter_string}", THREADS * steps, "operations")
-    print_count(f"threads on {device.filter_string}", THREADS, "threads")
+    part = f"threads on {device.filter_string}{' without the GIL' if FREE_THREADED else ''}"
+    print_count(part, THREADS * steps, "operations")
+    print_count(part, THREADS, "threads")
 
 
 def test_a_million_cycles_keep_memory_flat(run_python):
@@ -135,7 +137,7 @@ def test_exit_with_live_exports_queued_work_and_daemon_threads(run_python, devic
         cycle = [x.__dlpack__(), x.__arrow_c_array__(), memoryview(x), np.asarray(x)]
         cycle += [cycle, *(usmem.copy_async(np.empty(x.size, x.dtype), x) for _ in range(20))]
     """
-    dice, runs = random.Random(SEED), min(SCALE, 20)
+    dice, runs = random.Random(SEED), SCALE
     for _ in range(runs):
         result = run_python(script, DELAY=str(dice.random() / 20))
         assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
