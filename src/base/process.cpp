@@ -47,6 +47,12 @@ void enter_child() {
 
 }  // namespace
 
+void* detail::make_once(std::atomic<void*>& instance, LongLock& making, void* (*make)()) {
+  const std::lock_guard guard(making);
+  if (instance.load() == nullptr) instance.store(make());
+  return instance.load();
+}
+
 void before_fork(void (*action)()) {
   auto& actions = immortal<ForkActions>();
   const std::lock_guard guard(actions.lock);

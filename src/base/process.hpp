@@ -7,11 +7,14 @@
 #include <optional>
 #include <string>
 
+#include "base/lock.hpp"
+
 namespace usm {
 
 namespace detail {
 extern std::atomic<uint32_t> fork_count;
-}
+void* make_once(std::atomic<void*>& instance, LongLock& making, void* (*make)());
+}  // namespace detail
 
 // Grows by one in the child of each fork. Driver handles of an older generation are unusable.
 inline uint32_t fork_generation() noexcept {
@@ -67,8 +70,14 @@ T& per_process() {
 // One T for the process, never destroyed, which the child of a fork inherits.
 template <class T>
 T& immortal() {
-  static T* const instance = new T;
-  return *instance;
+  // Not a guarded static: a child forked while another thread made it would wait for ever.
+  static constinit std::atomic<void*> instance{nullptr};
+  static constinit LongLock making;
+  void* made = instance.load(std::memory_order_acquire);
+  if (made == nullptr) [[unlikely]] {
+    made = detail::make_once(instance, making, []() -> void* { return new T; });
+  }
+  return *static_cast<T*>(made);
 }
 
 }  // namespace usm
