@@ -169,10 +169,11 @@ function show() {
   showShares("at-peak", memory.at_peak, "Nothing was allocated.");
   showShares("never-freed", memory.never_freed, "All that was allocated was freed.");
   showTable("transfers", routes, [sizeColumn, ["Share", (row) => bar(row.bytes, moved, "transfer")],
-    countColumn, rateColumn, ["Transfer", routeText], siteColumn], "Nothing was copied or filled.");
+    countColumn, rateColumn, ["Transfer", routeText, "route"], siteColumn],
+    "Nothing was copied or filled.");
   showTable("largest", largest, [sizeColumn, ["Start", (row) => time(row.started), "number"],
     ["Time", (row) => (row.rate === null ? "" : time(row.ended - row.started)), "number"],
-    rateColumn, ["Transfer", (row) => html("span", { title: row.queue }, routeText(row))],
+    rateColumn, ["Transfer", (row) => html("span", { title: row.queue }, routeText(row)), "route"],
     siteColumn], "None is listed.", 5);
 }
 

@@ -5,6 +5,7 @@
 
 #include "conformance/suite.hpp"
 #include "core/submission.hpp"
+#include "pool/sanitizer.hpp"
 #include "testdev/control.hpp"
 
 namespace usm::testing {
@@ -18,6 +19,10 @@ std::vector<Device*> checked_devices() {
 
 class Checked : public Conformance {
  protected:
+  void SetUp() override {
+    if (has_address_sanitizer()) GTEST_SKIP() << "the sanitizer would stop at the stray writes";
+  }
+
   void scribble(const Address& start, int64_t offset, size_t size) {
     const Address address = be::advance(start, offset);
     Submission work(queue());
