@@ -223,7 +223,12 @@ void Checker::drop(Block& block) noexcept {
 
   report_if_fails("checking freed memory", [&] {
     guarded.dropped_at = &trace::current_site();
-    if (!can_reach() || !work_is_complete(block)) return;
+    if (!can_reach()) return;
+    // The sooner the poison, the fewer stale writes come before it.
+    if (!is_exiting()) {
+      for (const Stamp& stamp : block.waits) stamp.timeline->poll(stamp.count);
+    }
+    if (!work_is_complete(block)) return;
     if (patterns_.is_direct()) verify_guards(guarded);
     poison(guarded);
   });

@@ -52,7 +52,10 @@ int main(int argc, char** argv) {
   if (strcmp(action, "overrun") == 0) bytes[size] = 0;
   if (strcmp(action, "underrun") == 0) bytes[-1] = 0;
   if (strcmp(action, "leak") != 0) must(usmem_free((char*)bytes));
-  if (strcmp(action, "stale") == 0) bytes[size / 2] = 0;
+  size_t faults = 0;
+  /* On a GPU the poison follows a marker behind all of the device's work, which this waits for. */
+  if (strcmp(action, "later") == 0) must(usmem_check_memory(&faults));
+  if (strcmp(action, "stale") == 0 || strcmp(action, "later") == 0) bytes[size / 2] = 0;
   if (strcmp(action, "correct") == 0) use_correctly(queue);
   if (strcmp(action, "profile") == 0) profile_itself(queue);
   return 0;

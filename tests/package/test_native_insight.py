@@ -55,7 +55,7 @@ def test_checks_at_exit_name_the_c_function(programs, run, backend):
     leak = run(programs / "plain", "leak", 70, env=env).stderr.splitlines()
     assert leak[0] == "usmem: leak: 70 bytes in 1 allocation not freed at exit"
     assert leak[1].endswith(" in take")
-    assert "write after free: byte 35" in run(programs / "plain", "stale", 70, env=env).stderr
+    assert "write after free: byte 35" in run(programs / "plain", "later", 70, env=env).stderr
 
 
 def test_a_profile_gives_offsets_that_lead_to_the_source(programs, root, run):
