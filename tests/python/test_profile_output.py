@@ -137,7 +137,7 @@ def test_the_page_draws_the_profile_and_names_stay_text(chromium, tmp_path):
     assert "peak " in page["chart"]
 
     seen = json.loads(page["seen"].rstrip("|"))
-    hosts = next(place for place in profile.report["places"] if place["name"].endswith("0 host"))
+    hosts = {place["name"]: place for place in profile.report["places"]}["builtin:cpu:0 host"]
     assert (seen["first"], seen["all"]) == (10, len(profile.report["memory"]["at_peak"]))
     assert seen["builtin:cpu:0 host"] == len(hosts["memory"]["at_peak"]) < 3
     assert re.fullmatch(r".* in use, .* reserved", seen["readout"])
