@@ -32,7 +32,9 @@ TEST_F(OpenCl, UsesTheMemoryThatIsAskedFor) {
   EXPECT_NE(allocate(queue(), USMEM_KIND_HOST, 3).pointer(), nullptr);
   EXPECT_EQ(device->traits().has_kind[USMEM_KIND_SHARED],
             model == "usm" || model == "fine-grain svm");
-  EXPECT_FALSE(device->type() == DeviceType::cpu && device->traits().wants_staging);
+  if (device->type() == DeviceType::cpu) {
+    EXPECT_EQ(device->traits().wants_staging, *asked == "coarse");
+  }
 }
 
 TEST_F(OpenCl, AnErrorNamesTheCallAndItsCode) {
