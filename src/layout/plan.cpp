@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <limits>
 
 #include "layout/axes.hpp"
 
@@ -73,12 +72,6 @@ int find_read_axis(const Axes& axes) {
   return found;
 }
 
-bool needs_wide_index(const CopyPlan& plan) {
-  return std::max({count_of(plan.axes), reach_of(plan.axes, &Axis::dst_stride, plan.element).size(),
-                   reach_of(plan.axes, &Axis::src_stride, plan.element).size()}) >
-         std::numeric_limits<int32_t>::max();
-}
-
 CopyMethod choose_copy_method(const CopyPlan& plan) {
   if (plan.axes.empty()) return CopyMethod::run;
   const Axis& last = plan.axes.back();
@@ -107,7 +100,6 @@ CopyPlan make_copy_plan(const CopyShape& shape, Alignment alignment) {
     plan.axes.push_back({contiguous / plan.element, plan.element, plan.element});
   }
   plan.read_axis = find_read_axis(plan.axes);
-  plan.wide_index = needs_wide_index(plan);
   plan.method = choose_copy_method(plan);
   return plan;
 }

@@ -40,8 +40,7 @@ struct CopyPlan {
   // From the caller's element zero to the plan's, which differ where an axis was turned round.
   int64_t dst_offset = 0;
   int64_t src_offset = 0;
-  int read_axis = -1;       // the axis with the smallest source stride other than 0, if any
-  bool wide_index = false;  // a byte span or the element count does not fit in 31 bits
+  int read_axis = -1;  // the axis with the smallest source stride other than 0, if any
 
   int64_t nbytes() const {
     int64_t bytes = method == CopyMethod::nothing ? 0 : element;

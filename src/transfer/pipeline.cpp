@@ -21,11 +21,6 @@ constexpr int64_t chunks_per_lane = 3;
 constexpr int64_t least_device_relay_bytes = int64_t{256} << 10;
 constexpr int64_t least_streaming_bytes = int64_t{8} << 20;
 
-int64_t tune(const char* name, int64_t usual) {
-  const auto text = environment(name);
-  return text ? std::stoll(*text) : usual;
-}
-
 void copy_on_host(const CopyPlan& plan, char* dst, const char* src) {
   if (plan.nbytes() <= 2 * round_bytes) {
     host_copy(plan, dst, src);
@@ -56,16 +51,11 @@ class Pipeline {
         src_(src),
         dst_relays_(relays(plan, dst)),
         src_relays_(!dst_relays_ && relays(plan, src)),
-        lanes_(
-            std::min<int>(thread_count(), std::min<int>(max_lanes, tune("USMEM_TUNE_LANES", 12)))),
-        chunk_bytes_(
-            std::clamp(plan.nbytes() / (lanes_ * tune("USMEM_TUNE_PER_LANE", chunks_per_lane)),
-                       tune("USMEM_TUNE_LEAST", least_chunk_bytes),
-                       tune("USMEM_TUNE_MOST", lane_buffer_bytes))),
+        lanes_(std::min(thread_count(), max_lanes)),
+        chunk_bytes_(std::clamp(plan.nbytes() / (lanes_ * chunks_per_lane), least_chunk_bytes,
+                                lane_buffer_bytes)),
         chunks_(plan, lead_side(), chunk_bytes_, dst_relays_),
-        stores_(tune("USMEM_TUNE_STREAM", plan.nbytes() >= least_streaming_bytes)
-                    ? Stores::streaming
-                    : Stores::cached) {}
+        stores_(plan.nbytes() >= least_streaming_bytes ? Stores::streaming : Stores::cached) {}
 
   void run() {
     for (int64_t first = 0; first < chunks_.count(); first = end_) {
@@ -167,7 +157,7 @@ class Pipeline {
     const Chunk& chunk = piece.chunk;
     CopyShape on_host = chunk.shape;
     char* to = up ? nullptr : static_cast<char*>(dst_.address.pointer) + chunk.dst_offset;
-    if (to && prefaults_) prefault_if_dense(chunk.shape, to);  // while the download is under way
+    if (to) prefault_if_dense(chunk.shape, to);  // while the download is under way
     const char* from = nullptr;
     if (down) {
       on_host = with_packed(on_host, &Axis::src_stride, piece.src_packing);
@@ -196,7 +186,6 @@ class Pipeline {
   const int64_t chunk_bytes_;
   const Chunks chunks_;
   const Stores stores_;
-  const bool prefaults_ = tune("USMEM_TUNE_PREFAULT", 1);
   std::atomic<int64_t> next_{0};
   int64_t end_ = 0;
 };

@@ -7,7 +7,7 @@
 
 namespace usm {
 
-inline constexpr int max_lanes = 14;
+inline constexpr int max_lanes = 12;
 inline constexpr int64_t lane_buffer_bytes = int64_t{3} << 20;
 
 class Staging;

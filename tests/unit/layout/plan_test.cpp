@@ -41,14 +41,6 @@ TEST(Plan, WidensAndNarrowsByAlignment) {
   EXPECT_EQ(pixels.read_axis, 0);
 }
 
-TEST(Plan, TakesTheIndexWidthFromTheSpan) {
-  constexpr int64_t two_gib = int64_t{1} << 31;
-  EXPECT_FALSE(plan_copy({{{two_gib - 1, 1, 1}}, 1}).wide_index);
-  EXPECT_TRUE(plan_copy({{{two_gib, 1, 1}}, 1}).wide_index);
-  EXPECT_TRUE(plan_copy({{{2, 4, -two_gib}}, 4}).wide_index);
-  EXPECT_TRUE(plan_copy({{{2, two_gib, 4}}, 4}).wide_index);
-}
-
 TEST(Plan, MovesTheSameBytesInItsSimplestForm) {
   RandomCopies random(1);
   for (int round = 0; round < 3000; ++round) {
