@@ -130,7 +130,7 @@ soak-native: test-sanitized
 
 soak-fuzz: $(VENV)/has-build
 	$(call sanitized,fuzz,fuzzer-no-link$(COMMA)address$(COMMA)undefined,-O0 -g1,usmem_fuzz,-DCMAKE_CXX_COMPILER=clang++)
-	$(SANITIZED_RUN) scripts/libfuzzer.sh $(BUILD)-fuzz/tests/usmem_fuzz $$(( ($(SCALE) + 3) / 4 ))
+	$(SANITIZED_RUN) scripts/libfuzzer.sh $(BUILD)-fuzz/tests/usmem_fuzz $(SCALE)
 
 soak-python: $(READY) test-free-threaded
 	$(BIN)/python -m pytest -q -s --timeout 1800 tests/python/test_{fuzz,stress,hard_cases}.py
