@@ -4,7 +4,7 @@ import re
 import sys
 from collections import Counter, defaultdict
 
-COUNT = re.compile(r"count: (?P<part>[^:]+): (?P<number>\d+) (?P<unit>.+)")
+COUNT = re.compile(r"count: (?P<part>.+): (?P<number>\d+) (?P<unit>.+)")
 
 
 def main() -> None:
