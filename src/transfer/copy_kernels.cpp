@@ -144,6 +144,7 @@ void CopyKernels::launch(Handle queue, const CopyShape& shape, const Address& ds
     fail(USMEM_ERROR_UNSUPPORTED, "cannot run a copy kernel on this ", state_->backend.name(),
          " device, which has no compiler: ", state_->why_no_compiler);
   }
+  if (count_of(shape.axes) == 0) return;
   KernelOperand to(state_->backend, dst, shape, &Axis::dst_stride);
   KernelOperand from(state_->backend, src, shape, &Axis::src_stride);
   const CopyPlan plan = plan_aligned_copy(shape, to.first_element(), from.first_element(),
