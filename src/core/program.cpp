@@ -1,6 +1,7 @@
 #include "core/program.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <mutex>
 
 #include "base/blocking.hpp"
@@ -96,7 +97,7 @@ Kernel::~Kernel() {
   if (launches_.empty() || !handle_.backend().can_release()) return;
   report_if_fails("dropping a running kernel", [this] {
     release_after(std::move(launches_),
-                  Owner(new OwnedHandle(std::move(handle_)),
+                  Owner(std::make_unique<OwnedHandle>(std::move(handle_)).release(),
                         [](void* held) noexcept { delete static_cast<OwnedHandle*>(held); }));
   });
 }
