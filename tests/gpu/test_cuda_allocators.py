@@ -179,16 +179,12 @@ def test_numba():
         from numba import cuda
         allocators.use_for_numba()
 
-        @cuda.jit
-        def double(source, result):
-            result[cuda.grid(1)] = 2 * source[cuda.grid(1)]
-
         stream, values = cuda.stream(), np.arange(MIB, dtype=np.int32)
         for _ in range(2):
             source, result = cuda.to_device(values), cuda.device_array_like(values)
             assert pool.stats().in_use == 8 * MIB
             delay(stream.__cuda_stream__()[1])
-            double[MIB // 256, 256, stream](source, result)
+            result.copy_to_device(source, stream=stream)
             del source
             gc.collect()
             queue = usmem.Queue("cuda")
@@ -196,7 +192,7 @@ def test_numba():
             stream.synchronize()
             part = result[5:]
             del result, rivals
-            assert (part.copy_to_host() == 2 * values[5:]).all()
+            assert (part.copy_to_host() == values[5:]).all()
             del part
             gc.collect()
             assert pool.stats().in_use == 0
