@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <mutex>
 #include <optional>
+#include <span>
 
 #include "base/blocking.hpp"
+#include "base/cpu_cache.hpp"
 #include "base/prefault.hpp"
 #include "base/workers.hpp"
 #include "hostcopy/host_copy.hpp"
@@ -20,6 +22,8 @@ constexpr int64_t chunks_per_lane = 3;
 // Below this, the host changes a layout sooner than a kernel can be found and started.
 constexpr int64_t least_device_relay_bytes = int64_t{256} << 10;
 constexpr int64_t least_streaming_bytes = int64_t{8} << 20;
+// From here, an upload reuses its buffers often enough to repay bringing them into the cache.
+constexpr int64_t least_cached_upload_bytes = int64_t{256} << 20;
 
 void copy_on_host(const CopyPlan& plan, char* dst, const char* src) {
   if (plan.nbytes() <= 2 * round_bytes) {
@@ -34,14 +38,15 @@ void copy_on_host(const CopyPlan& plan, char* dst, const char* src) {
   }
 }
 
-void prefault_if_dense(const CopyShape& shape, char* dst) {
+// Zero if the destination has gaps.
+int64_t dense_destination_bytes(const CopyShape& shape) {
   int64_t bytes = shape.itemsize;
   int64_t span = shape.itemsize;
   for (const Axis& axis : shape.axes) {
     bytes *= axis.extent;
     span += (axis.extent - 1) * axis.dst_stride;
   }
-  if (bytes == span && bytes >= least_chunk_bytes / 2) prefault(dst, bytes);
+  return bytes == span ? bytes : 0;
 }
 
 class Pipeline {
@@ -55,7 +60,8 @@ class Pipeline {
         chunk_bytes_(std::clamp(plan.nbytes() / (lanes_ * chunks_per_lane), least_chunk_bytes,
                                 lane_buffer_bytes)),
         chunks_(plan, lead_side(), chunk_bytes_, dst_relays_),
-        stores_(plan.nbytes() >= least_streaming_bytes ? Stores::streaming : Stores::cached) {}
+        stores_(choose_stores(plan.nbytes())),
+        dense_dst_(dense_destination(plan, dst)) {}
 
   void run() {
     for (int64_t first = 0; first < chunks_.count(); first = end_) {
@@ -77,6 +83,32 @@ class Pipeline {
     return end.staging && plan.method != CopyMethod::run &&
            plan.nbytes() >= least_device_relay_bytes &&
            end.staging->device.traits().wants_staging && end.staging->has_kernels();
+  }
+
+  // A device reads fastest from the shared cache, which also spares main memory two of three
+  // passes, and slowest from a core's own. Only whole buffers are large enough to have left the
+  // latter.
+  Stores choose_stores(int64_t nbytes) const {
+    if (!dst_.staging || !dst_.staging->device.traits().wants_staging) {
+      return nbytes >= least_streaming_bytes ? Stores::streaming : Stores::cached;
+    }
+    const bool stays_in_cache = nbytes >= least_cached_upload_bytes &&
+                                shared_cache_bytes() >= lane_buffer_bytes * 2 * lanes_;
+    return stays_in_cache ? Stores::cached : Stores::streaming;
+  }
+
+  // Empty unless the destination is host memory without gaps.
+  static std::span<char> dense_destination(const CopyPlan& plan, const PipeEnd& dst) {
+    if (dst.staging) return {};
+    return {static_cast<char*>(dst.address.pointer) + plan.dst_offset,
+            static_cast<size_t>(dense_destination_bytes({plan.axes, plan.element}))};
+  }
+
+  void prefault_destination(const CopyShape& shape, char* to) const {
+    const int64_t bytes = dense_destination_bytes(shape);
+    if (bytes < least_chunk_bytes / 2) return;
+    const std::span<char> part(to, bytes);
+    prefault_part(dense_dst_.empty() ? part : dense_dst_, part);
   }
 
   // A side's staging holds the chunk in that side's own order, unless its device does the
@@ -147,6 +179,7 @@ class Pipeline {
     if (down) {
       const Chunk& chunk = piece.chunk;
       piece.src_packing = pack_like(chunk.shape, src_order(), false);
+      down->claim(buffer, piece.src_packing.bytes);
       down->download(buffer, chunk.shape, piece.src_packing,
                      be::advance(src_.address, chunk.src_offset));
     }
@@ -157,7 +190,7 @@ class Pipeline {
     const Chunk& chunk = piece.chunk;
     CopyShape on_host = chunk.shape;
     char* to = up ? nullptr : static_cast<char*>(dst_.address.pointer) + chunk.dst_offset;
-    if (to) prefault_if_dense(chunk.shape, to);  // while the download is under way
+    if (to) prefault_destination(chunk.shape, to);  // while the download is under way
     const char* from = nullptr;
     if (down) {
       on_host = with_packed(on_host, &Axis::src_stride, piece.src_packing);
@@ -174,6 +207,7 @@ class Pipeline {
     for (Axis& axis : on_host.axes) {
       if (axis.dst_stride == 0) axis.extent = 1;
     }
+    up->claim(up_buffer, packing.bytes);
     host_copy(plan_copy(on_host), up->host_buffer(up_buffer) + packing.offset, from, {1, stores_});
     up->upload(up_buffer, chunk.shape, packing, be::advance(dst_.address, chunk.dst_offset));
   }
@@ -186,6 +220,7 @@ class Pipeline {
   const int64_t chunk_bytes_;
   const Chunks chunks_;
   const Stores stores_;
+  const std::span<char> dense_dst_;
   std::atomic<int64_t> next_{0};
   int64_t end_ = 0;
 };

@@ -23,7 +23,14 @@ Lane::~Lane() {
   }
 }
 
-const Address& Lane::host_address(int buffer) {
+void Lane::claim(int buffer, int64_t bytes) {
+  constexpr int64_t page = 4096;
+  const int64_t next = (windows_[buffer].end + page - 1) / page * page;
+  const int64_t start = next + bytes <= lane_buffer_bytes ? next : 0;
+  windows_[buffer] = {start, start + bytes};
+}
+
+Address Lane::host_address(int buffer) {
   if (host_[buffer].pointer == nullptr) {
     const DeviceTraits& traits = staging_.device.traits();
     const bool pinned = traits.wants_staging && traits.has_kind[USMEM_KIND_HOST];
@@ -34,7 +41,7 @@ const Address& Lane::host_address(int buffer) {
       host_[buffer] = staging_.allocate(USMEM_KIND_UNKNOWN);  // Slower, but the copy is made.
     }
   }
-  return host_[buffer];
+  return be::advance(host_[buffer], windows_[buffer].start);
 }
 
 char* Lane::host_buffer(int buffer) {
@@ -60,7 +67,7 @@ void Lane::move(int buffer, Side packed, const CopyShape& shape, const Packing& 
   const bool uploads = packed == &Axis::src_stride;
   const Backend& backend = timeline_->backend();
   Handle queue = timeline_->queue();
-  const Address& host = host_address(buffer);
+  const Address host = host_address(buffer);
   const CopyShape moved = with_packed(shape, packed, packing);
   const CopyPlan plan = plan_copy(moved);
   const Address* dense = plan.method == CopyMethod::run ? nullptr : scratch();

@@ -19,7 +19,11 @@ class Lane {
   explicit Lane(Staging& staging);
   ~Lane();
 
-  // Waits until the device has finished with the buffer.
+  // Moves on to the next `bytes` of the buffer. A device is half as fast on memory that a core
+  // still holds in its own cache, so small chunks walk through the whole buffer before any part is
+  // reused.
+  void claim(int buffer, int64_t bytes);
+  // The claimed part. Waits until the device has finished with the buffer.
   char* host_buffer(int buffer);
   // Each starts the move between a host buffer and the device memory at `device`.
   void upload(int buffer, const CopyShape& shape, const Packing& packing, const Address& device);
@@ -27,7 +31,12 @@ class Lane {
   void finish();
 
  private:
-  const Address& host_address(int buffer);
+  struct Window {
+    int64_t start = 0;
+    int64_t end = 0;
+  };
+
+  Address host_address(int buffer);
   const Address* scratch();
   void move(int buffer, Side packed, const CopyShape& shape, const Packing& packing,
             const Address& device);
@@ -35,6 +44,7 @@ class Lane {
   Staging& staging_;
   Ref<Timeline> timeline_;
   std::array<Address, 2> host_{};
+  std::array<Window, 2> windows_{};
   std::array<uint64_t, 2> busy_until_{};
   Address scratch_{};
 };
