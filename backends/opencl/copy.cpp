@@ -109,6 +109,16 @@ void fill_command(Queue& queue, const Address& dst, uint8_t value, size_t unit, 
   }
 }
 
+void fill_through_relay(Queue& queue, const Address& dst, uint8_t value, size_t size) {
+  if (size == 0) return;
+  const size_t chunk = std::min(size, relay_size);
+  const HeldBuffer relay = create_buffer(*queue.context, chunk);
+  enqueue_fill(queue, start_of(relay), value, chunk);
+  in_chunks(size, chunk, [&](int64_t at, size_t length) {
+    copy_command(queue, be::advance(dst, at), start_of(relay), length, nullptr);
+  });
+}
+
 }  // namespace
 
 bool is_host_only(const Device& device, const Address& address) {
@@ -195,13 +205,13 @@ void enqueue_rows(Queue& queue, const Address& dst, size_t dst_pitch, const Addr
 }
 
 void enqueue_fill(Queue& queue, const Address& dst, uint8_t value, size_t size) {
-  if (is_host_only(*queue.device, dst)) {
-    const size_t chunk = std::min(size, relay_size);
-    const HeldBuffer relay = create_buffer(*queue.context, chunk);
-    enqueue_fill(queue, start_of(relay), value, chunk);
-    return in_chunks(size, chunk, [&](int64_t at, size_t length) {
-      copy_command(queue, be::advance(dst, at), start_of(relay), length, nullptr);
-    });
+  if (is_host_only(*queue.device, dst)) return fill_through_relay(queue, dst, value, size);
+  // NVIDIA's runtime drops the high bits of a buffer fill's offset, and fills the wrong place.
+  constexpr size_t reach = size_t{1} << 32;
+  if (is_buffer(dst) && dst.offset + size > reach) {
+    const size_t near = reach - std::min(reach, dst.offset);
+    fill_through_relay(queue, be::advance(dst, static_cast<int64_t>(near)), value, size - near);
+    size = near;
   }
   constexpr size_t word = sizeof(uint32_t);
   constexpr size_t small = 4096;

@@ -71,6 +71,13 @@ def test_kernels_and_exchange(run_on_nvidia):
     assert "[opencl:gpu:0] PASSED" in output
 
 
+def test_hard_cases(run_on_nvidia):
+    file = TESTS / "python" / "test_hard_cases.py"
+    arguments = ("-m", "pytest", "-v", "-k", "opencl", file)
+    output = run_on_nvidia("builtin,opencl", sys.executable, *arguments)
+    assert "opencl:gpu:0] PASSED" in output
+
+
 def test_conformance(run_on_nvidia):
     program = os.path.join(os.environ.get("USMEM_BUILD_DIR", ""), "tests", "test_conformance")
     if not os.path.isfile(program):
