@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "base/copy_kernel.hpp"
 #include "cuda/compiler.hpp"
 
 namespace usm::cuda {
@@ -50,16 +51,17 @@ void check_image(std::string_view image) {
   }
 }
 
-std::vector<size_t> read_parameter_sizes(NativeFunction function) {
+std::vector<size_t> read_parameter_sizes(NativeFunction function, size_t most) {
   std::vector<size_t> sizes;
-  for (;;) {
+  while (sizes.size() < most) {
     size_t offset = 0;
     size_t size = 0;
     const Result result = driver.cuFuncGetParamInfo(function, sizes.size(), &offset, &size);
-    if (result == CUDA_ERROR_INVALID_VALUE) return sizes;  // past the last one
+    if (result == CUDA_ERROR_INVALID_VALUE) break;  // past the last one
     check("cuFuncGetParamInfo", result);
     sizes.push_back(size);
   }
+  return sizes;
 }
 
 }  // namespace
@@ -99,7 +101,9 @@ Kernel::Kernel(Program& program, std::string name) : program_(program), name_(st
   check("cuModuleGetFunction", result);
   max_threads_ = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   local_limit_ = attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-  if (driver.cuFuncGetParamInfo) parameter_sizes_ = read_parameter_sizes(function_);
+  // Only a call that fails tells the count, and compute-sanitizer reports it. We know our own.
+  const size_t most = name_ == copy_kernel_name ? copy_kernel_parameters : SIZE_MAX;
+  if (driver.cuFuncGetParamInfo) parameter_sizes_ = read_parameter_sizes(function_, most);
   for (int axis = 0; axis < 3; ++axis) {
     max_groups_[axis] = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis);
     max_group_size_[axis] = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis);

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/blocking.hpp"
+#include "base/copy_kernel.hpp"
 #include "base/lock.hpp"
 #include "transfer/kernel_cache.hpp"
 #include "transfer/kernel_piece.hpp"

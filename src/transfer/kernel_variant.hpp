@@ -10,8 +10,6 @@ namespace usm {
 enum class KernelKind : uint8_t { gather, rows, channels, transpose, tile };
 enum class KernelForm : uint8_t { plain, shifted, repeated, strided, split, join, packed };
 
-inline constexpr const char* copy_kernel_name = "usmem_copy";
-
 struct KernelVariant {
   KernelKind kind = KernelKind::gather;
   KernelForm form = KernelForm::plain;

@@ -1,0 +1,11 @@
+// The entry point of the kernels in kernels/, for the engine and for the back ends.
+#pragma once
+
+#include <cstddef>
+
+namespace usm {
+
+inline constexpr const char* copy_kernel_name = "usmem_copy";
+inline constexpr size_t copy_kernel_parameters = 3;
+
+}  // namespace usm
