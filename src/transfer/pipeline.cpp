@@ -1,6 +1,7 @@
 #include "transfer/pipeline.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -23,7 +24,7 @@ constexpr int64_t chunks_per_lane = 3;
 constexpr int64_t least_device_relay_bytes = int64_t{256} << 10;
 constexpr int64_t least_streaming_bytes = int64_t{8} << 20;
 // From here, an upload reuses its buffers often enough to repay bringing them into the cache.
-constexpr int64_t least_cached_upload_bytes = int64_t{256} << 20;
+constexpr int64_t least_cached_upload_bytes = int64_t{250} << 20;
 
 void copy_on_host(const CopyPlan& plan, char* dst, const char* src) {
   if (plan.nbytes() <= 2 * round_bytes) {
@@ -60,7 +61,9 @@ class Pipeline {
         chunk_bytes_(std::clamp(plan.nbytes() / (lanes_ * chunks_per_lane), least_chunk_bytes,
                                 lane_buffer_bytes)),
         chunks_(plan, lead_side(), chunk_bytes_, dst_relays_),
-        stores_(choose_stores(plan.nbytes())),
+        stores_(is_upload(dst) || plan.nbytes() >= least_streaming_bytes ? Stores::streaming
+                                                                         : Stores::cached),
+        bytes_per_chunk_(plan.nbytes() / std::max<int64_t>(chunks_.count(), 1)),
         dense_dst_(dense_destination(plan, dst)) {}
 
   void run() {
@@ -85,16 +88,14 @@ class Pipeline {
            end.staging->device.traits().wants_staging && end.staging->has_kernels();
   }
 
-  // A device reads fastest from the shared cache, which also spares main memory two of three
-  // passes, and slowest from a core's own. Only whole buffers are large enough to have left the
-  // latter.
-  Stores choose_stores(int64_t nbytes) const {
-    if (!dst_.staging || !dst_.staging->device.traits().wants_staging) {
-      return nbytes >= least_streaming_bytes ? Stores::streaming : Stores::cached;
-    }
-    const bool stays_in_cache = nbytes >= least_cached_upload_bytes &&
-                                shared_cache_bytes() >= lane_buffer_bytes * 2 * lanes_;
-    return stays_in_cache ? Stores::cached : Stores::streaming;
+  static bool is_upload(const PipeEnd& dst) {
+    return dst.staging && dst.staging->device.traits().wants_staging;
+  }
+
+  // Only whole buffers are large enough to leave a core's own cache, where a device reads slowly.
+  bool may_stay_in_shared_cache(int64_t nbytes) const {
+    return is_upload(dst_) && !src_.staging && nbytes >= least_cached_upload_bytes &&
+           shared_cache_bytes() >= lane_buffer_bytes * 2 * lanes_;
   }
 
   // Empty unless the destination is host memory without gaps.
@@ -124,7 +125,13 @@ class Pipeline {
     if (low && low != high) low_guard = std::unique_lock(low->lock);
     const std::lock_guard high_guard(high->lock);
     const Uninterruptible holding_locks;
+    const int64_t bytes = (end_ - next_) * bytes_per_chunk_;
+    StoreChoice* choice = may_stay_in_shared_cache(bytes) ? &dst_.staging->upload_stores : nullptr;
+    if (choice) stores_ = choice->next();
+    const auto start = std::chrono::steady_clock::now();
     run_parallel(lanes, [this](int lane) { run_lane(lane); });
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    if (choice) choice->record(static_cast<double>(bytes) / time.count());
   }
 
   void run_lane(int index) {
@@ -219,7 +226,8 @@ class Pipeline {
   const int lanes_;
   const int64_t chunk_bytes_;
   const Chunks chunks_;
-  const Stores stores_;
+  Stores stores_;
+  const int64_t bytes_per_chunk_;
   const std::span<char> dense_dst_;
   std::atomic<int64_t> next_{0};
   int64_t end_ = 0;

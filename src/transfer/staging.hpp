@@ -4,6 +4,7 @@
 #include "core/context.hpp"
 #include "core/timeline.hpp"
 #include "transfer/chunks.hpp"
+#include "transfer/store_choice.hpp"
 
 namespace usm {
 
@@ -58,6 +59,7 @@ class Staging {
   Device& device;
   LongLock lock;
   std::atomic<size_t> bytes{0};
+  StoreChoice upload_stores;
 
   Lane& lane(int index);
   bool has_kernels() const;
