@@ -11,6 +11,8 @@ namespace {
 constexpr size_t relay_size = size_t{4} << 20;
 // Below this, mapping costs more than our own host copy saves.
 constexpr size_t least_mapped_size = size_t{16} << 20;
+// NVIDIA's runtime keeps the offsets of fills and rectangles in an int, and writes the wrong place.
+constexpr size_t offset_limit = INT32_MAX;
 
 bool is_buffer(const Address& address) { return address.pointer == nullptr; }
 cl_mem mem(const Address& address) { return static_cast<cl_mem>(address.base); }
@@ -30,6 +32,13 @@ Address beside_buffer(const Queue& queue, const Address& address, size_t size, H
                                                cl_ulong{MEM_READ_WRITE | MEM_USE_HOST_PTR},
                                                address.offset + size, start));
   return {alias.get(), address.offset, nullptr, address.kind};
+}
+
+// Our own USM and SVM can be named as buffers.
+Address as_buffer(const Address& address) {
+  if (is_buffer(address) || address.kind == USMEM_KIND_UNKNOWN) return address;
+  cl_mem whole = buffer_of(address.base);
+  return whole != nullptr ? Address{whole, address.offset, nullptr, address.kind} : address;
 }
 
 // One command. `done` asks for its event, and lets it block.
@@ -162,38 +171,45 @@ void copy_and_wait(Queue& queue, const Address& dst, const Address& src, size_t 
     return copy_through_mappings(queue, dst, src, size);
   }
   const uint64_t earlier = queue.submitted();
-  HeldEvent done;
-  copy_command(queue, dst, src, size, done.receive());
-  // A blocking write may return as soon as the runtime has taken the data.
-  cl_event event = done.get();
-  api.clWaitForEvents(1U, &event);
+  // NVIDIA's runtime moves pageable memory much sooner by a buffer command than by an SVM copy.
+  const bool prefers_buffers = device.maps_host_memory() &&
+                               (dst.kind == USMEM_KIND_UNKNOWN || src.kind == USMEM_KIND_UNKNOWN);
+  const Address to = prefers_buffers ? as_buffer(dst) : dst;
+  const Address from = prefers_buffers ? as_buffer(src) : src;
+  if (is_buffer(from) && is_on_host(device, to)) {
+    api.clEnqueueReadBuffer(queue.next(), mem(from), 1U, from.offset, size, to.pointer, 0U, nullptr,
+                            nullptr);
+  } else {
+    HeldEvent done;
+    copy_command(queue, to, from, size, done.receive());
+    // A blocking write may return as soon as the runtime has taken the data.
+    cl_event event = done.get();
+    api.clWaitForEvents(1U, &event);
+  }
   queue.note_complete(earlier);
 }
 
 void enqueue_rows(Queue& queue, const Address& dst, size_t dst_pitch, const Address& src,
                   size_t src_pitch, size_t width, size_t rows) {
   const Device& device = *queue.device;
-  // Only buffers have rectangle commands. Our own USM and SVM can be named as buffers.
-  const auto as_buffer = [](const Address& address) {
-    if (is_buffer(address) || address.kind == USMEM_KIND_UNKNOWN) return address;
-    cl_mem whole = buffer_of(address.base);
-    return whole != nullptr ? Address{whole, address.offset, nullptr, address.kind} : address;
-  };
+  // Only buffers have rectangle commands.
   const Address to = as_buffer(dst);
   const Address from = as_buffer(src);
   const size_t dst_origin[3] = {is_buffer(to) ? to.offset : 0, 0, 0};
   const size_t src_origin[3] = {is_buffer(from) ? from.offset : 0, 0, 0};
   const size_t region[3] = {width, rows, 1};
   constexpr size_t derived = 0;
-  if (is_buffer(to) && is_on_host(device, from)) {
+  const bool is_near =
+      std::max(dst_origin[0] + rows * dst_pitch, src_origin[0] + rows * src_pitch) <= offset_limit;
+  if (is_near && is_buffer(to) && is_on_host(device, from)) {
     api.clEnqueueWriteBufferRect(queue.next(), mem(to), 0U, dst_origin, src_origin, region,
                                  dst_pitch, derived, src_pitch, derived, from.pointer, 0U, nullptr,
                                  nullptr);
-  } else if (is_buffer(from) && is_on_host(device, to)) {
+  } else if (is_near && is_buffer(from) && is_on_host(device, to)) {
     api.clEnqueueReadBufferRect(queue.next(), mem(from), 0U, src_origin, dst_origin, region,
                                 src_pitch, derived, dst_pitch, derived, to.pointer, 0U, nullptr,
                                 nullptr);
-  } else if (is_buffer(to) && is_buffer(from) && to.base != from.base) {
+  } else if (is_near && is_buffer(to) && is_buffer(from) && to.base != from.base) {
     api.clEnqueueCopyBufferRect(queue.next(), mem(from), mem(to), src_origin, dst_origin, region,
                                 src_pitch, derived, dst_pitch, derived, 0U, nullptr, nullptr);
   } else {
@@ -206,10 +222,8 @@ void enqueue_rows(Queue& queue, const Address& dst, size_t dst_pitch, const Addr
 
 void enqueue_fill(Queue& queue, const Address& dst, uint8_t value, size_t size) {
   if (is_host_only(*queue.device, dst)) return fill_through_relay(queue, dst, value, size);
-  // NVIDIA's runtime drops the high bits of a buffer fill's offset, and fills the wrong place.
-  constexpr size_t reach = size_t{1} << 32;
-  if (is_buffer(dst) && dst.offset + size > reach) {
-    const size_t near = reach - std::min(reach, dst.offset);
+  if (is_buffer(dst) && dst.offset + size > offset_limit) {
+    const size_t near = offset_limit - std::min(offset_limit, dst.offset);
     fill_through_relay(queue, be::advance(dst, static_cast<int64_t>(near)), value, size - near);
     size = near;
   }

@@ -24,6 +24,10 @@ bool needs_stand_in(const Device& device, const usmem_be_argument& argument) {
   return is_host_only(device, address);
 }
 
+bool is_passed_as_pointer(const Device& device, const Address& address) {
+  return address.pointer != nullptr && !is_host_only(device, address);
+}
+
 uintptr_t position(const Address& address) {
   return address.pointer != nullptr ? reinterpret_cast<uintptr_t>(address.pointer) : address.offset;
 }
@@ -87,6 +91,25 @@ Kernel::Kernel(Program& owner, const char* name)
   if (owner.device->model == MemoryModel::usm) launcher.allow_indirect_usm();
 }
 
+// NVIDIA's runtime refuses a buffer for a parameter that has had an SVM pointer, so each mix of the
+// two has a cl_kernel of its own.
+Launcher& Kernel::launcher_for(std::span<const usmem_be_argument> arguments) {
+  const Device& device = *program->device;
+  if (device.model != MemoryModel::coarse_svm) return launcher;
+  std::vector<size_t> buffers;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].type == USMEM_BE_ARG_MEMORY &&
+        !is_passed_as_pointer(device, arguments[i].address)) {
+      buffers.push_back(i);
+    }
+  }
+  if (buffers.empty()) return launcher;
+  const std::lock_guard lock(variants_lock_);
+  return variants_
+      .try_emplace(std::move(buffers), program->native.get(), device.id, launcher.name())
+      .first->second;
+}
+
 void Kernel::enqueue(Queue& queue, const usmem_be_range& range,
                      std::span<const usmem_be_argument> arguments) {
   const Device& device = *queue.device;
@@ -104,7 +127,7 @@ void Kernel::enqueue(Queue& queue, const usmem_be_range& range,
     cl_mem buffer = nullptr;
     if (needs_stand_in(device, argument)) {
       buffer = find_stand_in(stand_ins, address)->buffer.get();
-    } else if (address.pointer != nullptr && !is_host_only(device, address)) {
+    } else if (is_passed_as_pointer(device, address)) {
       const auto& set = device.model == MemoryModel::usm ? device.usm.clSetKernelArgMemPointerINTEL
                                                          : api.clSetKernelArgSVMPointer;
       return set(kernel, index, address.pointer);
@@ -116,7 +139,7 @@ void Kernel::enqueue(Queue& queue, const usmem_be_range& range,
     api.clSetKernelArg(kernel, index, sizeof(void*), &buffer);
   };
   finish_before_exit(queue);
-  launcher.launch(queue.next(), range, arguments, std::cref(set_memory));
+  launcher_for(arguments).launch(queue.next(), range, arguments, std::cref(set_memory));
 
   for (const StandIn& stand_in : stand_ins) {
     if (!stand_in.is_written) continue;

@@ -1,6 +1,8 @@
 // Programs and kernels as handles, and how each sort of memory becomes a kernel argument.
 #pragma once
 
+#include <map>
+
 #include "opencl/program.hpp"
 #include "opencl/queue.hpp"
 
@@ -19,6 +21,12 @@ struct Kernel final : RefCounted {
 
   Ref<Program> program;
   Launcher launcher;
+
+ private:
+  Launcher& launcher_for(std::span<const usmem_be_argument> arguments);
+
+  std::mutex variants_lock_;
+  std::map<std::vector<size_t>, Launcher> variants_;  // by the arguments that are buffers
 };
 
 }  // namespace usm::opencl

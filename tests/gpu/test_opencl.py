@@ -67,6 +67,7 @@ def test_copies_between_cuda_and_opencl(run_on_nvidia):
 
 def test_kernels_and_exchange(run_on_nvidia):
     files = [TESTS / "python" / name for name in ("test_kernels.py", "test_opencl.py")]
+    files.append(TESTS / "interop" / "test_pyopencl.py")
     output = run_on_nvidia("builtin,opencl", sys.executable, "-m", "pytest", "-v", *files)
     assert "[opencl:gpu:0] PASSED" in output
 

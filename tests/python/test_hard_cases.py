@@ -148,6 +148,22 @@ def test_offsets_past_2_and_4_gib_are_exact(huge):
     assert sampled(huge) == [12, 1, 11, 1, 10, 5, 6]
 
 
+@pytest.mark.parametrize("start", [2 * GIB + 1, 4 * GIB + 1])
+@pytest.mark.parametrize("other", ["host", "device"])
+def test_rows_past_2_and_4_gib_are_exact(huge, start, other):
+    rows = np.random.default_rng(start).integers(1, 256, (3, 301), "u1")
+    for place in (1, start):
+        huge[place : place + 1500].memset(0)
+    far = usmem.Array(rows.shape, "u1", strides=(500, 1), buffer=huge[start:])
+    near = usmem.asarray(rows, usm_type=other, queue=far.queue)
+    far[...] = near
+    assert huge[start : start + 1500].tobytes() == np.pad(rows, [(0, 0), (0, 199)]).tobytes()
+    assert huge[1:1501].tobytes() == bytes(1500)
+    near[...] = 0
+    near[...] = far
+    assert usmem.asnumpy(near).tolist() == usmem.asnumpy(far).tolist() == rows.tolist()
+
+
 @pytest.mark.skipif(SCALE == 1, reason="it writes 8 GiB on each device; `make soak` runs it")
 def test_a_copy_and_a_fill_longer_than_4_gib_are_exact(huge):
     # Pages that are only read take no memory.
