@@ -95,7 +95,7 @@ Kernel::Kernel(Program& owner, const char* name)
 // two has a cl_kernel of its own.
 Launcher& Kernel::launcher_for(std::span<const usmem_be_argument> arguments) {
   const Device& device = *program->device;
-  if (device.model != MemoryModel::coarse_svm) return launcher;
+  if (device.model == MemoryModel::usm) return launcher;
   std::vector<size_t> buffers;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i].type == USMEM_BE_ARG_MEMORY &&
