@@ -260,7 +260,8 @@ Location locate_cuda_pointer(const void* pointer) {
     const Location location{&ours->device(), ours->kind()};
     if (api_of(place_of(location).type) == USMEM_API_CUDA) return location;
   }
-  const Backend& backend = locate({dl::cuda, 0}).device->backend();
+  const Location first = locate({dl::cuda, 0});
+  const Backend& backend = first.device->backend();
   for (Handle handle : backend.handles(USMEM_BE_BACKEND, nullptr, "devices")) {
     Device& device = device_of(backend, handle);
     const PointerInfo info = query_pointer(device.default_context(), pointer);

@@ -42,7 +42,8 @@ inline constexpr int64_t near_tiles = 512;
 
 template <class T>
 T of(const T (&table)[5], int64_t element) {
-  return table[std::countr_zero(static_cast<uint64_t>(element))];
+  // Elements have at most 16 bytes; the extra bit tells the compiler so.
+  return table[std::countr_zero(static_cast<uint64_t>(element) | 16U)];
 }
 
 }  // namespace usm::kernel::tuning
