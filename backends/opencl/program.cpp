@@ -285,10 +285,8 @@ void Launcher::check(std::span<const usmem_be_argument> arguments) const {
   }
 }
 
-void Launcher::launch(cl_command_queue queue, const usmem_be_range& range,
-                      std::span<const usmem_be_argument> arguments, const SetMemory& set_memory,
-                      cl_event* event) {
-  const std::lock_guard lock(arguments_lock_);
+void Launcher::set_arguments(std::span<const usmem_be_argument> arguments,
+                             const SetMemory& set_memory) const {
   for (cl_uint i = 0; i < arguments.size(); ++i) {
     const usmem_be_argument& argument = arguments[i];
     try {
@@ -303,6 +301,18 @@ void Launcher::launch(cl_command_queue queue, const usmem_be_range& range,
            argument_sort(argument.type), " of ", argument.size, " bytes: ", error.what());
     }
   }
+}
+
+void Launcher::try_values(std::span<const usmem_be_argument> arguments) const {
+  const std::lock_guard lock(arguments_lock_);
+  set_arguments(arguments, [](cl_kernel, cl_uint) {});
+}
+
+void Launcher::launch(cl_command_queue queue, const usmem_be_range& range,
+                      std::span<const usmem_be_argument> arguments, const SetMemory& set_memory,
+                      cl_event* event) {
+  const std::lock_guard lock(arguments_lock_);
+  set_arguments(arguments, set_memory);
   const size_t* group = range.local[0] != 0 ? range.local : required_group_.data();
   const cl_int status =
       api.clEnqueueNDRangeKernel.raw(queue, kernel_.get(), range.rank, nullptr, range.global,

@@ -34,6 +34,8 @@ class Launcher {
 
   // Throws unless the arguments suit the parameters. Runtimes crash on a number passed as memory.
   void check(std::span<const usmem_be_argument> arguments) const;
+  // For a caller that launches by other means: throws, naming it, if the runtime refuses a value.
+  void try_values(std::span<const usmem_be_argument> arguments) const;
   // For arguments that passed check(). Safe from many threads. It does not flush.
   void launch(cl_command_queue queue, const usmem_be_range& range,
               std::span<const usmem_be_argument> arguments, const SetMemory& set_memory,
@@ -49,6 +51,8 @@ class Launcher {
   };
 
   Parameter read_parameter(cl_uint index) const;
+  void set_arguments(std::span<const usmem_be_argument> arguments,
+                     const SetMemory& set_memory) const;
   bool accepts_any_size(cl_uint index) const;
   std::vector<int64_t> unchecked_value_sizes() const;
   std::string describe(size_t index) const;

@@ -88,6 +88,7 @@ void launch(Handle queue, Handle handle, const usmem_be_range* range,
             const usmem_be_argument* arguments, size_t count) {
   const Kernel& kernel = as<Kernel>(handle);
   kernel.signature.check({arguments, count});
+  kernel.signature.try_values({arguments, count});
   const auto work = [&](sycl::queue& native, const Events& after) {
     return native.submit([&](sycl::handler& command) {
       command.depends_on(after);
