@@ -99,9 +99,8 @@ class Arena:
         """Fills the row with the rates of the case: ours, the peers' and the plain copy's."""
         self.poison(case)
         calls = {OURS: self.our_call(case), **self.ceiling_calls(case.nbytes)}
-        # PyTorch's CPU threads spin for some milliseconds after their work.
-        pause = 0.01 if self.on_host and len(self.peers) > 1 else 0
-        seconds = self.bench.time_calls({**calls, **self.peer_calls(case)}, pause)
+        settles = self.on_host and len(self.peers) > 1
+        seconds = self.bench.time_calls({**calls, **self.peer_calls(case)}, settles)
         row.check(self.is_right(case, peers_have_run=True))
         # A device's rates are quoted for bytes read plus written, and memcpy's for bytes copied.
         row.times(keep_best(seconds, self.ceiling), case.nbytes * (1 if self.on_host else 2))

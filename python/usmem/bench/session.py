@@ -19,6 +19,16 @@ T = TypeVar("T")
 _SEED = 0x5EED
 
 
+def _wait_until_idle(most_seconds: float) -> None:
+    """LLVM's OpenMP, under some builds of PyTorch, holds its cores for 200 ms after its work."""
+    step = 0.005
+    for _ in range(round(most_seconds / step)):
+        used = time.process_time()
+        time.sleep(step)
+        if time.process_time() - used < step / 10:
+            return
+
+
 class Bench:
     def __init__(
         self,
@@ -81,17 +91,17 @@ class Bench:
             self.rows.append(row)
 
     def time_calls(
-        self, calls: Mapping[str, Callable[[], object]], pause: float = 0
+        self, calls: Mapping[str, Callable[[], object]], settles: bool = False
     ) -> dict[str, float]:
         """Median seconds of calls that take 100 µs or more. Each must wait for its own work.
 
-        A result is dropped outside the timed region. `pause` precedes each call, so that the
-        spinning threads of one library do not slow the next.
+        A result is dropped outside the timed region. With `settles`, each call waits until the
+        spinning threads of the last one have gone to sleep.
         """
 
         def once(call: Callable[[], object]) -> float:
-            if pause:
-                time.sleep(pause)
+            if settles:
+                _wait_until_idle(0.01 if self.quick else 0.5)
             start = time.perf_counter()
             result = call()
             elapsed = time.perf_counter() - start

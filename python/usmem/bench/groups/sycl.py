@@ -97,7 +97,7 @@ def _copy(bench: Bench, sides: dict[str, _Side], nbytes: int, source: str, targe
             row.times(_time_both(bench, "{memcpy}({dst}, {src}, {n})", names))
         else:
             calls = {name: call(**operands) for name, operands in names.items()}
-            row.times(bench.time_calls(calls, pause=0.002), nbytes)
+            row.times(bench.time_calls(calls, settles=True), nbytes)
         for operands in names.values():
             row.check(operands["dst"].tobytes() == random.tobytes())
         row.faster_than(_DPCTL, at_least=1)
