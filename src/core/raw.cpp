@@ -72,7 +72,7 @@ void* required_pointer(const Memory& memory) {
   return pointer;
 }
 
-void* keep_raw(Memory memory) {
+void* keep_raw(Memory&& memory) {
   void* pointer = required_pointer(memory);
   immortal<RawTable>().insert(pointer, memory.allocation);
   return pointer;

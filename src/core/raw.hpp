@@ -9,7 +9,7 @@ namespace usm {
 void* required_pointer(const Memory& memory);
 
 // Holds the memory's allocation until take_raw() is given the address that this returns.
-void* keep_raw(Memory memory);
+void* keep_raw(Memory&& memory);
 
 // Null unless `pointer` came from keep_raw() and has not been taken since.
 Ref<Allocation> take_raw(void* pointer) noexcept;

@@ -39,14 +39,16 @@ Address Block::start() const {
   return be::advance(slab.address, static_cast<int64_t>(span->address - slab.start()));
 }
 
-void Block::gather_waits() {
+void Block::gather_own_work() {
   waits = unfinished_uses(Access::write);
   uses_.clear();
   has_uses_.store(false, std::memory_order_relaxed);
+}
+
+void Block::gather_outside_work() {
   const Ref<Queue> outside = std::move(outside_queue_);
   const std::vector<Ref<Queue>> consumers = std::exchange(consumers_, {});
-  if (!exposed_.exchange(false, std::memory_order_relaxed) || device_->traits().runs_on_host)
-    return;
+  if (device_->traits().runs_on_host) return;
   // Other libraries may still have work queued on it, which only a later marker can cover.
   if (pool.whole_device) {
     keep_latest(waits, *pool.whole_device, pool.whole_device->count_submission());
@@ -59,8 +61,11 @@ void Block::gather_waits() {
 
 void Block::dispose() noexcept {
   const Ref<Context> keeps_pool = std::move(context_);
-  if (has_uses_.load(std::memory_order_acquire) || exposed_.load(std::memory_order_relaxed)) {
-    gather_waits();
+  if (has_uses_.load(std::memory_order_acquire)) gather_own_work();
+  if (exposed_.load(std::memory_order_relaxed)) {
+    exposed_.store(false, std::memory_order_relaxed);
+    const bool keeps_queues = outside_queue_ || !consumers_.empty();
+    if (keeps_queues || !device_->traits().runs_on_host) gather_outside_work();
   }
   if (trace::is_watched()) [[unlikely]] {
     return pool.release_watched(*this);

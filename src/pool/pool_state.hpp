@@ -35,7 +35,8 @@ class Block final : public Allocation {
 
  private:
   void dispose() noexcept override;
-  void gather_waits();
+  void gather_own_work();
+  void gather_outside_work();
 };
 
 struct Slab final : AddressRange {
