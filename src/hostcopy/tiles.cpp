@@ -61,9 +61,12 @@ TileWalk::TileWalk(const CellCopy& copy, const Tiling& tiling, std::atomic<int64
       claimed_(claimed),
       rows_(count_of(tiling.rows)),
       grid_(tiling.outer),
-      band_level_(grid_.size() - (tiling.bands_before_last_axis ? 1 : 0)) {
-  grid_.insert(band_level_, {divide_up(rows_, tiling.tile_rows), 0, 0});
-  grid_.push_back({divide_up(tiling.columns + tiling.column_shift, tiling.tile_columns), 0, 0});
+      panel_level_(grid_.size() - (tiling.bands_before_last_axis ? 1 : 0)) {
+  const int64_t across = divide_up(tiling.columns + tiling.column_shift, tiling.tile_columns);
+  const int64_t per_panel = tiling.panel_tiles ? even_part(across, tiling.panel_tiles) : across;
+  grid_.insert(panel_level_, {divide_up(across, per_panel), 0, 0});
+  grid_.insert(panel_level_ + 1, {divide_up(rows_, tiling.tile_rows), 0, 0});
+  grid_.push_back({per_panel, 0, 0});
   position_.resize(grid_.size());
   total_ = count_of(grid_);
   has_following_ = advance_following();
@@ -95,7 +98,7 @@ bool TileWalk::claim_batch() {
   return true;
 }
 
-bool TileWalk::advance_following() {
+bool TileWalk::advance_position() {
   if (left_in_batch_ > 0) {
     size_t level = grid_.size() - 1;
     for (; position_[level] + 1 == grid_[level].extent; position_[level--] = 0) {
@@ -109,12 +112,23 @@ bool TileWalk::advance_following() {
     return false;
   }
   --left_in_batch_;
-  following_.row = position_[band_level_] * tiling_.tile_rows;
-  following_.rows = std::min(tiling_.tile_rows, rows_ - following_.row);
-  const int64_t start = position_.back() * tiling_.tile_columns - tiling_.column_shift;
-  following_.column = std::max<int64_t>(start, 0);
-  following_.columns = std::min(start + tiling_.tile_columns, tiling_.columns) - following_.column;
   return true;
+}
+
+bool TileWalk::advance_following() {
+  while (advance_position()) {
+    const int64_t index = position_[panel_level_] * grid_.back().extent + position_.back();
+    const int64_t start = index * tiling_.tile_columns - tiling_.column_shift;
+    if (start >= tiling_.columns) continue;  // the last panel may be narrower
+    following_.row = position_[panel_level_ + 1] * tiling_.tile_rows;
+    following_.rows = std::min(tiling_.tile_rows, rows_ - following_.row);
+    following_.column = std::max<int64_t>(start, 0);
+    following_.columns =
+        std::min(start + tiling_.tile_columns, tiling_.columns) - following_.column;
+    return true;
+  }
+  following_ = tile_;
+  return false;
 }
 
 void walk_tiles(const CellCopy& copy, const Tiling& tiling, FunctionRef<void(TileWalk&)> body) {

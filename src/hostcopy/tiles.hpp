@@ -61,6 +61,7 @@ struct Tiling {
   int64_t tile_rows = 1;
   int64_t tile_columns = 1;
   int64_t column_shift = 0;             // the first tile of each band has this many columns fewer
+  int64_t panel_tiles = 0;              // unless 0, all bands are walked over so many tiles first
   bool bands_before_last_axis = false;  // the last outer axis is walked within a band
 
   // Moves the axes of `outer` whose source stride is below `limit`, but not 0, to `rows`.
@@ -90,14 +91,15 @@ class TileWalk {
 
  private:
   bool advance_following();
+  bool advance_position();
   bool claim_batch();
 
   const CellCopy& copy_;
   const Tiling& tiling_;
   std::atomic<int64_t>& claimed_;
   int64_t rows_;
-  Axes grid_;  // the outer axes and the bands of rows, then the tiles of a band
-  size_t band_level_;
+  Axes grid_;  // the outer axes, the panels and the bands of rows, then a band's tiles in a panel
+  size_t panel_level_;
   SmallVector<int64_t, 8> position_;
   int64_t total_;
   int64_t left_in_batch_ = 0;

@@ -12,6 +12,9 @@ constexpr int64_t tile_bytes = 128 << 10;
 constexpr int64_t least_write_bytes = 256;
 constexpr int64_t least_read_bytes = 1024;
 constexpr int64_t longest_tile_side = 2048;
+// A tile uses a part of each source page. In a panel this narrow, the next band comes for the
+// rest while the pages' translations are still cached.
+constexpr int64_t tiles_in_a_panel = 8;
 
 // Turns the axis that reverses bytes, if there is one, back into elements of that many.
 int64_t take_swap_axis(CellCopy& copy) {
@@ -85,6 +88,7 @@ void size_tiles(Transposition& plan) {
   tiling.tile_columns = columns <= std::min(2 * width, longest_tile_side) ? columns : width;
   const int64_t height = std::min(tile_bytes / (tiling.tile_columns * cell), longest_tile_side);
   tiling.tile_rows = std::min(rows, round_up(even_part(rows, height), per_line));
+  tiling.panel_tiles = tiles_in_a_panel;
   if (tiling.tile_columns < columns && line_bytes % cell == 0) {
     tiling.column_shift = bytes_into_line(plan.copy.dst) / cell;
   }

@@ -125,6 +125,18 @@ TEST_P(HostCopy, TransposesCellsOfEverySize) {
   });
 }
 
+TEST_P(HostCopy, TransposesSeveralPanelsOfWhichTheLastIsNarrower) {
+  run([] {
+    CopyChecker checker(8);
+    constexpr int64_t rows = 300;
+    for (const int64_t columns : {1100, 2179, 3201}) {
+      const int64_t matrix = rows * columns * 4;
+      checker.check_both_stores(
+          {{{2, matrix, matrix}, {rows, columns * 4, 4}, {columns, 4, rows * 4}}, 4});
+    }
+  });
+}
+
 TEST_P(HostCopy, SpansPastFourGiB) {
   run([] {
     constexpr int64_t rows = 70;
