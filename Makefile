@@ -110,13 +110,15 @@ endef
 # Drivers are not built for the sanitizers, so they stay out.
 SANITIZED_RUN := USMEM_BACKENDS=builtin,test UBSAN_OPTIONS=print_stacktrace=1 \
   TSAN_OPTIONS=halt_on_error=1
+# Seconds after which a proof counts as hung. It grows with the length of a soak.
+HUNG_AFTER := $$((600 + 60 * $${USMEM_SOAK_SCALE:-0}))
 
 test-sanitized: $(VENV)/has-build
 	$(call sanitized,asan,address$(COMMA)undefined,-O0 -g1,test_proof test_runtime test_conformance)
 	for part in proof runtime conformance; do \
-	  $(SANITIZED_RUN) timeout 600 $(BUILD)-asan/tests/test_$$part --gtest_brief=1; done
+	  $(SANITIZED_RUN) timeout $(HUNG_AFTER) $(BUILD)-asan/tests/test_$$part --gtest_brief=1; done
 	$(call sanitized,tsan,thread,-O0 -g1,test_proof)
-	$(SANITIZED_RUN) timeout 600 $(BUILD)-tsan/tests/test_proof --gtest_brief=1 \
+	$(SANITIZED_RUN) timeout $(HUNG_AFTER) $(BUILD)-tsan/tests/test_proof --gtest_brief=1 \
 	  --gtest_filter='Threads.*'
 
 # Each step takes its length and seed from the two variables, and prints `count: PART: NUMBER UNIT`.
@@ -133,8 +135,8 @@ soak-fuzz: $(VENV)/has-build
 	$(SANITIZED_RUN) scripts/libfuzzer.sh $(BUILD)-fuzz/tests/usmem_fuzz $(SCALE)
 
 soak-python: $(READY) test-free-threaded
-	$(BIN)/python -m pytest -q -s --timeout 1800 tests/python/test_{fuzz,stress,hard_cases}.py
-	USMEM_BACKENDS=builtin $(FREE_THREADED)/venv/bin/python -m pytest -q -s --timeout 1800 \
+	$(BIN)/python -m pytest -q -s --timeout $(HUNG_AFTER) tests/python/test_{fuzz,stress,hard_cases}.py
+	USMEM_BACKENDS=builtin $(FREE_THREADED)/venv/bin/python -m pytest -q -s --timeout $(HUNG_AFTER) \
 	  tests/python/test_stress.py -k 'gil or threads_allocate'
 
 lint: lint-format lint-python lint-native
