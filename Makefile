@@ -71,7 +71,7 @@ test-native: $(READY)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --timeout 600
 ifdef SYCL_BUILD
 	ctest --test-dir $(SYCL_BUILD) --output-on-failure --no-tests=error --timeout 600
-	USMEM_BACKENDS=sycl OCL_ICD_VENDORS=$(SYCL_BUILD)/vendors LD_LIBRARY_PATH=$(SYCL_BUILD)/usmem_sycl \
+	USMEM_BACKENDS=sycl OCL_ICD_VENDORS=$(SYCL_BUILD)/vendors/ LD_LIBRARY_PATH=$(SYCL_BUILD)/usmem_sycl \
 	  timeout 600 $(BUILD)/tests/test_conformance --gtest_brief=1
 endif
 

@@ -5,6 +5,8 @@ function(usmem_test_on_opencl name)
     string(REPLACE _ ";" runtime_and_memory ${setup})
     add_test(NAME ${name}_${setup} COMMAND bash ${PROJECT_SOURCE_DIR}/tests/on_opencl.sh
       ${runtime_and_memory} "${Python_EXECUTABLE}" $<TARGET_FILE:${name}> ${ARGN})
-    set_tests_properties(${name}_${setup} PROPERTIES SKIP_RETURN_CODE 77)
+    # With no device, the filter matches nothing, which GoogleTest counts as a pass.
+    set_tests_properties(${name}_${setup} PROPERTIES SKIP_RETURN_CODE 77
+      FAIL_REGULAR_EXPRESSION "PASSED  . 0 tests")
   endforeach()
 endfunction()

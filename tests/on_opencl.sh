@@ -23,7 +23,8 @@ for library in "${candidates[@]}"; do
   vendors=$(mktemp -d)
   trap 'rm -rf "$vendors"' EXIT
   realpath "$library" >"$vendors/$runtime.icd"
-  env -u OCL_ICD_FILENAMES -u USMEM_DEVICE OCL_ICD_VENDORS="$vendors" USMEM_BACKENDS=builtin,opencl \
+  # The CUDA toolkit's loader needs the final slash.
+  env -u OCL_ICD_FILENAMES -u USMEM_DEVICE OCL_ICD_VENDORS="$vendors/" USMEM_BACKENDS=builtin,opencl \
     USMEM_OPENCL_MEMORY="$memory" USMEM_TEST_RUNTIME="$runtime" OCLGRIND_LOG="$vendors/log" "$@"
   # Oclgrind reports an access out of bounds, and carries on.
   if [[ -s $vendors/log ]]; then

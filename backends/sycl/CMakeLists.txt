@@ -70,6 +70,6 @@ if(USMEM_TESTS)
     # The wheel of Intel's CPU runtime does not register itself with the OpenCL loader.
     file(WRITE ${PROJECT_BINARY_DIR}/vendors/intel.icd ${root}/lib/libintelocl.so)
     set_tests_properties(test_sycl_table PROPERTIES
-      ENVIRONMENT OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors)
+      ENVIRONMENT OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/vendors/)
   endif()
 endif()

@@ -31,6 +31,12 @@ def opencl_devices():
     return found
 
 
+def pocl_version(device):
+    """The major version, or 0 for another runtime."""
+    is_pocl = device.sycl_platform.name == "Portable Computing Language"
+    return int(device.driver_version.partition(".")[0]) if is_pocl else 0
+
+
 def devices_with_kernels():
     return [device for device in usmem.get_devices() if device.has_aspect_online_compiler]
 
@@ -41,6 +47,7 @@ def queue_fixture(devices):
     @pytest.fixture(params=devices or [None], ids=lambda d: d.filter_string if d else "none")
     def queue(request):
         if request.param is None:
+            assert "USMEM_TEST_RUNTIME" not in os.environ, "the chosen runtime has no device"
             missing("there is no OpenCL device; install pocl-opencl-icd")
         made = usmem.Queue(request.param)
         yield made

@@ -8,7 +8,7 @@ import weakref
 
 import numpy as np
 import pytest
-from opencl_support import devices_with_kernels, queue_fixture
+from opencl_support import devices_with_kernels, pocl_version, queue_fixture
 
 import usmem
 from usmem import program
@@ -170,6 +170,8 @@ def test_local_memory(queue):
 
 def test_a_kernels_own_local_memory_counts(queue):
     only_opencl(queue)
+    if pocl_version(queue.device) in (5, 6):
+        pytest.skip("PoCL 5 and 6 report that no kernel has local memory")
     source = """kernel void both(global char* x, local char* given) {
       volatile local char own[BYTES];
       own[x[0]] = given[x[0]] = 7;
@@ -287,7 +289,14 @@ def test_a_program_describes_its_kernels(queue):
     assert axpy.work_group_size <= queue.device.max_work_group_size
     assert axpy.max_sub_group_size <= axpy.work_group_size
     assert axpy.compile_num_sub_groups == 0 <= axpy.private_mem_size
-    assert axpy.compile_sub_group_size <= axpy.work_group_size >= axpy.max_num_sub_groups
+    assert axpy.max_num_sub_groups <= axpy.work_group_size
+
+
+def test_a_kernel_gives_its_compiled_sub_group_size(queue):
+    if pocl_version(queue.device) >= 5:
+        pytest.skip("PoCL lists the extension from version 5, and refuses its query")
+    axpy = _built(queue.device).get_sycl_kernel("axpy")
+    assert 0 <= axpy.compile_sub_group_size <= axpy.work_group_size
 
 
 def test_a_build_error_carries_the_log(queue):

@@ -115,7 +115,7 @@ def test_broken_runtimes_hide_no_other(vendors, run_python):
     (vendors / "b_empty.icd").write_text("")
     (vendors / "c_not_opencl.icd").write_text("libm.so.6\n")
     (vendors / "d_not_a_library.icd").write_text(f"{vendors}/pocl.icd\n")
-    done = run_python(NOTES, OCL_ICD_VENDORS=str(vendors), USMEM_BACKENDS="opencl")
+    done = run_python(NOTES, OCL_ICD_VENDORS=f"{vendors}/", USMEM_BACKENDS="opencl")
     assert "['Portable Computing Language']" in done.stdout, done.stderr
     for words in ("libgone.so", "b_empty.icd", "c_not_opencl.icd", "d_not_a_library.icd"):
         assert words in done.stdout
@@ -127,7 +127,7 @@ def test_broken_runtimes_hide_no_other(vendors, run_python):
 )
 def test_memory_that_cannot_be_forced_is_explained(vendors, run_python, setting, words):
     done = run_python(
-        NOTES, OCL_ICD_VENDORS=str(vendors), USMEM_OPENCL_MEMORY=setting, USMEM_BACKENDS="opencl"
+        NOTES, OCL_ICD_VENDORS=f"{vendors}/", USMEM_OPENCL_MEMORY=setting, USMEM_BACKENDS="opencl"
     )
     if setting == "usm" and "[]" not in done.stdout.splitlines()[0]:
         pytest.skip("this PoCL has USM")
