@@ -1,17 +1,23 @@
 """Exchange with PyOpenCL, both ways and without copies."""
 
+import ctypes
 import gc
 import importlib.util
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from opencl_support import missing, opencl_devices, queue_fixture
+from opencl_support import missing, opencl_devices, pocl_version, queue_fixture
 
 import usmem
 
 queue = queue_fixture(opencl_devices())
 pytestmark = pytest.mark.filterwarnings("ignore:.*compiler output:UserWarning")
+
+# On PoCL 7, PyOpenCL's loader must start before any test makes a context.
+if importlib.util.find_spec("pyopencl") and any(pocl_version(d) >= 7 for d in opencl_devices()):
+    importlib.import_module("pyopencl").get_platforms()
 
 DOUBLE = "kernel void twice(global int* x) { x[get_global_id(0)] *= 2; }"
 
@@ -62,6 +68,33 @@ def test_adoption_gives_one_object_for_each_handle(cl, queue, theirs):
     assert ours.device == usmem.Device(theirs.device) == queue.device
     assert ours.to_pyopencl() == theirs and ours.context.to_pyopencl() == theirs.context
     assert usmem.Queue(queue.to_pyopencl()) == queue
+
+
+@pytest.mark.parametrize(
+    ("tag", "own_data", "platform_data", "refused"),
+    [
+        (b"OPENCL31", 0, 8, True),
+        (b"OPENCL31", 8, 8, False),
+        (b"OPENCL31", 0, 0, False),
+        (b"function", 0, 8, False),
+    ],
+)
+def test_an_object_that_would_crash_a_newer_loader_is_refused(
+    cl, monkeypatch, tag, own_data, platform_data, refused
+):
+    from usmem._pyopencl import _retain
+
+    words = ctypes.c_size_t * 2
+    table = words(int.from_bytes(tag, "big"))
+    ours, platform = (words(ctypes.addressof(table), data) for data in (own_data, platform_data))
+    listed = [SimpleNamespace(int_ptr=ctypes.addressof(platform))]
+    monkeypatch.setattr(cl, "get_platforms", lambda: listed)
+    theirs, handle = SimpleNamespace(from_int_ptr=hex), ctypes.addressof(ours)
+    if refused:
+        with pytest.raises(usmem.UnsupportedError, match="get_platforms"):
+            _retain(theirs, handle)
+    else:
+        assert _retain(theirs, handle) == hex(handle)
 
 
 def test_adoption_takes_and_returns_one_reference(cl, theirs):
