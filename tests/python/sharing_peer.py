@@ -6,10 +6,10 @@ import subprocess
 import sys
 
 _LOOP = """
-import sys, numpy as np, usmem
+import ast, sys, numpy as np, usmem
 for line in sys.stdin:
     try:
-        *statements, last = line.strip().split("; ")
+        *statements, last = map(ast.unparse, ast.parse(line.strip()).body)
         for statement in statements:
             exec(statement)
         print(repr((True, eval(last))), flush=True)
