@@ -70,6 +70,22 @@ class Interface:
         self.__cuda_array_interface__ = {**plain, **keys}
 
 
+# First, because it counts frees, and some of the other tests' arrive late, from the background.
+def test_a_profile_finds_the_line_behind_pytorch():
+    # ctypes releases the GIL around a call, as PyTorch does around an operation.
+    module = c.CDLL(usmem._usmem.__file__)
+    module.usmem_torch_allocate.restype = c.c_void_p
+    size = c.c_size_t(3000)
+    with usmem.profile() as profile:
+        pointer = c.c_void_p(module.usmem_torch_allocate(size, 0, None))
+    with usmem.profile() as freeing:
+        module.usmem_torch_free(pointer, size, 0, None)
+    (row,) = profile.report["memory"]["never_freed"]
+    assert (row["bytes"], row["memory"]) == (3000, "cuda:gpu:0 device")
+    assert row["site"]["function"] == "test_a_profile_finds_the_line_behind_pytorch"
+    assert freeing.report["frees"] == {"bytes": 3000, "count": 1}
+
+
 @pytest.mark.parametrize(
     ("usm_type", "own", "plain"),
     [("device", (2, 1), (2, 1)), ("shared", (13, 0), (2, 1)), ("host", (3, 0), (1, 0))],
@@ -227,18 +243,3 @@ def test_arrow_carries_an_event_both_ways(held):
     fields = {name: getattr(column, name) for name in ("buffers", "device_type", "sync_event")}
     assert np.array_equal(usmem.asnumpy(ArrowProducer(VALUES, **fields)), VALUES)
     assert driver.cuEventQuery(event) == 0
-
-
-def test_a_profile_finds_the_line_behind_pytorch():
-    # ctypes releases the GIL around a call, as PyTorch does around an operation.
-    module = c.CDLL(usmem._usmem.__file__)
-    module.usmem_torch_allocate.restype = c.c_void_p
-    size = c.c_size_t(3000)
-    with usmem.profile() as profile:
-        pointer = c.c_void_p(module.usmem_torch_allocate(size, 0, None))
-    with usmem.profile() as freeing:
-        module.usmem_torch_free(pointer, size, 0, None)
-    (row,) = profile.report["memory"]["never_freed"]
-    assert (row["bytes"], row["memory"]) == (3000, "cuda:gpu:0 device")
-    assert row["site"]["function"] == "test_a_profile_finds_the_line_behind_pytorch"
-    assert freeing.report["frees"] == {"bytes": 3000, "count": 1}
