@@ -11,7 +11,6 @@
 
 namespace usm::hostcopy {
 
-inline int64_t round_up(int64_t value, int64_t unit) { return divide_up(value, unit) * unit; }
 // The length of the fewest equal parts of `total` that are no longer than `most`.
 inline int64_t even_part(int64_t total, int64_t most) {
   return divide_up(total, divide_up(total, most));

@@ -7,6 +7,7 @@
 namespace usm {
 
 inline int64_t divide_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+inline int64_t round_up(int64_t value, int64_t unit) { return divide_up(value, unit) * unit; }
 
 inline int64_t count_of(const Axes& axes) {
   int64_t count = 1;

@@ -11,6 +11,7 @@
 #include "base/prefault.hpp"
 #include "base/workers.hpp"
 #include "hostcopy/host_copy.hpp"
+#include "layout/axes.hpp"
 
 namespace usm {
 namespace {
@@ -41,13 +42,9 @@ void copy_on_host(const CopyPlan& plan, char* dst, const char* src) {
 
 // Zero if the destination has gaps.
 int64_t dense_destination_bytes(const CopyShape& shape) {
-  int64_t bytes = shape.itemsize;
-  int64_t span = shape.itemsize;
-  for (const Axis& axis : shape.axes) {
-    bytes *= axis.extent;
-    span += (axis.extent - 1) * axis.dst_stride;
-  }
-  return bytes == span ? bytes : 0;
+  const int64_t bytes = count_of(shape.axes) * shape.itemsize;
+  const Extent reach = reach_of(shape.axes, &Axis::dst_stride, shape.itemsize);
+  return reach.begin == 0 && reach.end == bytes ? bytes : 0;
 }
 
 class Pipeline {

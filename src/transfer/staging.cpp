@@ -1,6 +1,7 @@
 #include "transfer/staging.hpp"
 
 #include "core/discovery.hpp"
+#include "layout/axes.hpp"
 #include "transfer/copy.hpp"
 #include "transfer/copy_kernels.hpp"
 #include "transfer/rows.hpp"
@@ -25,7 +26,7 @@ Lane::~Lane() {
 
 void Lane::claim(int buffer, int64_t bytes) {
   constexpr int64_t page = 4096;
-  const int64_t next = (windows_[buffer].end + page - 1) / page * page;
+  const int64_t next = round_up(windows_[buffer].end, page);
   const int64_t start = next + bytes <= lane_buffer_bytes ? next : 0;
   windows_[buffer] = {start, start + bytes};
 }
