@@ -20,7 +20,7 @@ cl_mem mem(const Address& address) { return static_cast<cl_mem>(address.base); }
 // Whether the host may dereference the address.
 bool is_on_host(const Device& device, const Address& address) {
   if (is_buffer(address)) return false;
-  return address.kind != USMEM_KIND_DEVICE || (device.is_processor && !device.maps_host_memory());
+  return address.kind != USMEM_KIND_DEVICE || device.has_only_host_memory();
 }
 
 // A device pointer cannot be the host side of a buffer command, so it is named as a buffer too.

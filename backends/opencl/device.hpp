@@ -30,6 +30,7 @@ struct Device {
   bool has_kind(usmem_kind kind) const;
   // Without fine-grain sharing, host memory is a mapped buffer, which kernels cannot address.
   bool maps_host_memory() const { return model >= MemoryModel::coarse_svm; }
+  bool has_only_host_memory() const { return is_processor && !maps_host_memory(); }
   size_t allocation_alignment() const;
   // USM's CL_DEVICE_*_MEM_CAPABILITIES_INTEL; 0 in the other models.
   cl_ulong usm_capabilities(cl_uint which) const;

@@ -117,6 +117,7 @@ std::optional<int64_t> capability(const Device& device, std::string_view key) {
   if (key == "parent_device" && device.parent != nullptr) return be::handle_number(device.parent);
   if (key == "has_pointers") return device.model != MemoryModel::buffer;
   if (key == "allocation_alignment") return static_cast<int64_t>(device.allocation_alignment());
+  if (key == "has_only_host_memory") return device.has_only_host_memory();
   if (key == "wants_staging") return device.is_discrete;
   if (key == "kernels_copy_host_memory") return device.maps_host_memory();
   if (key == "dlpack_device") return dlpack_opencl;

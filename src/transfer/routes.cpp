@@ -150,7 +150,10 @@ bool driver_takes_run(int64_t size, const Operand& dst, const Operand& src,
 
 // On a processor behind a driver, our own threads copy sooner and faster than the driver's.
 bool is_within_host_reach(const Operand& operand) {
-  return operand.is_on_host() || operand.memory->allocation->device().traits().has_only_host_memory;
+  if (operand.is_on_host()) return true;
+  // Another library's buffer has no pointer, even where our own memory has.
+  return operand.address.pointer != nullptr &&
+         operand.memory->allocation->device().traits().has_only_host_memory;
 }
 
 Event copy_on_queue(const CopyShape& shape, const CopyPlan& plan, const Operand& dst,

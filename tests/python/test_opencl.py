@@ -30,14 +30,30 @@ def test_any_byte_over_any_length(queue, size):
     assert memory.tobytes() == b"\1" * 3 + b"\xa7" * size + b"\1" * 3
 
 
-def test_layouts_change_on_the_device(queue):
+@pytest.mark.parametrize("copy", [usmem.copy, usmem.copy_async], ids=["waited", "queued"])
+def test_layouts_change_on_the_device(queue, copy):
     host = np.arange(6 * 35, dtype="i2").reshape(6, 35)
     x = usmem.asarray(host, queue=queue)
-    fortran = x[1:, 2:].copy("F")
-    assert fortran.flags.f_contiguous
+    fortran = usmem.zeros((33, 5), "i2", queue=queue).T
+    copy(fortran, x[1:, 2:])
     np.testing.assert_array_equal(usmem.asnumpy(fortran), host[1:, 2:])
-    usmem.copy(x[1:], x[0, ::-1])
+    copy(x[1:], x[0, ::-1])
     np.testing.assert_array_equal(usmem.asnumpy(x)[1:], np.tile(host[0, ::-1], (5, 1)))
+
+
+def test_a_processor_with_pointers_needs_no_kernel_for_a_waited_copy(queue, tmp_path, monkeypatch):
+    device = queue.device
+    if not (device.is_cpu and device.has_aspect_usm_shared_allocations):
+        pytest.skip("the host cannot address this device's memory")
+    monkeypatch.setenv("USMEM_CACHE_DIR", str(tmp_path))
+    fresh = usmem.Queue(usmem.Context([device]), device)
+    host = np.arange(30 * 70, dtype="i4").reshape(30, 70)
+    x = usmem.asarray(host, queue=fresh)
+    for copy, builds in ((usmem.copy, False), (usmem.copy_async, True)):
+        y = usmem.zeros((70, 30), "i4", queue=fresh)
+        copy(y, x.T)
+        np.testing.assert_array_equal(usmem.asnumpy(y), host.T)
+        assert any(tmp_path.iterdir()) == builds
 
 
 class Capsuled:

@@ -86,7 +86,7 @@ def _transpose(bench: Bench, queue: usmem.Queue) -> None:
     with bench.row(case.name) as row:
         arena = Arena.holding(bench, queue, [case])
         arena.measure(row, case)
-        # A CPU device runs a kernel that is tuned for a GPU's caches.
+        # The target is for the kernel, which a CPU device seldom uses.
         row.faster_than(arena.ceiling, at_least=0.7 if is_gpu else None)
 
 
