@@ -203,12 +203,12 @@ def test_pinning_takes_about_what_was_asked():
     need_free(host_bytes=16 * GIB)
     run_script("""
         import usmem
-        from cuda_tools import GIB, meminfo
+        from cuda_tools import GIB, resident_bytes
         usmem.zeros(1, usm_type="host", queue="cuda")
-        size, before = int(8.1 * GIB), meminfo("MemAvailable")
+        size, before = int(8.1 * GIB), resident_bytes()
         memory = usmem.memory.MemoryUSMHost(size, queue="cuda")
         assert size <= usmem.pool("cuda", "host").stats().reserved < 1.01 * size
-        assert before - meminfo("MemAvailable") < 1.5 * size  # a power of two would be 1.98
+        assert 0.9 < (resident_bytes() - before) / size < 1.5  # a power of two would be 1.98
         memory[size - 3 :].memset(9)
         assert memoryview(memory)[-1] == 9
     """)
