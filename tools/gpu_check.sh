@@ -3,7 +3,7 @@
 #
 #   tools/gpu_check.sh LOG_FOLDER [STAGE ...]
 #
-# Stages: build ctest gpu python interop (the default), and doctor bench.
+# Stages: build ctest gpu python interop package (the default), and doctor bench.
 # Stages after the build run in the order given; join them with + (ctest+gpu) to run them at once.
 # Environment: PYTHON, BUILD_DIR, STAGE_TIMEOUT (seconds), CTEST_ARGS, PYTEST_ARGS, BENCH_ARGS.
 set -u
@@ -14,12 +14,12 @@ if [ $# -lt 1 ]; then
 fi
 mkdir -p "$1" && logs=$(realpath "$1") || exit 2
 shift
-[ $# -gt 0 ] || set -- build ctest gpu python interop
+[ $# -gt 0 ] || set -- build ctest gpu python interop package
 cd "$(dirname "$0")/.." || exit 2
 
 python=${PYTHON:-$(command -v python3)}
 build=$(realpath -m "${BUILD_DIR:-build/gpu}")
-export PYTHONPATH=$build/python${PYTHONPATH:+:$PYTHONPATH}
+prefix=$build/prefix
 export USMEM_BUILD_DIR=$build PYTHONUNBUFFERED=1 XLA_PYTHON_CLIENT_PREALLOCATE=false
 read -ra ctest_args <<<"${CTEST_ARGS:-}"
 read -ra pytest_args <<<"${PYTEST_ARGS:-}"
@@ -33,15 +33,25 @@ limited() {
   timeout --kill-after=5 "$seconds" "$@"
 }
 
+# The layout under a prefix differs between distributions.
+use_installed() {
+  local site command
+  site=$(find "$prefix" -name 'usmem-*.dist-info' -printf %h -quit)
+  command=$(find "$prefix" -path '*/bin/usmem' -printf %h -quit)
+  [ -n "$site" ] || { echo "usmem is not in $prefix; run the build stage first" && return 1; }
+  export PYTHONPATH=$site${PYTHONPATH:+:$PYTHONPATH} PATH=$command:$PATH
+}
+
 run_stage() {
+  [ "$1" = build ] || use_installed || return
   case $1 in
     build)
-      limited 60 cmake -S . -B "$build" -G Ninja -DUSMEM_TESTS=ON -DUSMEM_PYTHON=ON \
-        -DPython_EXECUTABLE="$python" && limited 300 ninja -C "$build" -k 0 ;;
+      limited 360 "$python" -m pip install --no-build-isolation --no-deps --no-index \
+        --ignore-installed --prefix "$prefix" -Cbuild-dir="$build" -Ccmake.define.USMEM_TESTS=ON . ;;
     ctest)
-      limited 180 ctest --test-dir "$build" -j "$(nproc)" --output-on-failure "${ctest_args[@]}" ;;
-    gpu | python | interop)
-      limited 240 "$python" -m pytest "tests/$1" -q -rfEs --tb=short --durations=8 \
+      limited 300 ctest --test-dir "$build" -j "$(nproc)" --output-on-failure "${ctest_args[@]}" ;;
+    gpu | python | interop | package)
+      limited 300 "$python" -m pytest "tests/$1" -q -rfEs --tb=short --durations=8 \
         -p no:cacheprovider "${pytest_args[@]}" ;;
     doctor)
       limited 60 "$python" -m usmem doctor ;;
@@ -69,7 +79,7 @@ log_stage() {
 
 for stage in ${*//+/ }; do
   case $stage in
-    build | ctest | gpu | python | interop | doctor | bench) ;;
+    build | ctest | gpu | python | interop | package | doctor | bench) ;;
     *) echo "there is no stage '$stage'; run $0 without arguments for the list" >&2 && exit 2 ;;
   esac
 done

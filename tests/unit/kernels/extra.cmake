@@ -1,3 +1,14 @@
+# Each variant is compiled for each device, which takes minutes; `ctest -j` shares that out.
+set(shard_count 6)
+set_tests_properties(test_kernels PROPERTIES
+  ENVIRONMENT "GTEST_TOTAL_SHARDS=${shard_count};GTEST_SHARD_INDEX=0")
+math(EXPR last_shard "${shard_count} - 1")
+foreach(shard RANGE 1 ${last_shard})
+  add_test(NAME test_kernels_${shard} COMMAND test_kernels)
+  set_tests_properties(test_kernels_${shard} PROPERTIES
+    ENVIRONMENT "GTEST_TOTAL_SHARDS=${shard_count};GTEST_SHARD_INDEX=${shard}")
+endforeach()
+
 # Oclgrind reports a race or a stray access on stderr, and leaves the exit status alone.
 find_file(USMEM_OCLGRIND_ICD liboclgrind-rt-icd.so PATHS /usr/lib /usr/local/lib PATH_SUFFIXES oclgrind)
 if(USMEM_OCLGRIND_ICD)
