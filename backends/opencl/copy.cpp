@@ -220,8 +220,10 @@ void enqueue_rows(Queue& queue, const Address& dst, size_t dst_pitch, const Addr
   }
 }
 
-void enqueue_fill(Queue& queue, const Address& dst, uint8_t value, size_t size) {
-  if (is_host_only(*queue.device, dst)) return fill_through_relay(queue, dst, value, size);
+void enqueue_fill(Queue& queue, const Address& start, uint8_t value, size_t size) {
+  if (is_host_only(*queue.device, start)) return fill_through_relay(queue, start, value, size);
+  // After one SVM fill, NVIDIA's runtime never frees the context or its threads.
+  const Address dst = queue.device->maps_host_memory() ? as_buffer(start) : start;
   if (is_buffer(dst) && dst.offset + size > offset_limit) {
     const size_t near = offset_limit - std::min(offset_limit, dst.offset);
     fill_through_relay(queue, be::advance(dst, static_cast<int64_t>(near)), value, size - near);
@@ -237,8 +239,8 @@ void enqueue_fill(Queue& queue, const Address& dst, uint8_t value, size_t size) 
     });
   }
   // A GPU fills by words faster, which needs an aligned start and length.
-  const size_t start = is_buffer(dst) ? dst.offset : reinterpret_cast<uintptr_t>(dst.pointer);
-  const size_t head = -start % word;
+  const size_t position = is_buffer(dst) ? dst.offset : reinterpret_cast<uintptr_t>(dst.pointer);
+  const size_t head = -position % word;
   const size_t body = (size - head) / word * word;
   fill_command(queue, dst, value, 1, head);
   in_chunks(body, longest, [&](int64_t at, size_t length) {

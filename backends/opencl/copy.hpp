@@ -10,7 +10,7 @@ namespace usm::opencl {
 void enqueue_copy(Queue& queue, const Address& dst, const Address& src, size_t size);
 void enqueue_rows(Queue& queue, const Address& dst, size_t dst_pitch, const Address& src,
                   size_t src_pitch, size_t width, size_t rows);
-void enqueue_fill(Queue& queue, const Address& dst, uint8_t value, size_t size);
+void enqueue_fill(Queue& queue, const Address& start, uint8_t value, size_t size);
 
 void copy_and_wait(Queue& queue, const Address& dst, const Address& src, size_t size);
 
