@@ -37,6 +37,7 @@ MemoryModel choose_model(Device& device, const std::string& forced) {
       api.clSetKernelExecInfo && bind_usm(device.platform, device.usm)) {
     return MemoryModel::usm;
   }
+  if (forced.empty() && device.has_unsafe_svm) return MemoryModel::buffer;
   if (allows("svm") && (device.svm_capabilities & DEVICE_SVM_FINE_GRAIN_BUFFER) != 0) {
     return MemoryModel::fine_svm;
   }
@@ -74,13 +75,15 @@ std::unique_ptr<Device> inspect(cl_device_id id, const std::string& forced) {
   const bool is_cpu = (type & DEVICE_TYPE_CPU) != 0;
   const bool is_unified = info.get<cl_uint>(id, DEVICE_HOST_UNIFIED_MEMORY) != 0;
   device->type = type_name(type);
-  device->is_simulator = api.clGetPlatformInfo.text(device->platform, PLATFORM_NAME) == "Oclgrind";
+  const std::string platform = api.clGetPlatformInfo.text(device->platform, PLATFORM_NAME);
+  device->is_simulator = platform == "Oclgrind";
   device->is_processor = is_cpu && is_unified && !device->is_simulator;
   device->buffer_alignment = std::max(info.get<cl_uint>(id, DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1U);
   device->max_allocation = info.get<cl_ulong>(id, DEVICE_MAX_MEM_ALLOC_SIZE);
   if (version >= 200 && api.clSVMAlloc) {
     device->svm_capabilities = info.get<cl_ulong>(id, DEVICE_SVM_CAPABILITIES);
   }
+  device->has_unsafe_svm = platform == "NVIDIA CUDA";
   device->model = choose_model(*device, forced);
   // Forced on a processor, coarse-grain SVM stands in for NVIDIA's, staging included.
   device->is_discrete = (!is_cpu && !is_unified) || forced == "coarse";
@@ -108,6 +111,11 @@ void add_devices(cl_platform_id platform, Inventory& inventory) {
       // Two ICD files may name one library.
       if (std::count(inventory.roots.begin(), inventory.roots.end(), device) == 0) {
         inventory.roots.push_back(device);
+      }
+      if (device->has_unsafe_svm && device->model != MemoryModel::buffer) {
+        inventory.notes.push_back(
+            concat("freeing SVM on '", device->name,
+                   "' can destroy another thread's host memory; unset USMEM_OPENCL_MEMORY"));
       }
     } catch (const Error& error) {
       inventory.notes.push_back(concat("a device of '", name, "' is left out: ", error.what()));

@@ -24,6 +24,8 @@ struct Device {
   bool is_simulator = false;
   bool is_processor = false;  // the host's own, so all of its memory is host memory
   bool is_discrete = false;
+  // clSVMFree unmaps a range and then maps over it, whatever another thread put there meanwhile.
+  bool has_unsafe_svm = false;
   size_t buffer_alignment = 0;  // of a sub-buffer's origin, in bytes
   size_t max_allocation = 0;
 

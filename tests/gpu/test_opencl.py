@@ -11,8 +11,9 @@ from opencl_support import TESTS
 LIBRARY = "libnvidia-opencl.so.1"
 
 
-@pytest.fixture(params=["svm", "buffer"])
-def run_on_nvidia(request, tmp_path):
+@pytest.fixture
+def run_on_nvidia(tmp_path):
+    """With the default memory. Run this file with USMEM_OPENCL_MEMORY=svm to try the other."""
     try:
         ctypes.CDLL(LIBRARY)
     except OSError:
@@ -20,12 +21,11 @@ def run_on_nvidia(request, tmp_path):
     variables = {
         "OCL_ICD_FILENAMES": LIBRARY,
         "OCL_ICD_VENDORS": str(tmp_path),
-        "USMEM_OPENCL_MEMORY": request.param,
         "USMEM_TEST_RUNTIME": "nvidia",
     }
 
-    def run(backends, *command):
-        environment = {**os.environ, **variables, "USMEM_BACKENDS": backends}
+    def run(backends, *command, **more):
+        environment = {**os.environ, **variables, "USMEM_BACKENDS": backends, **more}
         done = subprocess.run(
             command, env=environment, capture_output=True, text=True, timeout=300, check=False
         )
@@ -56,13 +56,73 @@ huge[3 : 2**32 + 510].memset(0xA7)
 assert huge[:5].tobytes() == b"\\1\\1\\1\\xa7\\xa7"
 assert huge[2**32 + 508 : 2**32 + 512].tobytes() == b"\\xa7\\xa7\\1\\1"
 assert huge[2**31 - 2 : 2**31 + 6].tobytes() == b"\\xa7" * 8
-print(opencl.device._query("memory_model"))
+"""
+
+DROPPED_CONTEXTS = """
+import os, time, usmem
+
+def thread_count():
+    return len(os.listdir("/proc/self/task"))
+
+def fill_in_new_context():
+    queue = usmem.Queue(usmem.Context([device]), device)
+    usmem.memory.MemoryUSMDevice(1 << 20, queue=queue).memset(1)
+
+device = usmem.Device("opencl:gpu")
+fill_in_new_context()
+before = thread_count()
+for _ in range(4):
+    fill_in_new_context()
+deadline = time.monotonic() + 30
+while thread_count() > before + 1 and time.monotonic() < deadline:
+    time.sleep(0.05)
+assert thread_count() <= before + 1, (before, thread_count())
+"""
+
+FREES_BESIDE_MAPPINGS = """
+import collections, concurrent.futures, mmap, usmem
+
+def allocate_and_free():
+    queue = usmem.Queue("opencl:gpu")
+    for _ in range(30):
+        usmem.memory.MemoryUSMDevice(64 << 20, queue=queue).memset(1)
+        assert usmem.pool(queue).trim() > 0
+
+with concurrent.futures.ThreadPoolExecutor(1) as threads:
+    frees, recent = threads.submit(allocate_and_free), collections.deque(maxlen=64)
+    while not frees.done():
+        recent.append(mmap.mmap(-1, 48 << 20, flags=mmap.MAP_PRIVATE))
+        recent[-1][0] = 7
+        assert recent[0][0] == 7
+    frees.result()
+"""
+
+MODEL_AND_NOTES = """
+import usmem.cli
+print(usmem.Device("opencl:gpu")._query("memory_model"))
+usmem.cli.main(["doctor", "--json"])
 """
 
 
+@pytest.mark.parametrize(("setting", "model"), [("", "buffer"), ("svm", "coarse-grain svm")])
+def test_svm_is_used_only_if_forced_and_then_with_a_warning(run_on_nvidia, setting, model):
+    output = run_on_nvidia(
+        "builtin,opencl", sys.executable, "-c", MODEL_AND_NOTES, USMEM_OPENCL_MEMORY=setting
+    )
+    assert output.splitlines()[0] == model
+    assert ("can destroy" in output) == (setting == "svm")
+
+
+def test_freeing_leaves_the_host_memory_of_other_threads_alone(run_on_nvidia):
+    run_on_nvidia("builtin,opencl", sys.executable, "-c", FREES_BESIDE_MAPPINGS)
+
+
+def test_a_dropped_context_leaves_no_threads(run_on_nvidia):
+    run_on_nvidia("builtin,opencl", sys.executable, "-c", DROPPED_CONTEXTS)
+
+
 def test_copies_between_cuda_and_opencl(run_on_nvidia):
-    model = run_on_nvidia("builtin,cuda,opencl", sys.executable, "-c", ACROSS)
-    assert model.strip() in ("coarse-grain svm", "buffer")
+    run_on_nvidia("builtin,cuda,opencl", sys.executable, "-c", ACROSS)
 
 
 def test_kernels_and_exchange(run_on_nvidia):
