@@ -35,15 +35,19 @@ def need_room(device, size):
 
 def test_dropping_memory_under_long_work_returns_before_the_work_ends(device):
     queue, other = own_queues(device, 2)
-    # The work grows until it outlasts the submitting, however fast the device.
-    for count in (8, 32, 128, 512):
-        memory, result = (MemoryUSMDevice(32 * MIB, queue=queue) for _ in range(2))
+    result = MemoryUSMDevice(32 * MIB, queue=queue)
+    # The work grows until it outlasts the submitting. On a fast device that takes larger fills,
+    # since it finishes a small one before the next is queued.
+    for size, count in ((32 * MIB, 8), (32 * MIB, 64), (512 * MIB, 64), (GIB, 512)):
+        need_room(device, 2 * size)
+        result.memset(0)
+        memory = MemoryUSMDevice(size, queue=queue)
         for _ in range(count):
             queue.memset_async(memory, 7)
-        done = queue.memcpy_async(result, memory, memory.nbytes)
+        done = queue.memcpy_async(result, memory, result.nbytes)
         del memory
         returned_first = not done.is_complete
-        MemoryUSMDevice(result.nbytes, queue=other).memset(9)
+        MemoryUSMDevice(size, queue=other).memset(9)
         assert (result.copy_to_host() == 7).all()
         if returned_first:
             return
