@@ -38,7 +38,8 @@ typedef Element Unit;
 #define LOW_BITS(address, alignment) ((u32)(size_t)(address) & ((alignment)-1))
 
 #define COPY_KERNEL(Parameters) \
-  KERNEL usmem_copy(GLOBAL u8* RESTRICT dst, const GLOBAL u8* RESTRICT src, const Parameters p)
+  KERNEL usmem_copy(GLOBAL u8* RESTRICT dst, const GLOBAL u8* RESTRICT src, \
+                    const Parameters p GRID_PARAMETER)
 
 typedef struct {
   Offset dst;

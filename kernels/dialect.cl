@@ -14,7 +14,6 @@ typedef long i64;
 #define LOCAL_ARRAY __local
 #define RESTRICT restrict
 #define THREAD ((u32)get_local_id(0))
-#define GROUP ((u32)get_group_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define HIGH_PRODUCT(a, b) mul_hi(a, b)
 #define JOIN_HALVES(low, high) upsample((u16)(high), (u16)(low))
@@ -28,11 +27,21 @@ typedef long i64;
 #define LOCAL_ARRAY __shared__
 #define RESTRICT __restrict__
 #define THREAD threadIdx.x
-#define GROUP blockIdx.x
 #define BARRIER() __syncthreads()
 #define HIGH_PRODUCT(a, b) __umulhi(a, b)
 #define JOIN_HALVES(low, high) __byte_perm(low, high, 0x5410)
 #define WORD_ACROSS(low, high, bytes) __funnelshift_r(low, high, (bytes)*8)
+#endif
+
+#if defined(FIXED_GRID_WIDTH)
+#define GRID_PARAMETER , const u32 first_group
+#define GROUP (first_group + (u32)(get_group_id(2) * THREADS + get_group_id(1)))
+#elif defined(__OPENCL_VERSION__)
+#define GRID_PARAMETER
+#define GROUP ((u32)get_group_id(0))
+#else
+#define GRID_PARAMETER
+#define GROUP blockIdx.x
 #endif
 
 // Indices into register arrays must be constants.

@@ -84,6 +84,7 @@ std::unique_ptr<Device> inspect(cl_device_id id, const std::string& forced) {
     device->svm_capabilities = info.get<cl_ulong>(id, DEVICE_SVM_CAPABILITIES);
   }
   device->has_unsafe_svm = platform == "NVIDIA CUDA";
+  device->wants_fixed_grid_width = platform == "Portable Computing Language";
   device->model = choose_model(*device, forced);
   // Forced on a processor, coarse-grain SVM stands in for NVIDIA's, staging included.
   device->is_discrete = (!is_cpu && !is_unified) || forced == "coarse";

@@ -26,6 +26,8 @@ struct Device {
   bool is_discrete = false;
   // clSVMFree unmaps a range and then maps over it, whatever another thread put there meanwhile.
   bool has_unsafe_svm = false;
+  // PoCL can abort when one kernel runs over grids of different widths at once.
+  bool wants_fixed_grid_width = false;
   size_t buffer_alignment = 0;  // of a sub-buffer's origin, in bytes
   size_t max_allocation = 0;
 

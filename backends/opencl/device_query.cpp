@@ -119,6 +119,7 @@ std::optional<int64_t> capability(const Device& device, std::string_view key) {
   if (key == "allocation_alignment") return static_cast<int64_t>(device.allocation_alignment());
   if (key == "has_only_host_memory") return device.has_only_host_memory();
   if (key == "wants_staging") return device.is_discrete;
+  if (key == "wants_fixed_grid_width") return device.wants_fixed_grid_width;
   if (key == "kernels_copy_host_memory") return device.maps_host_memory();
   if (key == "dlpack_device") return dlpack_opencl;
   if (key == "dlpack_shared" || key == "dlpack_host") return dlpack_cpu;

@@ -50,6 +50,7 @@ enum {
  *               "shares_default_queue"  other libraries submit to the default queue by default
  *               "guards_shared_size"    shared memory beyond "free_memory" must be refused
  *               "kernel_dialect"        "cuda" or "opencl"; unanswered without a compiler
+ *               "wants_fixed_grid_width" a kernel's launches must agree in their longest axis
  *               "compiler_id"           text that changes when built programs go out of date
  *               "shares_device", "shares_shared", "shares_host": allocate_shareable takes it
  *               "sharing_id"            text that names the device alike in every process

@@ -49,6 +49,7 @@ struct CopyKernels::State {
 
   // Written under the lock, before `probed` is set.
   bool has_compiler = false;
+  bool wants_fixed_grid_width = false;
   std::string why_no_compiler;
   std::optional<std::string> compiler_id;
   KernelLimits limits;
@@ -74,6 +75,7 @@ struct CopyKernels::State {
       const int64_t threads = std::max<int64_t>(limit("max_work_group_size").value_or(1), 1);
       limits.threads = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(threads)));
       limits.local_bytes = limit("local_mem_size").value_or(0);
+      wants_fixed_grid_width = limit("wants_fixed_grid_width").value_or(0) != 0;
     }
     probed.store(true, std::memory_order_release);
   }
@@ -96,7 +98,8 @@ struct CopyKernels::State {
   }
 
   OwnedHandle load_or_compile(const KernelVariant& variant) const {
-    const std::string source = kernel_source(variant);
+    const std::string source =
+        concat(wants_fixed_grid_width ? "#define FIXED_GRID_WIDTH\n" : "", kernel_source(variant));
     if (!compiler_id) return open_kernel(build(USMEM_BE_SOURCE, source));
     const KernelCache cache(kernel_cache_directory());
     const std::string key = concat(backend.name(), '\n', *compiler_id, '\n', source);
@@ -127,6 +130,32 @@ struct CopyKernels::State {
     newest.store(kernels.get(), std::memory_order_release);
     return kernels->kernel.get();
   }
+
+  void submit(Handle queue, const KernelLaunch& launch, const usmem_be_argument& dst,
+              const usmem_be_argument& src) {
+    const size_t threads = launch.variant.threads;
+    Handle kernel = kernel_for(launch.variant);
+    uint32_t first_group = 0;
+    const usmem_be_argument arguments[] = {
+        dst,
+        src,
+        {USMEM_BE_ARG_VALUE, launch.parameter_bytes, &launch.parameters},
+        {USMEM_BE_ARG_VALUE, sizeof first_group, &first_group}};
+    if (!wants_fixed_grid_width) {
+      const usmem_be_range range{1, {launch.groups * threads, 1, 1}, {threads, 1, 1}};
+      backend.call(&usmem_backend::launch, queue, kernel, &range, arguments,
+                   std::size(arguments) - 1);
+      return;
+    }
+    // Groups are stacked along the other two axes, neither longer than one group is wide.
+    while (const size_t left = launch.groups - first_group) {
+      const size_t rows = std::min(left, threads);
+      const size_t layers = std::min(left / rows, threads);
+      const usmem_be_range range{3, {threads, rows, layers}, {threads, 1, 1}};
+      backend.call(&usmem_backend::launch, queue, kernel, &range, arguments, std::size(arguments));
+      first_group += static_cast<uint32_t>(rows * layers);
+    }
+  }
 };
 
 CopyKernels::CopyKernels(const Backend& backend, Handle context, Handle device)
@@ -153,14 +182,7 @@ void CopyKernels::launch(Handle queue, const CopyShape& shape, const Address& ds
   to.memory.offset += plan.dst_offset;
   from.memory.offset += plan.src_offset;
   for_each_launch(plan, to.memory, from.memory, state_->limits, [&](const KernelLaunch& launch) {
-    const size_t threads = launch.variant.threads;
-    const usmem_be_range range{1, {launch.groups * threads, 1, 1}, {threads, 1, 1}};
-    const usmem_be_argument arguments[] = {
-        to.argument,
-        from.argument,
-        {USMEM_BE_ARG_VALUE, launch.parameter_bytes, &launch.parameters}};
-    state_->backend.call(&usmem_backend::launch, queue, state_->kernel_for(launch.variant), &range,
-                         arguments, std::size(arguments));
+    state_->submit(queue, launch, to.argument, from.argument);
   });
 }
 

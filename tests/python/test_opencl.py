@@ -56,6 +56,24 @@ def test_a_processor_with_pointers_needs_no_kernel_for_a_waited_copy(queue, tmp_
         assert any(tmp_path.iterdir()) == builds
 
 
+def test_one_copy_kernel_runs_at_several_sizes_at_once(queue, run_python):
+    if queue.device.has_aspect_emulated:
+        pytest.skip("Oclgrind runs one kernel at a time")
+    script = f"""
+        import numpy as np, usmem
+        host = np.arange(20000 * 101, dtype="i4").reshape(20000, 101)
+        queues = [usmem.Queue("{queue.device.filter_string}") for _ in range(4)]
+        source = usmem.asarray(host, queue=queues[0])
+        results = [usmem.zeros((20000, 51), "i4", queue=queue) for queue in queues]
+        for turn, rows in enumerate([*range(40, 20000, 40), 20000]):
+            result = results[turn % 4]
+            usmem.copy_async(result[:rows], source[:rows, ::2], queue=result.queue)
+        print((usmem.asnumpy(result) == host[:, ::2]).all())
+    """
+    done = run_python(script, POCL_MAX_PTHREAD_COUNT="8")
+    assert (done.returncode, done.stdout) == (0, "True\n"), done.stderr
+
+
 class Capsuled:
     """Hides our class, so that the array really goes through DLPack."""
 

@@ -234,6 +234,8 @@ TEST_P(Kernels, SmallGroupsCopyExactly) {
   Rig rig(*backend_, devices_.front());
   EXPECT_TRUE(rig.copies(permuted(2, {131, 67}, {1, 0})));
   EXPECT_TRUE(rig.copies(permuted(2, {13, 7}, {1, 0})));
+  // More groups than one launch of a fixed width holds.
+  EXPECT_TRUE(rig.copies(permuted(2, {331, 167}, {1, 0})));
 }
 
 TEST_P(Kernels, CompilesOnceAndSurvivesItsCache) {
