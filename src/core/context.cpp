@@ -77,6 +77,8 @@ void Context::dispose() noexcept {
   immortal<WeakTable<Context>>().remove(handle(), this);
   Owner self(this, [](void* context) { delete static_cast<Context*>(context); });
   if (parts_->pools.empty() && parts_->staging.empty()) return;
+  // Left to the background thread, this could break a graph capture that begins after the drop.
+  for (const auto& entry : parts_->pools) entry.second->mark_device();
   // Freed blocks may have work pending, and a driver's free may wait for the whole device.
   release_when(
       [this] {

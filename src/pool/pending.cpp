@@ -103,12 +103,17 @@ void PoolState::collect_in_background() {
   sweep_pending();
 }
 
+void PoolState::mark_device() noexcept {
+  if (whole_device && context.backend().can_release())
+    whole_device->poll(whole_device->submitted());
+}
+
 void PoolState::mark_device_if_backed_up() noexcept {
-  if (!whole_device || !context.backend().can_release()) return;
+  if (!whole_device) return;
   std::unique_lock guard(lock);
   if (pending_bytes <= budget) return;
   guard.unlock();
-  whole_device->poll(whole_device->submitted());
+  mark_device();
 }
 
 void PoolState::wait_for_pending() {

@@ -292,6 +292,8 @@ size_t Pool::trim() {
   return state_->trim();
 }
 
+void Pool::mark_device() noexcept { state_->mark_device(); }
+
 bool Pool::is_settled() {
   if (state_->checker && !state_->checker->drain()) return false;
   state_->collect();

@@ -38,6 +38,8 @@ class Pool {
   void set_budget(size_t budget);
   // Waits for pending frees, returns every wholly free slab, and says how many bytes that was.
   size_t trim();
+  // Marks the device for exported blocks that were freed, so that is_settled need not.
+  void mark_device() noexcept;
   // Whether no freed block has work pending. Never waits.
   bool is_settled();
   Device& device() const;

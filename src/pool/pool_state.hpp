@@ -117,6 +117,7 @@ class PoolState {
   // Marking a whole device breaks any CUDA graph capture that is under way. So that happens only
   // inside the program's own calls, and the background thread waits for those markers.
   void collect_in_background();
+  void mark_device() noexcept;
   void mark_device_if_backed_up() noexcept;
   void wait_for_pending();
 

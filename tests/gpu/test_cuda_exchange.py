@@ -1,12 +1,11 @@
 """Sharing CUDA memory and streams with the real libraries, each way."""
 
 import gc
-import time
 
 import numpy as np
 import pytest
 from cuda_peers import PEERS, CuPy, Jax, Torch
-from cuda_tools import MIB, delay, handle_of, is_busy, needs_cuda, write_late
+from cuda_tools import delay, handle_of, is_busy, need, needs_cuda, run_script, write_late
 
 import usmem
 
@@ -213,24 +212,32 @@ def test_the_main_job():
 
 
 def test_our_work_and_our_frees_leave_their_graph_capture_whole():
-    torch = Torch().module
-    queue = queue_with_own_pool()
-    pool = usmem.pool(queue)
-    counter, graph = torch.zeros(4, device="cuda"), torch.cuda.CUDAGraph()
-    counter += 0
-    pool.budget = 50 * MIB
-    plain = usmem.zeros(60 * MIB, "uint8", queue=queue)
-    exported = torch.from_dlpack(usmem.zeros(40 * MIB, "uint8", queue=queue))
-    with torch.cuda.graph(graph):
-        counter += 1
-        np.testing.assert_array_equal(usmem.asnumpy(ours(queue=queue)), VALUES)
-        del plain, exported
-        deadline = time.monotonic() + 5
-        while pool.stats().reserved > 90 * MIB:
-            assert time.monotonic() < deadline, "the idle slab was not given back"
-            time.sleep(0.05)
-        with pytest.raises(usmem.UnsupportedError, match="graph capture"):
-            usmem.Queue(torch.cuda.current_stream()).submit_barrier()
-    graph.replay()
-    graph.replay()
-    assert counter.tolist() == [2] * 4
+    need("torch")
+    # In its own process: the garbage of other tests may hold a context, whose drop ends a capture.
+    run_script("""
+        import time, numpy as np, pytest, torch, usmem
+        from cuda_tools import MIB
+        device, values = usmem.Device("cuda"), np.arange(1 << 16, dtype="i4")
+        queue, dropped = (usmem.Queue(usmem.Context([device]), device) for _ in range(2))
+        pool = usmem.pool(queue)
+        counter, graph = torch.zeros(4, device="cuda"), torch.cuda.CUDAGraph()
+        counter += 0
+        pool.budget = 50 * MIB
+        plain = usmem.zeros(60 * MIB, "uint8", queue=queue)
+        exported = torch.from_dlpack(usmem.zeros(40 * MIB, "uint8", queue=queue))
+        torch.from_dlpack(usmem.zeros(MIB, "uint8", queue=dropped))
+        del dropped
+        with torch.cuda.graph(graph):
+            counter += 1
+            assert np.array_equal(usmem.asnumpy(usmem.asarray(values, queue=queue)), values)
+            del plain, exported
+            deadline = time.monotonic() + 5
+            while pool.stats().reserved > 90 * MIB:
+                assert time.monotonic() < deadline, "the idle slab was not given back"
+                time.sleep(0.05)
+            with pytest.raises(usmem.UnsupportedError, match="graph capture"):
+                usmem.Queue(torch.cuda.current_stream()).submit_barrier()
+        graph.replay()
+        graph.replay()
+        assert counter.tolist() == [2] * 4
+    """)

@@ -227,6 +227,19 @@ TEST_F(Cuda, TheBackgroundThreadShrinksAPoolWithoutBreakingACapture) {
   fake_cuda::set_capturing(captured, false);
 }
 
+TEST_F(Cuda, AContextDroppedBeforeACaptureLeavesItWhole) {
+  NativeStream captured = outside_stream();
+  {
+    Device* only = &gpu();
+    const Ref<Queue> queue = Queue::create(*Context::create({&only, 1}), gpu());
+    export_unordered(allocate(*queue, USMEM_KIND_DEVICE, mib));
+  }
+  fake_cuda::set_capturing(captured, true);
+  release_ready();
+  fake_cuda::set_capturing(captured, false);
+  EXPECT_EQ(fake_cuda::counts().broken_captures, 0);
+}
+
 TEST_F(Cuda, ErrorsNameTheCallAndStickyOnesLoseTheDevice) {
   const auto open = [] { new_queue(); };
   fake_cuda::set_failure(cuda::CUDA_ERROR_INVALID_HANDLE);
