@@ -186,7 +186,8 @@ void Timeline::close() noexcept {
   try {
     find_or_record(submitted());
   } catch (const std::exception&) {
-    keep_error();
+    // A graph capture forbids the marker for now, which is no failure of the work.
+    if (be::status_of_exception() != USMEM_ERROR_UNSUPPORTED) keep_error();
     return;  // The queue stays open, so that a marker can be tried again.
   }
   const std::lock_guard guard(lock_);

@@ -240,6 +240,23 @@ TEST_F(Cuda, AContextDroppedBeforeACaptureLeavesItWhole) {
   EXPECT_EQ(fake_cuda::counts().broken_captures, 0);
 }
 
+TEST_F(Cuda, DroppingAQueueWhoseStreamCapturesIsNoFailure) {
+  NativeStream captured = outside_stream();
+  ::testing::internal::CaptureStderr();
+  fake_cuda::set_capturing(captured, true);
+  EXPECT_TRUE(fails_with(USMEM_ERROR_UNSUPPORTED, "capture", [&] { adopt(captured)->barrier(); }));
+  fake_cuda::set_capturing(captured, false);
+  EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
+
+  Ref<Queue> queue = adopt(captured);
+  const Ref<Timeline> timeline = queue->timeline();
+  const uint64_t earlier_work = timeline->count_submission();
+  fake_cuda::set_capturing(captured, true);
+  queue = nullptr;
+  fake_cuda::set_capturing(captured, false);
+  EXPECT_NO_THROW(timeline->wait(earlier_work));
+}
+
 TEST_F(Cuda, ErrorsNameTheCallAndStickyOnesLoseTheDevice) {
   const auto open = [] { new_queue(); };
   fake_cuda::set_failure(cuda::CUDA_ERROR_INVALID_HANDLE);
