@@ -52,17 +52,13 @@ def need(*modules):
 def need_free(device_bytes=0, host_bytes=0):
     if free_device_bytes() < device_bytes:
         pytest.skip(f"the card has less than {device_bytes / GIB:.1f} GiB free")
-    if proc_bytes("meminfo", "MemAvailable") < host_bytes:
+    if meminfo("MemAvailable") < host_bytes:
         pytest.skip(f"the host has less than {host_bytes / GIB:.1f} GiB free")
 
 
-def proc_bytes(file, key):
-    lines = Path("/proc", file).read_text().splitlines()
+def meminfo(key):
+    lines = Path("/proc/meminfo").read_text().splitlines()
     return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(key + ":"))
-
-
-def resident_bytes():
-    return proc_bytes("self/status", "VmRSS")
 
 
 def run_script(script, **variables):

@@ -203,7 +203,8 @@ def test_pinning_takes_about_what_was_asked():
     need_free(host_bytes=16 * GIB)
     run_script("""
         import usmem
-        from cuda_tools import GIB, resident_bytes
+        from cuda_tools import GIB
+        from usmem.bench.data import resident_bytes
         usmem.zeros(1, usm_type="host", queue="cuda")
         size, before = int(8.1 * GIB), resident_bytes()
         memory = usmem.memory.MemoryUSMHost(size, queue="cuda")
