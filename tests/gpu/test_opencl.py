@@ -67,6 +67,7 @@ def thread_count():
 def fill_in_new_context():
     queue = usmem.Queue(usmem.Context([device]), device)
     usmem.memory.MemoryUSMDevice(1 << 20, queue=queue).memset(1)
+    usmem.pool(queue).trim()  # here, since freeing SVM beside another thread is unsafe
 
 device = usmem.Device("opencl:gpu")
 fill_in_new_context()
@@ -117,8 +118,11 @@ def test_freeing_leaves_the_host_memory_of_other_threads_alone(run_on_nvidia):
     run_on_nvidia("builtin,opencl", sys.executable, "-c", FREES_BESIDE_MAPPINGS)
 
 
-def test_a_dropped_context_leaves_no_threads(run_on_nvidia):
-    run_on_nvidia("builtin,opencl", sys.executable, "-c", DROPPED_CONTEXTS)
+@pytest.mark.parametrize("memory", ["svm", "buffer"])
+def test_a_dropped_context_leaves_no_threads(run_on_nvidia, memory):
+    run_on_nvidia(
+        "builtin,opencl", sys.executable, "-c", DROPPED_CONTEXTS, USMEM_OPENCL_MEMORY=memory
+    )
 
 
 def test_copies_between_cuda_and_opencl(run_on_nvidia):

@@ -34,7 +34,10 @@ def test_any_byte_over_any_length(queue, size):
 def test_layouts_change_on_the_device(queue, copy):
     host = np.arange(6 * 35, dtype="i2").reshape(6, 35)
     x = usmem.asarray(host, queue=queue)
-    fortran = usmem.zeros((33, 5), "i2", queue=queue).T
+    fortran = x[1:, 2:].copy("F")
+    assert fortran.flags.f_contiguous
+    np.testing.assert_array_equal(usmem.asnumpy(fortran), host[1:, 2:])
+    fortran.fill(0)
     copy(fortran, x[1:, 2:])
     np.testing.assert_array_equal(usmem.asnumpy(fortran), host[1:, 2:])
     copy(x[1:], x[0, ::-1])
