@@ -86,7 +86,7 @@ std::unique_ptr<Device> inspect(cl_device_id id, const std::string& forced) {
   device->has_unsafe_svm = platform == "NVIDIA CUDA";
   device->wants_fixed_grid_width = platform == "Portable Computing Language";
   device->model = choose_model(*device, forced);
-  // Forced on a processor, coarse-grain SVM stands in for NVIDIA's, staging included.
+  // Forced on a processor, coarse-grain SVM stands in for a discrete card's, staging included.
   device->is_discrete = (!is_cpu && !is_unified) || forced == "coarse";
   if (auto* parent = info.get<cl_device_id>(id, DEVICE_PARENT_DEVICE)) {
     device->parent = &device_for(parent);
@@ -110,9 +110,8 @@ void add_devices(cl_platform_id platform, Inventory& inventory) {
     try {
       Device* device = &device_for(id);
       // Two ICD files may name one library.
-      if (std::count(inventory.roots.begin(), inventory.roots.end(), device) == 0) {
-        inventory.roots.push_back(device);
-      }
+      if (std::count(inventory.roots.begin(), inventory.roots.end(), device) != 0) continue;
+      inventory.roots.push_back(device);
       if (device->has_unsafe_svm && device->model != MemoryModel::buffer) {
         inventory.notes.push_back(
             concat("freeing SVM on '", device->name,

@@ -115,7 +115,8 @@ class PoolState {
   Block* take_pending(Queue& queue, const BlockRequest& request, Borrow borrow);
   void collect();
   // Marking a whole device breaks any CUDA graph capture that is under way. So that happens only
-  // inside the program's own calls, and the background thread waits for those markers.
+  // inside the program's own calls, and the background thread waits for those markers. It marks
+  // only for a dropped context that it held last, or whose own marker was refused.
   void collect_in_background();
   void mark_device() noexcept;
   void mark_device_if_backed_up() noexcept;
