@@ -17,6 +17,10 @@ void bind_array_copies(nb::module_& module);
 void bind_array_methods();
 void bind_array_interfaces();
 void bind_arrow();
+void bind_arrow_import();
+void bind_torch_tensor();
+void bind_value_checks();
+void bind_viewing();
 void bind_dlpack_export();
 void bind_dlpack_import(nb::module_& module);
 
@@ -201,6 +205,10 @@ void bind_array(nb::module_& module) {
   bind_array_methods();
   bind_array_interfaces();
   bind_arrow();
+  bind_arrow_import();
+  bind_torch_tensor();
+  bind_value_checks();
+  bind_viewing();
   bind_dlpack_export();
   bind_dlpack_import(module);
 }

@@ -130,7 +130,7 @@ void assign(const Array& dst, nb::handle value) {
   if (differs && source->layout.rank() == 0) {
     // One element of any array is a number, as it is in NumPy.
     source = convert(to_numpy_numbers(*source), dst.dtype, Casting::any);
-  } else if (!source || (differs && as_ndarray(value))) {
+  } else if (!source || (differs && is_cast_by_numpy(value))) {
     source = convert(value, dst.dtype, Casting::any);
     if (source->layout.rank() == 0 && source->dtype == dst.dtype) {
       fill(dst, source->address().pointer);

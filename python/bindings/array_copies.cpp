@@ -64,7 +64,10 @@ Array destination_from(nb::handle object) {
 
 // Python's numbers have no element type, so they take the destination's.
 Array source_from(nb::handle object, DType dtype) {
-  if (auto view = try_view(object)) return std::move(*view);
+  std::optional<Array> view = try_view(object);
+  if (view && (view->dtype.scalar == dtype.scalar || !is_chunked_column(object))) {
+    return std::move(*view);
+  }
   const bool is_typed = optional_attribute(object, "dtype").is_valid();
   return is_typed ? convert(object) : convert(object, dtype, Casting::same_kind);
 }

@@ -96,7 +96,7 @@ Array in_byte_order(const Array& array, DType dtype) {
 
 Array with_dtype(nb::handle object, const std::optional<Array>& view, DType dtype,
                  const Placement& wanted) {
-  if (view && view->dtype.scalar != dtype.scalar && as_ndarray(object) == nullptr) {
+  if (view && view->dtype.scalar != dtype.scalar && !is_cast_by_numpy(object)) {
     fail(USMEM_ERROR_INVALID_TYPE, "cannot convert ", dtype_text(view->dtype), " elements of ",
          class_name(object), " to ", dtype_text(dtype),
          ": usmem casts only NumPy arrays and Python values; convert it with its own library");
@@ -111,9 +111,9 @@ Array with_dtype(nb::handle object, const std::optional<Array>& view, DType dtyp
 nb::object as_usm_array(nb::handle object, nb::handle type, nb::handle queue, nb::handle usm_type,
                         nb::handle order, nb::handle copy_argument, nb::handle device,
                         nb::handle sycl_queue) {
-  const Placement wanted{target_queue_from(queue, device, sycl_queue),
-                         usm_type.is_none() ? USMEM_KIND_UNKNOWN : usm_type_from(usm_type),
-                         order_from(order, "KCFA"), copy_flag_from(copy_argument)};
+  Placement wanted{target_queue_from(queue, device, sycl_queue),
+                   usm_type.is_none() ? USMEM_KIND_UNKNOWN : usm_type_from(usm_type),
+                   order_from(order, "KCFA"), copy_flag_from(copy_argument)};
   const std::optional<DType> dtype =
       type.is_none() ? std::nullopt : std::optional(dtype_from(type));
   std::optional<Array> view = try_view(object);
@@ -128,6 +128,7 @@ nb::object as_usm_array(nb::handle object, nb::handle type, nb::handle queue, nb
     return to_python(dtype ? with_dtype(object, view, *dtype, fresh)
                            : placed(convert_for(object, wanted.queue.get()), fresh));
   }
+  if (wanted.queue && !wanted.copy && is_chunked_column(object)) wanted.copy = true;
   const bool asks_nothing =
       !wanted.queue && !wanted.kind && wanted.order == Order::keep && wanted.copy != true;
   Array result = asks_nothing ? std::move(*view) : placed(*view, wanted);

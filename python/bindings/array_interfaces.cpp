@@ -3,6 +3,7 @@
 
 #include "array_arguments.hpp"
 #include "core/import.hpp"
+#include "exchange/arrow_nulls.hpp"
 #include "exchange/places.hpp"
 #include "interpreter.hpp"
 #include "memory.hpp"
@@ -42,9 +43,17 @@ class ArrayInterface {
     return *value;
   }
 
+  void refuse_mask() const {
+    if ((*this)["mask"].is_none()) return;
+    throw MissingValues(USMEM_ERROR_INVALID_VALUE,
+                        concat("'mask' of ", title(),
+                               " must be None, because a view would lose "
+                               "it; fill the masked elements first"));
+  }
+
   // Everything but the place and the address.
   ForeignArray elements() const {
-    if (!(*this)["mask"].is_none()) refuse("mask", "None: a masked array would lose its mask");
+    refuse_mask();
     const nb::object typestr = (*this)["typestr"];
     const auto dtype =
         PyUnicode_Check(typestr.ptr()) ? parse_typestr(text_of(typestr)) : std::nullopt;
@@ -218,6 +227,10 @@ std::optional<Array> view_cuda_interface(nb::handle object) {
   const Ref<Queue> producer =
       has_address ? queue_of_cuda_stream(*location.device, stream, owner_of(object)) : nullptr;
   return view_foreign(foreign, interface.owner(), producer.get());
+}
+
+void refuse_interface_mask(nb::handle object) {
+  if (const auto interface = find_interface(object, host_interface_name)) interface->refuse_mask();
 }
 
 std::optional<bool> cuda_interface_is_readonly(nb::handle object) {

@@ -4,6 +4,7 @@
 #include "array_arguments.hpp"
 #include "handles.hpp"
 #include "transfer/copy.hpp"
+#include "viewing.hpp"
 
 namespace usm::py {
 namespace {
@@ -123,16 +124,40 @@ nb::object array_as_index(PyArray& self) {
   return only_element(self);
 }
 
-// Indexing gives 0-d arrays, and `x[0] == 1` must not be False for want of a comparison.
+// Whether the user would expect a comparison with this to look at elements.
+bool holds_elements(nb::handle object) {
+  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()) ||
+         PyObject_CheckBuffer(object.ptr()) || converts_itself(object);
+}
+
+// `Operator` is Py_EQ or Py_NE.
+template <int Operator>
 nb::object compare_array(PyArray& self, nb::handle other) {
-  if (self.array.layout.rank() == 0) {
-    return checked(PyObject_RichCompare(only_element(self).ptr(), other.ptr(), Py_EQ));
+  const Array* ours = as_array(other);
+  const bool is_list = PyList_Check(other.ptr()) || PyTuple_Check(other.ptr());
+  // Indexing gives 0-d arrays, and `x[0] == 1` must not be False for want of a comparison.
+  if (self.array.layout.rank() == 0 && !is_list) {
+    return checked(PyObject_RichCompare(only_element(self).ptr(), other.ptr(), Operator));
   }
   if (PyLong_Check(other.ptr()) || PyFloat_Check(other.ptr()) || PyComplex_Check(other.ptr())) {
     fail(USMEM_ERROR_INVALID_TYPE, "cannot compare an array of shape ",
          to_string(self.array.layout.shape), " with a number; compare usmem.asnumpy(x)");
   }
-  return nb::borrow(Py_NotImplemented);
+  if (other.is(&self.ob_base) || !holds_elements(other) || (ours && ours->layout.rank() == 0)) {
+    return nb::borrow(Py_NotImplemented);
+  }
+  // NumPy, for one, compares the elements itself.
+  if (const richcmpfunc theirs = ours ? nullptr : Py_TYPE(other.ptr())->tp_richcompare) {
+    nb::object answer = checked(theirs(other.ptr(), &self.ob_base, Operator));
+    if (!answer.is(Py_NotImplemented)) return answer;
+  }
+  if (PyErr_WarnEx(PyExc_UserWarning,
+                   "== and != on a usmem array compare the objects, not their elements; compare "
+                   "usmem.asnumpy(x), or write `is`",
+                   1) != 0) {
+    nb::raise_python_error();
+  }
+  return nb::bool_(Operator == Py_NE);
 }
 
 nb::str describe_array(PyArray& self) {
@@ -162,7 +187,8 @@ void bind_array_values(nb::handle type) {
     const nb::handle make(reinterpret_cast<PyObject*>(number_class));
     add_method(type, name, [make](PyArray& self) { return make(only_element(self)); });
   }
-  add_method(type, "__eq__", compare_array, "other"_a.none());
+  add_method(type, "__eq__", compare_array<Py_EQ>, "other"_a.none());
+  add_method(type, "__ne__", compare_array<Py_NE>, "other"_a.none());
   add_method(type, "__repr__", describe_array);
   add_method(type, "__str__", print_array);
 }

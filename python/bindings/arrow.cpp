@@ -1,17 +1,12 @@
-// Arrow's PyCapsule interface, both ways.
+// Exporting through Arrow's PyCapsule interface.
 #include "exchange/arrow.hpp"
 
 #include <memory>
 
 #include "dlpack.hpp"
-#include "interpreter.hpp"
-#include "viewing.hpp"
 
 namespace usm::py {
 namespace {
-
-PyObject* arrow_device_array_name = nullptr;
-PyObject* arrow_array_name = nullptr;
 
 template <class Struct>
 void release_arrow(Struct& held) {
@@ -55,47 +50,9 @@ nb::tuple export_device_column_capsules(PyArray& self, nb::handle /*requested_sc
       schema, arrow_capsule(export_arrow_device_column(self.array, place), "arrow_device_array"));
 }
 
-template <class Struct>
-Struct& arrow_struct_in(nb::handle capsule, const char* name) {
-  if (PyCapsule_IsValid(capsule.ptr(), name) == 0) {
-    fail(USMEM_ERROR_INVALID_VALUE, "expected a capsule named '", name,
-         "' from the Arrow producer, but got ", short_repr(capsule));
-  }
-  return *static_cast<Struct*>(PyCapsule_GetPointer(capsule.ptr(), name));
-}
-
-void drop_arrow_owner(void* owner) { delete static_cast<Owner*>(owner); }
-
-// A Python producer's `release` may take the GIL, which no thread of the runtime may do.
-Owner keep_attached(Owner owner) {
-  return attached_owner<drop_arrow_owner>(new Owner(std::move(owner)));
-}
-
 }  // namespace
 
-std::optional<Array> view_arrow(nb::handle object) {
-  nb::object method = optional_attribute(object, arrow_device_array_name);
-  const bool has_device = method.is_valid();
-  if (!has_device) method = optional_attribute(object, arrow_array_name);
-  if (!method.is_valid()) return std::nullopt;
-  const nb::object pair = method();
-  if (!PyTuple_Check(pair.ptr()) || nb::len(pair) != 2) {
-    fail(USMEM_ERROR_INVALID_VALUE,
-         text_of(has_device ? arrow_device_array_name : arrow_array_name), " of ",
-         class_name(object), " must return a pair of capsules, not ", short_repr(pair));
-  }
-  const auto& schema = arrow_struct_in<arrow::Schema>(pair[0], "arrow_schema");
-  if (has_device) {
-    return import_arrow(schema, arrow_struct_in<arrow::DeviceColumn>(pair[1], "arrow_device_array"),
-                        keep_attached);
-  }
-  return import_arrow(schema, arrow_struct_in<arrow::Column>(pair[1], "arrow_array"),
-                      keep_attached);
-}
-
 void bind_arrow() {
-  arrow_device_array_name = intern("__arrow_c_device_array__");
-  arrow_array_name = intern("__arrow_c_array__");
   add_method(array_class(), "__arrow_c_schema__", export_schema_capsule,
              "The Arrow type of one contiguous axis of integers or floats.");
   add_method(array_class(), "__arrow_c_array__", export_column_capsules,

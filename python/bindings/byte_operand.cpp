@@ -6,6 +6,7 @@
 #include "core/import.hpp"
 #include "memory.hpp"
 #include "ndarray.hpp"
+#include "value_checks.hpp"
 
 namespace usm::py {
 namespace {
@@ -45,6 +46,7 @@ ByteOperand::ByteOperand(nb::handle object, const char* name, Access access) : o
     array_bytes_ = spanned_bytes(*array);
     memory_ = &array_bytes_;
   } else if (PyObject_CheckBuffer(object.ptr())) {
+    refuse_masked(object);
     buffer_.emplace(object, PyBUF_STRIDES);
     check_buffer(name, access);
     data_ = buffer_->data();

@@ -2,6 +2,7 @@
 #include "array_arguments.hpp"
 #include "core/discovery.hpp"
 #include "dlpack.hpp"
+#include "dlpack_consumers.hpp"
 #include "handles.hpp"
 #include "memory.hpp"
 #include "transfer/copy.hpp"
@@ -43,14 +44,56 @@ void order_consumer(const Memory& memory, dl::Place place, nb::handle stream) {
   }
 }
 
-nb::object export_dlpack(nb::handle self, nb::handle stream, nb::handle max_version,
-                         nb::handle dl_device, nb::handle copy_argument) {
+// NumPy, PyTorch and JAX all refuse oneAPI's type, and can read what the host can.
+dl::Place most_widely_read(dl::Place own, const Memory& memory) {
+  return own.type == dl::oneapi && memory.kind() != USMEM_KIND_DEVICE ? dl::Place{} : own;
+}
+
+// The arguments of __dlpack__.
+struct ExportRequest {
+  nb::handle stream = Py_None;
+  nb::handle max_version = Py_None;
+  nb::handle dl_device = Py_None;
+  nb::handle copy = Py_None;
+  PyObject* keywords = nullptr;  // their names, in the caller's order
+};
+
+ExportRequest export_request_from(PyObject* const* args, Py_ssize_t count, PyObject* keywords) {
+  constexpr const char* usage =
+      "__dlpack__() takes only the keywords stream, max_version, dl_device and copy, not ";
+  if (count > 0) fail(USMEM_ERROR_INVALID_TYPE, usage, "arguments by position");
+  ExportRequest request{.keywords = keywords};
+  for (Py_ssize_t index = 0; keywords != nullptr && index < PyTuple_GET_SIZE(keywords); ++index) {
+    const std::string_view name = text_of(PyTuple_GET_ITEM(keywords, index));
+    nb::handle* argument = name == "stream"        ? &request.stream
+                           : name == "max_version" ? &request.max_version
+                           : name == "dl_device"   ? &request.dl_device
+                           : name == "copy"        ? &request.copy
+                                                   : nullptr;
+    if (argument == nullptr) fail(USMEM_ERROR_INVALID_TYPE, usage, "'", name, "'");
+    *argument = args[index];
+  }
+  return request;
+}
+
+// SYCL's host and shared memory is announced as the CPU's, which a SYCL consumer has no use for.
+dl::Place requested_place(nb::handle self, const Array& array, const ExportRequest& request) {
+  if (!request.dl_device.is_none()) return place_from(request.dl_device, "'dl_device'");
+  const PyArray* wrapper = as_py_array(self);
+  if (wrapper != nullptr && wrapper->export_type != 0) return announced_place(self, array);
+  const dl::Place own = place_of(array.memory);
+  const bool names_queue = !request.stream.is_none() && !PyIndex_Check(request.stream.ptr());
+  const bool wants_oneapi =
+      own.type == dl::oneapi && (names_queue || is_asked_by_dpnp(request.keywords));
+  return wants_oneapi ? own : most_widely_read(own, array.memory);
+}
+
+nb::object export_dlpack(nb::handle self, const ExportRequest& request) {
   Array array = array_of_self(self);
   const bool versioned =
-      !max_version.is_none() && place_from(max_version, "'max_version'").type >= 1;
-  const std::optional<bool> may_copy = copy_flag_from(copy_argument);
-  const dl::Place place =
-      dl_device.is_none() ? announced_place(self, array) : place_from(dl_device, "'dl_device'");
+      !request.max_version.is_none() && place_from(request.max_version, "'max_version'").type >= 1;
+  const std::optional<bool> may_copy = copy_flag_from(request.copy);
+  const dl::Place place = requested_place(self, array, request);
   const bool is_there = place_as(array.memory, place.type) == place;
   const bool copied = may_copy == true || !is_there;
   if (!is_there) {
@@ -67,25 +110,34 @@ nb::object export_dlpack(nb::handle self, nb::handle stream, nb::handle max_vers
   } else if (copied) {
     array = clone(array, array.queue(), array.memory.kind());
   }
+  refuse_reversed_for_torch(array.layout);
   // Built first, so that a refusal orders nothing and an ordering error frees it.
   nb::object capsule = versioned ? tensor_capsule(export_versioned(array, place, copied))
                                  : tensor_capsule(export_legacy(array, place));
-  order_consumer(array.memory, place, stream);
+  order_consumer(array.memory, place, request.stream);
   return capsule;
+}
+
+// A plain CPython method, because nanobind hides the order of the keywords.
+PyObject* call_export_dlpack(PyObject* self, PyObject* const* args, Py_ssize_t count,
+                             PyObject* keywords) {
+  return guarded<PyObject*>(nullptr, [=] {
+    return export_dlpack(self, export_request_from(args, count, keywords)).release().ptr();
+  });
 }
 
 nb::object announce_as(PyArray& self, nb::handle device_type) {
   const Memory& memory = self.array.memory;
-  int32_t type = place_of(memory).type;
+  int32_t type = most_widely_read(place_of(memory), memory).type;
   if (device_type.is_none()) {
     type = type == dl::cuda_managed ? dl::cuda : type == dl::cuda_host ? dl::cpu : type;
   } else {
     const std::string_view name = PyUnicode_Check(device_type.ptr()) ? text_of(device_type) : "";
-    if (name != "cpu" && name != "cuda") {
-      fail(USMEM_ERROR_INVALID_VALUE, "'device_type' must be 'cpu', 'cuda' or None, not ",
+    type = name == "cpu" ? dl::cpu : name == "cuda" ? dl::cuda : name == "oneapi" ? dl::oneapi : 0;
+    if (type == 0) {
+      fail(USMEM_ERROR_INVALID_VALUE, "'device_type' must be 'cpu', 'cuda', 'oneapi' or None, not ",
            short_repr(device_type));
     }
-    type = name == "cpu" ? dl::cpu : dl::cuda;
     if (!place_as(memory, type)) {
       fail(USMEM_ERROR_EXCHANGE, kind_name(memory.kind()), " memory of ",
            memory.queue->device().label(), " cannot pass for '", name,
@@ -165,7 +217,9 @@ constexpr dl::ExchangeTable exchange_table{dl::version,  nullptr, table_allocate
 
 dl::Place announced_place(nb::handle self, const Array& array) {
   const PyArray* wrapper = as_py_array(self);
-  if (wrapper == nullptr || wrapper->export_type == 0) return place_of(array.memory);
+  if (wrapper == nullptr || wrapper->export_type == 0) {
+    return most_widely_read(place_of(array.memory), array.memory);
+  }
   return place_as(array.memory, wrapper->export_type).value();
 }
 
@@ -189,11 +243,15 @@ dl::Place place_from(nb::handle pair, const char* what) {
 void bind_dlpack_export() {
   const nb::object table = checked(PyCapsule_New(const_cast<dl::ExchangeTable*>(&exchange_table),
                                                  exchange_table_capsule, nullptr));
+  static PyMethodDef export_method{
+      "__dlpack__", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_export_dlpack)),
+      METH_FASTCALL | METH_KEYWORDS,
+      "__dlpack__($self, /, *, stream=None, max_version=None, dl_device=None, copy=None)\n--\n\n"
+      "A DLPack capsule. `stream` is the consumer's, and waits for the pending work."};
   for (const nb::handle type : {array_class(), memory_base_class()}) {
     type.attr(exchange_table_attribute) = table;
-    add_method(type, "__dlpack__", export_dlpack, nb::kw_only(), "stream"_a = nb::none(),
-               "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
-               "A DLPack capsule. `stream` is the consumer's, and waits for the pending work.");
+    type.attr("__dlpack__") =
+        checked(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &export_method));
     add_method(
         type, "__dlpack_device__",
         [](nb::handle self) {
@@ -203,7 +261,7 @@ void bind_dlpack_export() {
         "DLPack's device type and number.");
   }
   add_method(array_class(), "dlpack_as", announce_as, "device_type"_a = nb::none(),
-             "A view that DLPack and Arrow announce as plain 'cpu' or 'cuda' memory.\n\n"
+             "A view that DLPack and Arrow announce as plain 'cpu', 'cuda' or 'oneapi' memory.\n\n"
              "By default managed memory becomes 'cuda', pinned memory 'cpu', and the rest stays.");
 }
 

@@ -1,9 +1,13 @@
 // from_dlpack, through a producer's C exchange table or its __dlpack__.
 #include "array_arguments.hpp"
+#include "arrow_import.hpp"
 #include "core/import.hpp"
 #include "dlpack.hpp"
+#include "exchange/arrow_nulls.hpp"
 #include "handles.hpp"
 #include "sycl_interface.hpp"
+#include "torch_tensor.hpp"
+#include "value_checks.hpp"
 #include "viewing.hpp"
 
 namespace usm::py {
@@ -13,34 +17,7 @@ struct DlpackNames {
   PyObject* table;
   PyObject* dlpack;
   PyObject* dlpack_device;
-  PyObject* is_neg;
-  PyObject* is_conj;
-  PyObject* requires_grad;
 } dlpack_names;
-
-bool class_has(nb::handle object, PyObject* name) {
-  return _PyType_Lookup(Py_TYPE(object.ptr()), name) != nullptr;
-}
-
-bool is_torch_tensor(nb::handle object) {
-  return class_has(object, dlpack_names.is_neg) && class_has(object, dlpack_names.is_conj);
-}
-
-// PyTorch's table drops all three of these, and its __dlpack__ drops the negative bit.
-void refuse_lazy_tensor(nb::handle tensor, bool may_be_complex) {
-  const auto ask = [tensor](PyObject* method) {
-    return is_true(checked(PyObject_CallMethodNoArgs(tensor.ptr(), method)));
-  };
-  const auto refuse = [](const char* what, const char* remedy) {
-    fail(USMEM_ERROR_EXCHANGE, "cannot view a tensor that ", what, "; pass tensor.", remedy, "()");
-  };
-  if (ask(dlpack_names.is_neg)) refuse("has its negative bit set", "resolve_neg");
-  if (may_be_complex && ask(dlpack_names.is_conj))
-    refuse("has its conjugate bit set", "resolve_conj");
-  if (is_true(checked(PyObject_GetAttr(tensor.ptr(), dlpack_names.requires_grad)))) {
-    refuse("requires a gradient", "detach");
-  }
-}
 
 // A subclass that has its own __dlpack__ means it to be used.
 const dl::ExchangeTable* find_exchange_table(nb::handle object) {
@@ -58,6 +35,26 @@ const dl::ExchangeTable* find_exchange_table(nb::handle object) {
     if (PyDict_GetItem(members, dlpack_names.dlpack) != nullptr) return nullptr;
   }
   return nullptr;
+}
+
+// A producer's C function may fail without setting an error.
+[[noreturn]] void raise_table_failure(nb::handle object, const char* function) {
+  if (PyErr_Occurred()) nb::raise_python_error();
+  fail(USMEM_ERROR_EXCHANGE, "'", function, "' in the DLPack table of ", class_name(object),
+       " failed, and gave no reason; report it to that library, and pass a copy made by it");
+}
+
+using OwnerPair = std::pair<Owner, Owner>;
+void drop_owner_pair(void* pair) { delete static_cast<OwnerPair*>(pair); }
+
+// `storage` is a PyTorch tensor's, or invalid.
+Owner with_storage(Owner owner, nb::handle storage) {
+  if (!storage.is_valid()) return owner;
+  return attached_owner<drop_owner_pair>(new OwnerPair(std::move(owner), owner_of(storage)));
+}
+
+nb::object storage_if_tensor(nb::handle object) {
+  return is_torch_tensor(object) ? checked_tensor_storage(object) : nb::object();
 }
 
 // A legacy capsule cannot say that its memory is read-only, as JAX's is. Other protocols can.
@@ -94,7 +91,7 @@ Managed* take_tensor(nb::handle capsule) {
 }
 
 template <class Managed>
-ImportedTensor consume_tensor(Managed& managed, nb::handle producer) {
+ImportedTensor consume_tensor(Managed& managed, nb::handle producer, nb::handle storage) {
   Owner owner = tensor_owner(managed);
   ForeignArray foreign = read_tensor(managed);
   bool copied = false;
@@ -105,13 +102,18 @@ ImportedTensor consume_tensor(Managed& managed, nb::handle producer) {
   if (std::is_same_v<Managed, dl::LegacyTensor> && producer.is_valid()) {
     foreign.readonly = is_readonly_elsewhere(producer);
   }
+  if (!copied) owner = with_storage(std::move(owner), storage);
   return {view_foreign(foreign, std::move(owner)), copied};
 }
 
-ImportedTensor consume_capsule(nb::handle capsule, nb::handle producer = {}) {
-  if (auto* taken = take_tensor<dl::VersionedTensor>(capsule))
-    return consume_tensor(*taken, producer);
-  if (auto* taken = take_tensor<dl::LegacyTensor>(capsule)) return consume_tensor(*taken, producer);
+ImportedTensor consume_capsule(nb::handle capsule, nb::handle producer = {},
+                               nb::handle storage = {}) {
+  if (auto* taken = take_tensor<dl::VersionedTensor>(capsule)) {
+    return consume_tensor(*taken, producer, storage);
+  }
+  if (auto* taken = take_tensor<dl::LegacyTensor>(capsule)) {
+    return consume_tensor(*taken, producer, storage);
+  }
   fail(USMEM_ERROR_INVALID_VALUE,
        "expected a capsule whose 'name' is \"dltensor_versioned\" or \"dltensor\", but got ",
        short_repr(capsule), "; a capsule can be consumed only once");
@@ -141,14 +143,36 @@ nb::object request_capsule(nb::handle object, const DlpackRequest& request) {
   try {
     return method(**keywords);
   } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_TypeError) || request.to_host) throw;
+    // An unknown keyword. A subclass, such as PyArrow's, is a refusal of the data.
+    if (!error.type().is(PyExc_TypeError) || request.to_host) throw;
   }
   return method(**stream);
 }
 
 ImportedTensor import_by_method(nb::handle object, const DlpackRequest& request) {
-  if (is_torch_tensor(object)) refuse_lazy_tensor(object, true);
-  return consume_capsule(request_capsule(object, request), object);
+  const nb::object storage = storage_if_tensor(object);
+  return consume_capsule(request_capsule(object, request), object, storage);
+}
+
+// Nothing for a device whose ordering the table does not settle.
+std::optional<Array> view_on_table_stream(nb::handle object, const dl::ExchangeTable& table,
+                                          const ForeignArray& foreign, Owner owner) {
+  if (foreign.place.type == dl::cpu) return view_foreign(foreign, std::move(owner));
+  if (foreign.place.type != dl::cuda) return std::nullopt;
+  Device& device = *locate(foreign.place).device;
+  void* stream = nullptr;
+  if (table.current_stream(foreign.place.type, foreign.place.id, &stream) != 0) {
+    raise_table_failure(object, "current_work_stream");
+  }
+  const Ref<Queue> producer = queue_of_cuda_stream(device, reinterpret_cast<uintptr_t>(stream));
+  Array array = view_foreign(foreign, std::move(owner), producer.get());
+  // PyTorch never destroys its streams. Another library's may go before the array does.
+  if (!foreign.trusted && array.memory.queue == producer) {
+    export_to_queue(array.memory, device.default_queue());
+    array.memory.queue = device.default_queue();
+    note_producer_work(array.memory);
+  }
+  return array;
 }
 
 // Ours and NumPy's need no capsule, where it would hold nothing but what they are.
@@ -160,6 +184,9 @@ std::optional<Array> view_without_capsule(nb::handle object) {
     if ((array = view_exchange_table(object))) return array;
     // A oneAPI capsule conveys neither the queue nor its pending work, and this interface does.
     if (!class_has(object, dlpack_names.dlpack)) return std::nullopt;
+    // DLPack has no way to say "missing", and not every producer refuses.
+    refuse_masked(object);
+    if (has_arrow_array(object) && !has_host_interface(object)) refuse_arrow_nulls(object);
     return view_sycl_interface(object, DataFlag::true_is_readonly);
   }
   if (array && !fits_dlpack(array->layout, array->dtype)) array.reset();
@@ -175,6 +202,8 @@ ImportedTensor import_any(nb::handle object, std::optional<bool> copy, const Que
     // What the producer cannot share, it may be able to copy.
     if (copy != true || !error.matches(PyExc_BufferError)) throw;
     return import_by_method(object, {true});
+  } catch (const MissingValues&) {
+    throw;
   } catch (const Error& error) {
     // A device that we cannot reach can still send its data to the host.
     const bool wants_host = target != nullptr && target->device().traits().runs_on_host;
@@ -205,38 +234,27 @@ nb::object from_dlpack(nb::handle object, nb::handle device, nb::handle copy_arg
 std::optional<Array> view_exchange_table(nb::handle object) {
   const dl::ExchangeTable* table = find_exchange_table(object);
   if (table == nullptr) return std::nullopt;
+  if (table->describe_object != nullptr && is_torch_tensor(object)) {
+    std::optional<DescribedTensor> tensor = describe_plain_tensor(object, *table);
+    if (!tensor) return std::nullopt;
+    tensor->elements.trusted = true;
+    return view_on_table_stream(object, *table, tensor->elements, owner_of(tensor->storage));
+  }
+  const nb::object storage = storage_if_tensor(object);
+  // Asked now, because asking would clear the error of a failed export.
+  const bool has_method = class_has(object, dlpack_names.dlpack);
   dl::VersionedTensor* managed = nullptr;
   if (table->export_object(object.ptr(), &managed) != 0 || managed == nullptr) {
-    // __dlpack__ has the better message, as for a sparse tensor.
-    if (PyErr_Occurred() && !class_has(object, dlpack_names.dlpack)) nb::raise_python_error();
+    if (!has_method) raise_table_failure(object, "managed_tensor_from_py_object_no_sync");
+    // __dlpack__ may manage, or has the better message.
     clear_ordinary_error();
     return std::nullopt;
   }
   Owner owner = tensor_owner(*managed);
   if (const Array* ours = exported_array(*managed)) return *ours;
   ForeignArray foreign = read_tensor(*managed);
-  const Scalar scalar = foreign.dtype.scalar;
-  foreign.trusted = is_torch_tensor(object);
-  if (foreign.trusted) {
-    refuse_lazy_tensor(object, scalar == Scalar::complex64 || scalar == Scalar::complex128);
-  }
-  if (foreign.place.type == dl::cpu) return view_foreign(foreign, std::move(owner));
-  // Only for CUDA device memory is it settled what the table's stream is.
-  if (foreign.place.type != dl::cuda) return std::nullopt;
-  Device& device = *locate(foreign.place).device;
-  void* stream = nullptr;
-  if (table->current_stream(foreign.place.type, foreign.place.id, &stream) != 0) {
-    nb::raise_python_error();
-  }
-  const Ref<Queue> producer = queue_of_cuda_stream(device, reinterpret_cast<uintptr_t>(stream));
-  Array array = view_foreign(foreign, std::move(owner), producer.get());
-  // PyTorch never destroys its streams. Another library's may go before the array does.
-  if (!foreign.trusted && array.memory.queue == producer) {
-    export_to_queue(array.memory, device.default_queue());
-    array.memory.queue = device.default_queue();
-    note_producer_work(array.memory);
-  }
-  return array;
+  foreign.trusted = storage.is_valid();
+  return view_on_table_stream(object, *table, foreign, with_storage(std::move(owner), storage));
 }
 
 std::optional<Array> view_dlpack(nb::handle object) {
@@ -251,12 +269,8 @@ std::optional<Array> view_dlpack(nb::handle object) {
 }
 
 void bind_dlpack_import(nb::module_& module) {
-  dlpack_names = {intern(exchange_table_attribute),
-                  intern("__dlpack__"),
-                  intern("__dlpack_device__"),
-                  intern("is_neg"),
-                  intern("is_conj"),
-                  intern("requires_grad")};
+  dlpack_names = {intern(exchange_table_attribute), intern("__dlpack__"),
+                  intern("__dlpack_device__")};
   module.def("from_dlpack", from_dlpack, nb::arg().none(), nb::kw_only(), "device"_a = nb::none(),
              "copy"_a = nb::none(),
              "A view of a DLPack producer's array, or a copy if `device` or `copy` asks for one.");

@@ -12,6 +12,7 @@
 #include "interpreter.hpp"
 #include "layout/minifloat.hpp"
 #include "transfer/copy.hpp"
+#include "value_checks.hpp"
 
 namespace usm::py {
 namespace {
@@ -46,7 +47,8 @@ std::optional<DType> minifloat_dtype(nb::handle type) {
 const char* advice_for_kind(char kind) {
   switch (kind) {
     case 'O':
-      return "it holds Python objects; convert them to numbers";
+      return "it holds Python objects; fill in missing values such as None, and convert the rest "
+             "to numbers";
     case 'S':
     case 'U':
     case 'T':
@@ -90,16 +92,8 @@ nb::object new_ndarray(const Dims& shape, DType dtype) {
   return nb::handle(empty.load())(to_tuple(shape), numpy_dtype(dtype));
 }
 
-void refuse_masked(nb::handle object) {
-  const nb::object module = imported_module("numpy.ma");
-  if (module.is_valid() && nb::isinstance(object, module.attr("MaskedArray"))) {
-    fail(USMEM_ERROR_INVALID_TYPE,
-         "cannot take a masked array, because its mask would be lost; pass x.filled(value), or "
-         "x.data");
-  }
-}
-
 nb::object numbers_of(nb::handle value) {
+  refuse_missing_values(value);
   nb::object numbers = numpy().attr("asanyarray")(value);
   refuse_masked(numbers);
   return numbers;
@@ -245,6 +239,11 @@ Array convert(nb::handle value, DType dtype, Casting casting) {
     Array natural = convert(value);
     if (natural.dtype == dtype) return natural;
     found = natural.layout.count() == 0 ? dtype.scalar : natural.dtype.scalar;
+    // A data frame's floats say "missing" by NaN. NumPy's own arrays are cast as NumPy casts them.
+    const bool truncates = kind_rank(found) == 2 && kind_rank(dtype.scalar) == 1;
+    if (truncates && casting == Casting::any && natural.layout.rank() > 0 && !as_ndarray(value)) {
+      refuse_nan(natural, dtype.scalar);
+    }
   }
   // An imaginary part is never dropped.
   const bool narrows = kind_rank(found) > kind_rank(dtype.scalar);
@@ -252,6 +251,7 @@ Array convert(nb::handle value, DType dtype, Casting casting) {
     fail(USMEM_ERROR_INVALID_TYPE, "cannot store ", scalar_name(found), " values as ",
          scalar_name(dtype.scalar), " without losing part of them; convert them first");
   }
+  if (kind_rank(dtype.scalar) == 1) refuse_numbers_outside(value, dtype.scalar);
   if (!is_minifloat(dtype.scalar))
     return convert(numpy().attr("asarray")(value, numpy_dtype(dtype)));
   return convert(to_minifloats(value, dtype.scalar));

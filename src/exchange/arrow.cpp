@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/import.hpp"
+#include "exchange/arrow_nulls.hpp"
 
 namespace usm {
 namespace {
@@ -71,33 +72,24 @@ arrow::Column column_holding(std::unique_ptr<ExportedColumn> held, const Array& 
   return column;
 }
 
-DType dtype_of_schema(const arrow::Schema& schema) {
+DType dtype_of_column(const arrow::Schema& schema, const arrow::DeviceColumn& column) {
   if (schema.release == nullptr || schema.format == nullptr) {
     fail(USMEM_ERROR_INVALID_VALUE, "the Arrow schema's ",
          schema.release ? "'format'" : "'release'", " is null; a schema can be consumed only once");
   }
+  const auto scalar = scalar_of_arrow_format(schema.format);
+  if (scalar && schema.dictionary == nullptr) return {*scalar};
+  // First, since a refusal of the type lets another protocol try.
+  refuse_nulls(schema, column.array, column.device_type == dl::cpu);
   if (schema.dictionary != nullptr) {
     fail(USMEM_ERROR_EXCHANGE, "the Arrow schema has a 'dictionary'; decode the array first");
-  }
-  for (const ArrowFormat& format : arrow_formats) {
-    if (std::string_view(schema.format) == format.text) return {format.scalar};
   }
   fail(USMEM_ERROR_EXCHANGE, "cannot view an Arrow array whose 'format' is \"", schema.format,
        "\": only integers and floats are stored one element after another; cast it first");
 }
 
-// The producer may leave the count to the consumer, as -1.
-bool has_nulls(const arrow::Column& column, bool on_host) {
-  const auto* validity = static_cast<const uint8_t*>(column.buffers[0]);
-  if (column.null_count >= 0 || validity == nullptr) return column.null_count > 0;
-  if (!on_host) return true;
-  for (int64_t bit = column.offset; bit < column.offset + column.length; ++bit) {
-    if ((validity[bit / 8] >> (bit % 8) & 1) == 0) return true;
-  }
-  return false;
-}
-
-ForeignArray read_column(const arrow::DeviceColumn& device_column, DType dtype) {
+ForeignArray read_column(const arrow::Schema& schema, const arrow::DeviceColumn& device_column) {
+  const DType dtype = dtype_of_column(schema, device_column);
   const arrow::Column& column = device_column.array;
   const auto require = [](bool holds, const char* field, int64_t value, const char* rule) {
     if (holds) return;
@@ -119,10 +111,7 @@ ForeignArray read_column(const arrow::DeviceColumn& device_column, DType dtype) 
   require(id <= INT32_MAX, "device_id", id, "be a device's number");
   require(!on_host || device_column.sync_event == nullptr, "device_type", dl::cpu,
           "not be the CPU when there is a 'sync_event'");
-  if (has_nulls(column, on_host)) {
-    fail(USMEM_ERROR_EXCHANGE, "cannot view an Arrow array with nulls ('null_count' is ",
-         column.null_count, "); fill or drop them first");
-  }
+  refuse_nulls(schema, column, on_host);
   if (column.length > 0 && column.buffers[1] == nullptr) {
     fail(USMEM_ERROR_INVALID_VALUE, "the Arrow array's 'buffers' has no values, but 'length' is ",
          column.length);
@@ -136,6 +125,13 @@ ForeignArray read_column(const arrow::DeviceColumn& device_column, DType dtype) 
 }
 
 }  // namespace
+
+std::optional<Scalar> scalar_of_arrow_format(std::string_view format) {
+  for (const ArrowFormat& known : arrow_formats) {
+    if (format == known.text) return known.scalar;
+  }
+  return std::nullopt;
+}
 
 arrow::Schema export_arrow_schema(const Array& array) {
   arrow::Schema schema{};
@@ -193,7 +189,7 @@ Array import_arrow(const arrow::Schema& schema, arrow::DeviceColumn& column, Kee
     taken->array.release(&taken->array);
   });
   if (keep) owner = keep(std::move(owner));
-  const ForeignArray foreign = read_column(*moved, dtype_of_schema(schema));
+  const ForeignArray foreign = read_column(schema, *moved);
   const usmem_api api = api_of(foreign.place.type);
   // An empty view does not keep the column, nor therefore its event.
   void* sync_event = foreign.layout.count() > 0 ? moved->sync_event : nullptr;

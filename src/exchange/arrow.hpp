@@ -6,6 +6,9 @@
 
 namespace usm {
 
+// Nothing unless the format is of integers or floats.
+std::optional<Scalar> scalar_of_arrow_format(std::string_view format);
+
 // Each throws USMEM_ERROR_EXCHANGE unless the array is one contiguous axis of integers or IEEE
 // floats. The result keeps the memory alive until its `release` is called, from any thread.
 arrow::Schema export_arrow_schema(const Array& array);

@@ -1,4 +1,4 @@
-// Arrow's C and C Device data interfaces. A test checks them against arrow/c/abi.h.
+// Arrow's C, C Device and C stream interfaces. A test checks them against arrow/c/abi.h.
 #pragma once
 
 #include <cstdint>
@@ -39,6 +39,15 @@ struct DeviceColumn {
   int32_t device_type;
   void* sync_event;
   int64_t reserved[3];
+};
+
+// ArrowArrayStream. The first two functions return 0 or an errno; a released array ends it.
+struct Stream {
+  int (*get_schema)(Stream*, Schema* out);
+  int (*get_next)(Stream*, Column* out);
+  const char* (*get_last_error)(Stream*);
+  void (*release)(Stream*);
+  void* private_data;
 };
 
 }  // namespace usm::arrow

@@ -21,6 +21,18 @@ struct ExportedTensor {
   static void destroy(Managed* self) { delete static_cast<ExportedTensor*>(self->manager); }
 };
 
+// CuPy divides a negative byte stride by the element's size as an unsigned number, so that -1
+// arrives as 2^61 - 1 for float64. No true stride reaches 2^63 bytes, so the sign can be restored.
+Dims imported_byte_strides(Dims strides, const Dims& shape, int64_t itemsize) {
+  for (int64_t& stride : strides) {
+    uint64_t bytes = 0;
+    if (!__builtin_mul_overflow(stride, itemsize, &bytes) && bytes > uint64_t{INT64_MAX}) {
+      stride = static_cast<int64_t>(bytes) / itemsize;
+    }
+  }
+  return byte_strides(strides, shape, itemsize);
+}
+
 template <class Managed>
 Managed* export_tensor(const Array& array, dl::Place place) {
   if (array.dtype.swapped) {
@@ -73,7 +85,8 @@ ForeignArray read_plain_tensor(const dl::Tensor& tensor, bool with_strides) {
   return {tensor.device,
           {tensor.data, tensor.byte_offset},
           with_strides && tensor.strides
-              ? Layout{shape, byte_strides({tensor.strides, rank}, shape, dtype.itemsize()),
+              ? Layout{shape,
+                       imported_byte_strides(Dims({tensor.strides, rank}), shape, dtype.itemsize()),
                        dtype.itemsize()}
               : dense_layout(shape, dtype.itemsize()),
           dtype};
@@ -118,16 +131,16 @@ dl::LegacyTensor* export_legacy(const Array& array, dl::Place place) {
 
 ForeignArray read_prototype(const dl::Tensor& tensor) { return read_plain_tensor(tensor, false); }
 
-ForeignArray read_tensor(const dl::LegacyTensor& managed) {
-  return read_plain_tensor(managed.tensor, true);
-}
+ForeignArray read_tensor(const dl::Tensor& tensor) { return read_plain_tensor(tensor, true); }
+
+ForeignArray read_tensor(const dl::LegacyTensor& managed) { return read_tensor(managed.tensor); }
 
 ForeignArray read_tensor(const dl::VersionedTensor& managed) {
   if (managed.version.major != dl::version.major) {
     fail(USMEM_ERROR_EXCHANGE, "the DLPack tensor's 'version' is ", managed.version.major, ".",
          managed.version.minor, "; usmem reads major version ", dl::version.major);
   }
-  ForeignArray foreign = read_plain_tensor(managed.tensor, true);
+  ForeignArray foreign = read_tensor(managed.tensor);
   foreign.readonly = (managed.flags & dl::flag_readonly) != 0;
   return foreign;
 }

@@ -21,6 +21,7 @@ dl::LegacyTensor* export_legacy(const Array& array, dl::Place place);
 // The shape and type alone, laid out in C order.
 ForeignArray read_prototype(const dl::Tensor& tensor);
 // These throw an error that names the field of a malformed struct. They call no deleter.
+ForeignArray read_tensor(const dl::Tensor& tensor);
 ForeignArray read_tensor(const dl::LegacyTensor& managed);
 ForeignArray read_tensor(const dl::VersionedTensor& managed);
 
