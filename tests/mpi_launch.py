@@ -1,4 +1,4 @@
-"""Runs a script on two MPI ranks."""
+"""Runs a script on several MPI ranks."""
 
 import importlib.util
 import os
@@ -22,12 +22,16 @@ OPEN_MPI = {
 
 
 def on_two_ranks(script, *arguments, timeout=90):
+    return on_ranks(2, script, *arguments, timeout=timeout)
+
+
+def on_ranks(count, script, *arguments, timeout=90):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     launcher = shutil.which("mpirun", path=path) or shutil.which("mpiexec", path=path)
     if launcher is None or importlib.util.find_spec("mpi4py") is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("mpi4py or mpirun is not installed")
     # Under `-m mpi4py` an exception ends every rank, so none waits for ever.
-    command = [launcher, "-n", "2", sys.executable, "-m", "mpi4py", script, *arguments]
+    command = [launcher, "-n", str(count), sys.executable, "-m", "mpi4py", script, *arguments]
     done = subprocess.run(
         ["timeout", "--kill-after=3", str(timeout), *command],
         env={**OPEN_MPI, **os.environ},

@@ -1,14 +1,18 @@
 """Arrays of any strides, on any device, through an mpi4py communicator.
 
-An array travels as a header and then as pieces of its elements in C order, so each call here must
+An array travels as pieces of its elements in C order, each behind a note, so each call here must
 be matched by another call from here. A piece that MPI cannot address passes through one host
 buffer, so the MPI library need not know of GPUs. All calls return when they are done.
+
+A rank that fails plays its part before it raises, so that no other is left waiting: a sender says
+so in its next note, and a receiver takes the remaining pieces and drops them.
 """
 
 import itertools
 import math
-from collections.abc import Iterator
-from typing import Any, TypeVar
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,14 +22,27 @@ from usmem._usmem import Array, Memory, asarray, copy, empty
 __all__ = ["bcast", "ready", "recv", "send", "sendrecv"]
 
 T = TypeVar("T")
-_Header = tuple[tuple[int, ...], str]
 
 _PIECE_BYTES = 8 << 20
+# DLPack's CPU, CUDA and oneAPI. For other devices it has a handle where MPI expects an address.
+_ADDRESSED_DEVICES = (1, 2, 14)
+# How every note starts. It is a pickle that calls _refuse_plain_recv, should mpi4py's recv get it.
+_MARK = b"cusmem.mpi\n_refuse_plain_recv\n)R."
+_FAILED = _MARK + b"!"
+_ADVICE = "both ranks must use usmem.mpi, or neither"
+# How long a refused recv from any source looks for a sender, since there may be none.
+_SENDER_SECONDS = 1.0
 
 
 def ready(x: T) -> T:
     """Waits for the work pending on `x`, and returns it, to be passed to mpi4py itself."""
     _usmem._export_to_host(x)
+    view = asarray(x, copy=False)
+    if view.usm_type == "device" and view.__dlpack_device__()[0] not in _ADDRESSED_DEVICES:
+        raise BufferError(
+            f"device memory on {view.device.filter_string} has no address that MPI can use; pass "
+            "it to usmem.mpi.send, recv, sendrecv or bcast, or allocate it with usm_type='host'"
+        )
     return x
 
 
@@ -53,31 +70,49 @@ def _pieces(shape: tuple[int, ...], itemsize: int) -> Iterator[tuple[Any, ...]]:
             yield (*outer, slice(start, start + step))
 
 
+class _Header(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: str
+    itemsize: int
+
+    def note(self) -> bytes:
+        return _MARK + " ".join(map(str, (self.dtype, self.itemsize, *self.shape))).encode()
+
+    def piece_sizes(self) -> Iterator[int]:
+        elements = np.broadcast_to(np.uint8(0), self.shape)
+        return (elements[at].size * self.itemsize for at in _pieces(self.shape, self.itemsize))
+
+
+def _refuse_plain_recv() -> None:
+    raise ValueError(f"this message is from usmem.mpi, and mpi4py cannot read it; {_ADVICE}")
+
+
+def _is_note(message: object) -> bool:
+    return isinstance(message, bytes) and message.startswith(_MARK)
+
+
+def _read_note(note: Any) -> _Header:
+    if not _is_note(note):
+        raise ValueError(f"this message is not from usmem.mpi, and was dropped; {_ADVICE}")
+    if note.startswith(_FAILED):
+        raise RuntimeError(f"the sending rank failed with {note[len(_FAILED) :].decode()}")
+    dtype, itemsize, *shape = note[len(_MARK) :].decode().split()
+    return _Header(tuple(map(int, shape)), dtype, int(itemsize))
+
+
 class _End:
     """The array at one end of a message."""
 
     def __init__(self, array: Array, always_staged: bool = False) -> None:
         self.array = array
-        self.header: _Header = (array.shape, array.dtype_name)
+        self.header = _Header(array.shape, array.dtype_name, array.itemsize)
         self._always_staged = always_staged
         self._stage: Array | None = None
 
     def pieces(self) -> Iterator[Array]:
         return (self.array[index] for index in _pieces(self.array.shape, self.array.itemsize))
 
-    def bytes_to_send(self, piece: Array) -> Memory | None:
-        carrier = self._carrier(piece)
-        if carrier is not piece:
-            copy(carrier, piece)
-        return _usmem._host_bytes(carrier)
-
-    def receive(self, piece: Array, call: Any, *arguments: object) -> None:
-        carrier = self._carrier(piece)
-        call(_usmem._host_bytes(carrier), *arguments)
-        if carrier is not piece:
-            copy(piece, carrier)
-
-    def _carrier(self, piece: Array) -> Array:
+    def carrier(self, piece: Array) -> Array:
         """The piece itself if it is dense, on the host and in its byte order; else the stage."""
         if (
             not self._always_staged
@@ -93,39 +128,135 @@ class _End:
         return self._stage[: piece.size].reshape(piece.shape)
 
 
-def _receiving_end(out: object) -> _End:
-    array = asarray(out, copy=False)
-    if not array.flags.writable:
-        raise ValueError("cannot receive into a read-only array; pass a writable one")
-    return _End(array)
+def _outgoing(x: object, always_staged: bool = False) -> Iterator[tuple[bytes, Memory | None]]:
+    """Each note with its piece. A failure is told in a last note, and then raised."""
+    try:
+        end = _End(asarray(x), always_staged)
+        note = end.header.note()
+        if end.array.size == 0:
+            yield note, None
+        for piece in end.pieces():
+            carrier = end.carrier(piece)
+            if carrier is not piece:
+                copy(carrier, piece)
+            yield note, _exported(carrier)
+    except Exception as error:
+        yield _FAILED + f"{type(error).__name__}: {error}".encode(errors="replace"), None
+        raise
 
 
-def _mismatch(header: Any, end: _End) -> ValueError | None:
-    if header == end.header:
-        return None
-    shape, dtype = end.header
-    return ValueError(
-        f"an array of shape {header[0]} and type {header[1]} was sent, but the array to receive "
-        f"it has shape {shape} and type {dtype}; the message was dropped"
-    )
+def _exported(carrier: Array) -> Memory | None:
+    """Its bytes, with their pending work complete, so that MPI meets no failure of that work."""
+    _usmem._export_to_host(carrier)
+    return _usmem._host_bytes(carrier)
 
 
-def _checked_header(header: Any) -> Any:
-    if not (isinstance(header, tuple) and len(header) == 2 and isinstance(header[0], tuple)):
-        raise ValueError("this message is not from usmem.mpi; use its calls on both ranks")
-    return header
+class _Receiver:
+    """Takes one array into `out`. After an `error` of its own, it drops what still comes."""
+
+    def __init__(self, out: object) -> None:
+        self.error: Exception | None = None
+        try:
+            self._end = _End(asarray(out, copy=False))
+            if not self._end.array.flags.writable:
+                raise ValueError("cannot receive into a read-only array; pass a writable one")
+        except Exception as error:
+            self.error = error
+
+    def steps(self, next_note: Callable[[], object], take: Callable[[Any], None]) -> Iterator[None]:
+        """Pauses between pieces."""
+        header = _read_note(next_note())
+        self.error = self.error or self._mismatch(header)
+        pieces = iter(()) if self.error else self._end.pieces()
+        for number, size in enumerate(header.piece_sizes()):
+            if number > 0:
+                yield
+                _read_note(next_note())
+            if self.error or not self._took(pieces, take):
+                take(np.empty(size, np.uint8))
+        if self.error:
+            raise self.error
+
+    def _mismatch(self, sent: _Header) -> ValueError | None:
+        own = self._end.header
+        if sent == own:
+            return None
+        return ValueError(
+            f"an array of shape {sent.shape} and type {sent.dtype} was sent, but the array to "
+            f"receive it has shape {own.shape} and type {own.dtype}; the message was dropped"
+        )
+
+    def _took(self, pieces: Iterator[Array], take: Callable[[Any], None]) -> bool:
+        """False if a failure left the piece with MPI."""
+        taken = False
+        try:
+            piece = next(pieces)
+            carrier = self._end.carrier(piece)
+            buffer = _exported(carrier)
+            taken = True
+            take(buffer)
+            if carrier is not piece:
+                copy(piece, carrier)
+        except Exception as error:
+            self.error = error
+        return taken
 
 
-def _discarding_end(header: _Header) -> _End:
-    """Takes a message that does not fit, so that its sender is not left waiting."""
+def _sending(comm: Any, x: object, dest: int, tag: int, always_staged: bool) -> Iterator[None]:
+    """Pauses while each piece is on its way."""
+    if dest == _mpi().PROC_NULL:
+        asarray(x)  # refused on every rank alike, at the edge of a grid too
+        return
+    for parts in _outgoing(x, always_staged):
+        requests = [comm.Isend(part, dest, tag) for part in parts if part is not None]
+        yield
+        _mpi().Request.Waitall(requests)
 
-    class Discarding(_End):
-        def receive(self, piece: Array, call: Any, *arguments: object) -> None:
-            call(np.empty(piece.nbytes, np.uint8), *arguments)
 
-    shape, dtype = header
-    options = {"queue": "builtin"}
-    return Discarding(Array(shape, dtype, strides=[0] * len(shape), buffer_ctor_kwargs=options))
+def _receiving(comm: Any, out: object, source: int | None, tag: int | None) -> Iterator[None]:
+    mpi = _mpi()
+    source = mpi.ANY_SOURCE if source is None else source
+    tag = mpi.ANY_TAG if tag is None else tag
+    receiver, status = _Receiver(out), mpi.Status()
+
+    def next_note() -> bytes | None:
+        nonlocal source, tag
+        message = comm.Mprobe(source, tag, status)
+        source, tag = status.source, status.tag
+        received = np.empty(status.Get_count(mpi.BYTE), np.uint8)
+        message.Recv([received, mpi.BYTE])
+        # Another's message may be large, and is not copied.
+        return received.tobytes() if _is_note(received[: len(_MARK)].tobytes()) else None
+
+    if receiver.error and not _has_sender(comm, source, tag):
+        raise receiver.error
+    if source != mpi.PROC_NULL:
+        yield from receiver.steps(next_note, lambda buffer: comm.Recv(buffer, source, tag))
+
+
+def _has_sender(comm: Any, source: int, tag: int) -> bool:
+    if source != _mpi().ANY_SOURCE:
+        return bool(source != _mpi().PROC_NULL)
+    deadline = time.monotonic() + _SENDER_SECONDS
+    while not (found := comm.Iprobe(source, tag)) and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return bool(found)
+
+
+def _run_in_step(*sides: Iterator[None]) -> None:
+    """Each to its end, and in turn, so that no rank of a ring waits for a later piece."""
+    errors = []
+
+    def surviving(side: Iterator[None]) -> Iterator[None]:
+        try:
+            yield from side
+        except Exception as error:
+            errors.append(error)
+
+    for _ in itertools.zip_longest(*map(surviving, sides)):
+        pass
+    if errors:
+        raise errors[0]
 
 
 def sendrecv(
@@ -141,78 +272,63 @@ def sendrecv(
 
     `out` may be `x` itself, but may not share elements with it in any other way.
     """
-    outgoing = _End(asarray(x), always_staged=True)
-    _exchange(comm, outgoing, dest, sendtag, _receiving_end(out), source, recvtag)
+    _run_in_step(
+        _sending(comm, x, dest, sendtag, always_staged=True), _receiving(comm, out, source, recvtag)
+    )
     return out
 
 
 def send(comm: Any, x: object, dest: int, tag: int = 0) -> None:
     """Sends anything that `usmem.asarray` takes."""
-    _exchange(comm, _End(asarray(x)), dest, tag, None, None, None)
+    _run_in_step(_sending(comm, x, dest, tag, always_staged=False))
 
 
 def recv(comm: Any, out: T, source: int | None = None, tag: int | None = None) -> T:
     """Receives into `out`, and returns it. Its shape and element type must be those sent."""
-    _exchange(comm, None, _mpi().PROC_NULL, 0, _receiving_end(out), source, tag)
+    _run_in_step(_receiving(comm, out, source, tag))
     return out
 
 
-def _exchange(
-    comm: Any,
-    outgoing: _End | None,
-    dest: int,
-    sendtag: int,
-    incoming: _End | None,
-    source: int | None,
-    recvtag: int | None,
-) -> None:
+def _bcast_note(comm: Any, note: bytes | None, root: int) -> object:
+    """The root's note, on every rank of both groups of an intercommunicator too."""
     mpi = _mpi()
-    if dest == mpi.PROC_NULL:
-        outgoing = None
-    if source == mpi.PROC_NULL:
-        incoming = None
-
-    error = None
-    status = mpi.Status()
-    announced = comm.isend(outgoing.header, dest, sendtag) if outgoing else None
-    if incoming:
-        source = mpi.ANY_SOURCE if source is None else source
-        recvtag = mpi.ANY_TAG if recvtag is None else recvtag
-        header = _checked_header(comm.recv(None, source, recvtag, status))
-        if error := _mismatch(header, incoming):
-            incoming = _discarding_end(header)
-    if announced:
-        announced.wait()
-
-    # In step, so that ranks in a ring never wait for each other's later pieces.
-    for sent, received in itertools.zip_longest(
-        outgoing.pieces() if outgoing else (), incoming.pieces() if incoming else ()
-    ):
-        request = None
-        if outgoing and sent is not None:
-            request = comm.Isend(outgoing.bytes_to_send(sent), dest, sendtag)
-        try:
-            if incoming and received is not None:
-                incoming.receive(received, comm.Recv, status.source, status.tag)
-        finally:
-            if request:
-                request.Wait()
-    if error:
-        raise error
+    try:
+        heard = comm.bcast(note, root)
+    except mpi.Exception as error:
+        if error.Get_error_class() != mpi.ERR_TRUNCATE:
+            raise
+        return None  # the root called mpi4py's Bcast
+    if not comm.Is_inter():
+        return heard
+    # The root's neighbours hear nothing, but must make as many calls: the other group tells them.
+    if root in (mpi.ROOT, mpi.PROC_NULL):
+        return comm.bcast(None, 0)
+    if _is_note(heard):
+        comm.bcast(heard, mpi.ROOT if comm.Get_rank() == 0 else mpi.PROC_NULL)
+    return heard
 
 
 def bcast(comm: Any, x: T, root: int = 0) -> T:
-    """Gives `x` on every rank the values that it has on `root`, and returns it."""
-    is_root = comm.Get_rank() == root
-    end = _End(asarray(x)) if is_root else _receiving_end(x)
-    header = _checked_header(comm.bcast(end.header, root))
-    if error := _mismatch(header, end):
-        end = _discarding_end(header)
-    for piece in end.pieces():
-        if is_root:
-            comm.Bcast(end.bytes_to_send(piece), root)
-        else:
-            end.receive(piece, comm.Bcast, root)
-    if error:
-        raise error
+    """Gives `x` on every rank the values that it has on `root`, and returns it.
+
+    On an intercommunicator the root passes `MPI.ROOT`, and the others of its group, whose `x` is
+    not used, `MPI.PROC_NULL`.
+    """
+    mpi = _mpi()
+
+    def next_note() -> object:
+        return _bcast_note(comm, None, root)
+
+    if root == (mpi.ROOT if comm.Is_inter() else comm.Get_rank()):
+        for note, piece in _outgoing(x):
+            _bcast_note(comm, note, root)
+            if piece is not None:
+                comm.Bcast(piece, root)
+    elif root == mpi.PROC_NULL:
+        for number, _ in enumerate(_read_note(next_note()).piece_sizes()):
+            if number > 0:
+                _read_note(next_note())
+            comm.Bcast(None, root)
+    else:
+        _run_in_step(_Receiver(x).steps(next_note, lambda buffer: comm.Bcast(buffer, root)))
     return x
