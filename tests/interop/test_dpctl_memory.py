@@ -94,6 +94,7 @@ def test_memory_objects_are_taken_as_they_are(packages, kind):
 
 def test_dpctl_waits_for_our_pending_work():
     memory = usmem.memory.MemoryUSMDevice(32 << 20, queue=dpctl.SyclDevice().filter_string)
+    memory.memset(0)
     memory.queue.memset_async(memory, 5)
     assert (dpctl.memory.as_usm_memory(memory).copy_to_host() == 5).all()
 

@@ -1,6 +1,7 @@
 """Fixtures that run a test on every device present, and with every kind of memory.
 
-Name `test` in USMEM_BACKENDS to add two devices whose work runs as late as it can.
+Name `test` in USMEM_BACKENDS to add two devices whose work runs as late as it can, as
+`make test-late` does.
 """
 
 import os

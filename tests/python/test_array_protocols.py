@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from array_samples import NUMPY_TYPES, address, assert_same, counting
 from exchange_structs import ArrowProducer, Callback, DeviceColumn, Schema, capsule_name, struct_in
+from late_work import write_late
 
 import usmem
 import usmem.memory
@@ -88,7 +89,7 @@ class Described:
 def test_the_host_sees_pending_work_and_never_device_memory(queue, kind, export):
     values = counting(1 << 18)
     x = usmem.empty(values.shape, "i4", queue=queue, usm_type=kind)
-    usmem.copy_async(x, values)
+    write_late(x, values)
     if kind == "device":
         with pytest.raises((BufferError, AttributeError), match="asnumpy"):
             export(x)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from array_samples import assert_same, counting
+from late_work import is_late, on_device, queue_beside
 
 import usmem
 import usmem.memory
@@ -169,27 +170,30 @@ def test_python_values_take_the_destinations_type(queue):
     assert x.tolist() == [[3, 3], [0.5, 2]]
 
 
-def test_copy_async_holds_its_operands_until_it_completes(queue):
-    x = usmem.empty(1 << 20, "i4", queue=queue)
-    source = counting(1 << 20)
+# The device copies the small one itself, and a host thread the large one.
+@pytest.mark.parametrize("size", [64, 1 << 20])
+def test_copy_async_holds_its_operands_until_it_completes(queue, size):
+    x = usmem.zeros(size, "i4", queue=queue)
+    source = np.arange(size, dtype="i4")
     reference = weakref.ref(source)
     event = usmem.copy_async(x, source)
     del source
     gc.collect()
-    np.full(1 << 20, -1, "i4")
+    if is_late(queue.device) and size == 64:
+        assert reference() is not None
+    np.full(size, -1, "i4")
     assert isinstance(event, usmem.Event)
     event.wait()
     assert reference() is None
-    assert_same(usmem.asnumpy(x), counting(1 << 20))
+    assert_same(usmem.asnumpy(x), counting(size))
 
 
-def test_copy_async_waits_for_what_it_depends_on(queue):
-    values = counting(1 << 20)
-    middle, result = np.zeros_like(values), usmem.empty(1 << 20, "i4", queue=queue)
-    x = usmem.asarray(values, queue=queue, usm_type="device")
+@pytest.mark.parametrize("size", [64, 1 << 20])
+def test_copy_async_waits_for_what_it_depends_on(queue, size):
+    values, result = counting(size), usmem.zeros(size, "i4", queue=queue)
+    middle, x = np.zeros_like(values), on_device(values, queue)
     first = usmem.copy_async(middle, x)
-    other = usmem.Queue(queue.context, queue.device)
-    usmem.copy_async(result, middle, queue=other, depends=[first])
+    usmem.copy_async(result, middle, queue=queue_beside(queue), depends=[first])
     assert_same(usmem.asnumpy(result), values)
 
 

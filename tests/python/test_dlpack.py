@@ -24,6 +24,7 @@ from exchange_structs import (
     rename_capsule,
     struct_in,
 )
+from late_work import write_late
 
 import usmem
 import usmem.memory
@@ -145,7 +146,7 @@ def test_export_copies_only_when_told_to():
 def test_any_device_exports_to_the_host_after_its_pending_work(queue, kind):
     values = counting(1 << 18)
     x = usmem.empty(values.shape, "i4", queue=queue, usm_type=kind)
-    usmem.copy_async(x, values)
+    write_late(x, values)
     managed = struct_in(x.__dlpack__(dl_device=(1, 0), **NEW), Versioned)
     assert ctypes.string_at(managed.tensor.data, values.nbytes) == values.tobytes()
     assert managed.tensor.device_type == 1

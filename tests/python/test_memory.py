@@ -6,6 +6,7 @@ import weakref
 
 import numpy as np
 import pytest
+from late_work import pending, queue_beside
 from memory_helpers import CLASSES, filled, has_kind, random_bytes
 
 import usmem
@@ -223,14 +224,15 @@ def test_weak_references_and_subclasses():
         usmem.memory.Memory(8)
 
 
-def test_dropped_memory_is_not_reused_under_its_work(queue):
-    data, out = random_bytes(4 << 20), bytearray(4 << 20)
-    memory = filled(queue, "device", data)
-    event = queue.memcpy_async(out, memory, len(data))
+def test_dropped_memory_is_not_reused_under_its_work(device):
+    size = 4 << 20
+    queue, data = usmem.Queue(usmem.Context([device]), device), random_bytes(size)
+    memory, out = filled(queue, "device", data), filled(queue, "device", bytes(size))
+    event = pending(queue.memcpy_async(out, memory, size), queue)
     del memory
-    MemoryUSMDevice(len(data), queue=usmem.Queue(queue.device)).memset(0xEE)
+    MemoryUSMDevice(size, queue=queue_beside(queue)).memset(0xEE)
     event.wait()
-    assert out == data
+    assert out.tobytes() == data
 
 
 @pytest.fixture

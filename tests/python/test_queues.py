@@ -7,7 +7,8 @@ import weakref
 
 import numpy as np
 import pytest
-from memory_helpers import CLASSES, filled, random_bytes
+from late_work import download_late, is_late, on_device, pending, queue_beside
+from memory_helpers import filled, random_bytes
 
 import usmem
 from usmem.memory import MemoryUSMDevice
@@ -81,13 +82,11 @@ def test_a_malformed_cuda_stream_is_refused():
 
 
 def test_a_barrier_follows_work_on_another_queue(queue):
-    data, other = random_bytes(1 << 20), usmem.Queue(queue.device)
-    memory, out = MemoryUSMDevice(len(data), queue=queue), bytearray(len(data))
-    upload = queue.memcpy_async(memory, data, len(data))
-    download = queue.memcpy_async(out, memory, len(data), [upload])
-    barrier = other.submit_barrier([download])
+    values = np.arange(1, 65)
+    out, download = download_late(on_device(values, queue), queue)
+    barrier = queue_beside(queue).submit_barrier([download])
     barrier.wait()
-    assert out == data
+    assert (out == values).all()
     assert download.execution_status is usmem.event_status_type.complete
     assert len(barrier.get_wait_list()) == 1
     assert barrier.backend is queue.backend
@@ -149,12 +148,15 @@ def test_copy_counts_elements(queue):
         queue.copy(memory, bytes(64), 2**61, "f8")
 
 
-def test_a_temporary_lives_until_its_copy_ends_and_no_longer(queue):
-    size = 8 << 20
+# The device copies the small one itself, and a host thread the large one.
+@pytest.mark.parametrize("size", [256, 8 << 20])
+def test_a_temporary_lives_until_its_copy_ends_and_no_longer(queue, size):
     memory, source = MemoryUSMDevice(size, queue=queue), np.full(size, 7, np.uint8)
     alive = weakref.ref(source)
     event = queue.memcpy_async(memory, source, size)
     del source
+    if is_late(queue.device) and size == 256:
+        assert alive() is not None
     np.full(size, 9, np.uint8)
     event.wait()
     assert (memory.copy_to_host() == 7).all()
@@ -167,12 +169,19 @@ def test_a_temporary_lives_until_its_copy_ends_and_no_longer(queue):
 def test_keep_args_alive(queue):
     held = np.zeros(1)
     alive = weakref.ref(held)
-    work = queue.memset_async(MemoryUSMDevice(8 << 20, queue=queue), 1)
+    other = queue_beside(queue)
+    work = pending(other.memset_async(MemoryUSMDevice(8 << 20, queue=other), 1), other)
     event = queue._submit_keep_args_alive((held,), [work])
     del held
     gc.collect(0)
-    assert alive() is not None or work.is_complete
+    usmem.Queue("builtin").wait()  # drops whatever has been let go
+    assert alive() is not None or (work.is_complete and not is_late(queue.device))
     event.wait()
+    assert work.is_complete
+    deadline = time.monotonic() + 10
+    while alive() is not None and time.monotonic() < deadline:
+        queue.wait()
+    assert alive() is None
 
 
 def test_memset(queue, kind):
@@ -195,20 +204,26 @@ def test_hints_keep_the_data(queue, kind):
 
 
 def test_the_host_sees_pending_work(queue, kind):
-    memory = CLASSES[kind](4 << 20, queue=queue)
-    usmem.Queue(queue.device).memset_async(memory, 3)
+    memory, other = filled(queue, kind, bytes(4 << 20)), queue_beside(queue)
+    pending(other.memset_async(memory, 3), other)
     seen = memory.tobytes() if kind == "device" else memoryview(memory)
     assert seen[-1] == seen[0] == 3
 
 
-def test_order_manager(queue):
-    manager = usmem.utils.SequentialOrderManager[queue]
-    assert usmem.utils.SequentialOrderManager[usmem.Queue(queue)] is manager
-    event = queue.memset_async(MemoryUSMDevice(4 << 20, queue=queue), 1)
-    manager.add_event_pair([usmem.Event()], event)
-    assert manager.num_host_task_events == 0
-    assert copy.copy(manager).submitted_events == [event] or event.is_complete
-    usmem.utils.SequentialOrderManager.clear()
-    assert event.is_complete
+@pytest.mark.parametrize("finish", ["wait", "clear"])
+def test_order_manager(queue, finish):
+    managers, values = usmem.utils.SequentialOrderManager, np.arange(1, 65)
+    manager = managers[queue]
+    assert managers[usmem.Queue(queue)] is manager
+    outs, events = zip(*[download_late(on_device(values, queue)) for _ in range(3)], strict=True)
+    manager.add_event_pair([usmem.Event(), events[0]], events[1])
+    manager.add_event_pair(usmem.Event(), events[2])
+    if is_late(queue.device):
+        assert manager.host_task_events == [events[0]]
+        assert copy.copy(manager).submitted_events == list(events[1:])
+    manager.wait() if finish == "wait" else managers.clear()
+    assert all((out == values).all() for out in outs)
+    assert manager.num_host_task_events == manager.num_submitted_events == 0
     with pytest.raises(TypeError):
-        manager.add_event_pair(event, 3)
+        manager.add_event_pair(events[0], 3)
+    managers.clear()
