@@ -1,5 +1,6 @@
 # make demo [FILE=array.npy]   set up, then move an array to the best device and share it
 # make test [PEERS=no]         set up, then run every test; PEERS=no leaves out other libraries
+# make test-compat             what was written or built for the release, against this build
 # make soak [SCALE=20] [SEED=1]   the proofs at length, under sanitizers: see docs/reliability.md
 # make lint, make format
 PYTHON ?= python3
@@ -19,6 +20,8 @@ BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 export USMEM_BUILD_DIR := $(abspath $(BUILD))
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PYTEST := $(BIN)/python -m pytest -q --timeout 600
+WITHOUT_OPENCL := tests/python $(addprefix --ignore=tests/python/test_,opencl.py kernels.py)
 # One folder for every target, so that nothing is compiled twice.
 INSTALL := $(PIP_INSTALL) --no-build-isolation --no-deps -Cbuild-dir=$(BUILD) \
   -Ccmake.define.USMEM_WERROR=$(WERROR)
@@ -27,7 +30,8 @@ NATIVE_FILES = $(shell find $(NATIVE_FOLDERS) -name build -prune -o \
   -regextype egrep -regex '.*\.(c|h|cpp|hpp)' -print)
 
 .PHONY: demo test test-native test-python build peers lint lint-format lint-python lint-native \
-  format clean test-sanitized soak soak-steps soak-native soak-fuzz soak-python test-free-threaded
+  format clean test-sanitized soak soak-steps soak-native soak-fuzz soak-python test-free-threaded \
+  test-late test-oldest-numpy test-compat
 
 demo: $(VENV)/has-build
 	@echo "Building usmem; the first time takes a few minutes."
@@ -65,7 +69,7 @@ endif
 
 READY := build $(VENV)/has-test $(if $(filter yes,$(PEERS)),peers)
 
-test: test-native test-python test-sanitized
+test: test-native test-python test-late test-oldest-numpy test-sanitized
 
 test-native: $(READY)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --timeout 600
@@ -94,10 +98,38 @@ test-free-threaded: $(FREE_THREADED)/venv/has-test
 	  -Ccmake.build-type=Debug -Ccmake.define.CMAKE_CXX_FLAGS_DEBUG=-O0 .
 	$(<D)/bin/python -c 'import sys, usmem._usmem; assert not sys._is_gil_enabled()'
 	env -u USMEM_BUILD_DIR -u USMEM_SOAK_SCALE -u CI USMEM_BACKENDS=builtin $(<D)/bin/python \
-	  -m pytest -q --timeout 600 tests/python $(addprefix --ignore=tests/python/test_,opencl.py kernels.py)
+	  -m pytest -q --timeout 600 $(WITHOUT_OPENCL)
 
 test-python: $(READY)
-	$(BIN)/python -m pytest -q --timeout 600 --durations 10
+	$(PYTEST) --durations 10 --ignore tests/compat
+
+# The test device runs work as late as it can, so a missing wait shows as wrong data.
+test-late: $(READY)
+	USMEM_BACKENDS=builtin,test USMEM_DEVICE=test,builtin $(PYTEST) $(WITHOUT_OPENCL)
+
+# The lowest version that pyproject.toml allows, and an ml_dtypes that goes with it.
+OLDEST_NUMPY := $(shell sed -n 's/^dependencies = .*"numpy>=\([0-9.]*\)".*/\1/p' pyproject.toml)
+OLDEST := $(abspath $(BUILD))-oldest-numpy
+$(OLDEST)/has-numpy: pyproject.toml | $(VENV)/has-build
+	rm -rf $(@D)
+	$(PIP_INSTALL) --no-compile --no-warn-conflicts --only-binary :all: --target $(@D) \
+	  numpy==$(OLDEST_NUMPY) ml_dtypes
+	@touch $@
+
+# That NumPy has no wheel for a later Python. CI fails there, where a user's run skips.
+ifneq ($(CI)$(shell $(PYTHON) -c 'import sys; print("yes" * (sys.version_info < (3, 12)))'),)
+test-oldest-numpy: $(READY) $(OLDEST)/has-numpy
+	PYTHONPATH=$(OLDEST) $(BIN)/python -c \
+	  'import numpy; assert numpy.__version__ == "$(OLDEST_NUMPY).0", numpy.__version__'
+	PYTHONPATH=$(OLDEST) $(PYTEST) tests/package/test_{docs,examples}.py \
+	  -k 'test_python or test_shell or test_demo or test_loader'
+else
+test-oldest-numpy:
+	@echo "Skipped: NumPy $(OLDEST_NUMPY) needs Python 3.11 or older."
+endif
+
+test-compat: $(READY)
+	$(PYTEST) -rsP tests/compat
 
 # $(call sanitized,FOLDER,SANITIZERS,FLAGS,TARGETS[,CMAKE OPTIONS]) builds without Python, and
 # leaves the programs in $(BUILD)-FOLDER/tests.
@@ -159,4 +191,4 @@ format: $(VENV)/has-test
 	ruff format .
 
 clean:
-	rm -rf $(BUILD) $(addprefix $(BUILD)-,sycl free-threaded asan tsan fuzz)
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,sycl free-threaded oldest-numpy release asan tsan fuzz)

@@ -65,6 +65,9 @@ def is_present(need):
         return bool(usmem.get_devices("cuda"))
     if need == "opencl":
         return bool(opencl_devices())
+    # dpnp accepts any NumPy, but imports a module that came with 1.25.
+    if need == "dpnp" and importlib.util.find_spec("numpy.exceptions") is None:
+        return False
     return importlib.util.find_spec("usmem_sycl" if need == "sycl" else need) is not None
 
 
