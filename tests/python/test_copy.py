@@ -193,7 +193,7 @@ def test_copy_async_waits_for_what_it_depends_on(queue, size):
     values, result = counting(size), usmem.zeros(size, "i4", queue=queue)
     middle, x = np.zeros_like(values), on_device(values, queue)
     first = usmem.copy_async(middle, x)
-    usmem.copy_async(result, middle, queue=queue_beside(queue), depends=[first])
+    usmem.copy_async(result, middle, queue=queue_beside(queue), depends=[first]).wait()
     assert_same(usmem.asnumpy(result), values)
 
 

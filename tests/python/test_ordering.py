@@ -114,6 +114,7 @@ WAITS = {
     "events": lambda queue, event: usmem.Event.wait_for([usmem.Event(), event]),
     "queue": lambda queue, event: queue.wait(),
     "barrier": lambda queue, event: queue.submit_barrier().wait(),
+    "a fill": lambda queue, event: usmem.zeros(1, queue=queue),
     "a copy on the host": lambda queue, event: queue.memcpy(bytearray(1), b"x", 1),
     "a copy that another queue runs": lambda queue, event: usmem.copy(
         usmem.empty(1, "i4", queue=usmem.Queue(usmem.Context([queue.device]), queue.device)),
