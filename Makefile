@@ -122,7 +122,7 @@ test-oldest-numpy: $(READY) $(OLDEST)/has-numpy
 	PYTHONPATH=$(OLDEST) $(BIN)/python -c \
 	  'import numpy; assert numpy.__version__ == "$(OLDEST_NUMPY).0", numpy.__version__'
 	PYTHONPATH=$(OLDEST) $(PYTEST) tests/package/test_{docs,examples}.py \
-	  -k 'test_python or test_shell or test_demo or test_loader'
+	  -k 'test_python or test_left_out or test_shell or test_demo or test_loader'
 else
 test-oldest-numpy:
 	@echo "Skipped: NumPy $(OLDEST_NUMPY) needs Python 3.11 or older."

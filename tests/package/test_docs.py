@@ -7,14 +7,17 @@ A comment on the line before a block says why it may not run here:
     <!-- not run: REASON -->
 """
 
+import functools
 import importlib.util
 import os
 import re
+import subprocess
 import sys
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from opencl_support import opencl_devices
 
@@ -65,10 +68,17 @@ def is_present(need):
         return bool(usmem.get_devices("cuda"))
     if need == "opencl":
         return bool(opencl_devices())
-    # dpnp accepts any NumPy, but imports a module that came with 1.25.
-    if need == "dpnp" and importlib.util.find_spec("numpy.exceptions") is None:
+    module = "usmem_sycl" if need == "sycl" else need
+    return importlib.util.find_spec(module) is not None and not refuses_this_numpy(module)
+
+
+@functools.cache
+def refuses_this_numpy(module):
+    """Some libraries do not import on the oldest NumPy that usmem allows, whatever they declare."""
+    if not np.__version__.startswith("1."):
         return False
-    return importlib.util.find_spec("usmem_sycl" if need == "sycl" else need) is not None
+    command = [sys.executable, "-c", f"import {module}"]
+    return subprocess.run(command, capture_output=True, timeout=120).returncode != 0
 
 
 def reason_to_skip(block):
