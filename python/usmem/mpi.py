@@ -8,6 +8,7 @@ A rank that fails plays its part before it raises, so that no other is left wait
 so in its next note, and a receiver takes the remaining pieces and drops them.
 """
 
+import functools
 import itertools
 import math
 import time
@@ -46,6 +47,7 @@ def ready(x: T) -> T:
     return x
 
 
+@functools.cache
 def _mpi() -> Any:
     # Importing it initialises MPI, which is the caller's to do.
     from mpi4py import MPI
@@ -73,14 +75,17 @@ def _pieces(shape: tuple[int, ...], itemsize: int) -> Iterator[tuple[Any, ...]]:
 class _Header(NamedTuple):
     shape: tuple[int, ...]
     dtype: str
-    itemsize: int
+    note: bytes
+    piece_sizes: tuple[int, ...]
 
-    def note(self) -> bytes:
-        return _MARK + " ".join(map(str, (self.dtype, self.itemsize, *self.shape))).encode()
 
-    def piece_sizes(self) -> Iterator[int]:
-        elements = np.broadcast_to(np.uint8(0), self.shape)
-        return (elements[at].size * self.itemsize for at in _pieces(self.shape, self.itemsize))
+# Programs send the same shapes over and over.
+@functools.lru_cache(maxsize=256)
+def _header(dtype: str, itemsize: int, shape: tuple[int, ...]) -> _Header:
+    note = _MARK + " ".join(map(str, (dtype, itemsize, *shape))).encode()
+    elements = np.broadcast_to(np.uint8(0), shape)
+    sizes = tuple(elements[index].size * itemsize for index in _pieces(shape, itemsize))
+    return _Header(shape, dtype, note, sizes)
 
 
 def _refuse_plain_recv() -> None:
@@ -88,7 +93,7 @@ def _refuse_plain_recv() -> None:
 
 
 def _is_note(message: object) -> bool:
-    return isinstance(message, bytes) and message.startswith(_MARK)
+    return isinstance(message, (bytes, bytearray)) and message.startswith(_MARK)
 
 
 def _read_note(note: Any) -> _Header:
@@ -97,7 +102,7 @@ def _read_note(note: Any) -> _Header:
     if note.startswith(_FAILED):
         raise RuntimeError(f"the sending rank failed with {note[len(_FAILED) :].decode()}")
     dtype, itemsize, *shape = note[len(_MARK) :].decode().split()
-    return _Header(tuple(map(int, shape)), dtype, int(itemsize))
+    return _header(dtype, int(itemsize), tuple(map(int, shape)))
 
 
 class _End:
@@ -105,11 +110,13 @@ class _End:
 
     def __init__(self, array: Array, always_staged: bool = False) -> None:
         self.array = array
-        self.header = _Header(array.shape, array.dtype_name, array.itemsize)
+        self.header = _header(array.dtype_name, array.itemsize, array.shape)
         self._always_staged = always_staged
         self._stage: Array | None = None
 
     def pieces(self) -> Iterator[Array]:
+        if len(self.header.piece_sizes) == 1:
+            return iter((self.array,))
         return (self.array[index] for index in _pieces(self.array.shape, self.array.itemsize))
 
     def carrier(self, piece: Array) -> Array:
@@ -132,7 +139,7 @@ def _outgoing(x: object, always_staged: bool = False) -> Iterator[tuple[bytes, M
     """Each note with its piece. A failure is told in a last note, and then raised."""
     try:
         end = _End(asarray(x), always_staged)
-        note = end.header.note()
+        note = end.header.note
         if end.array.size == 0:
             yield note, None
         for piece in end.pieces():
@@ -165,10 +172,14 @@ class _Receiver:
 
     def steps(self, next_note: Callable[[], object], take: Callable[[Any], None]) -> Iterator[None]:
         """Pauses between pieces."""
-        header = _read_note(next_note())
-        self.error = self.error or self._mismatch(header)
+        note = next_note()
+        if not self.error and _is_note(note) and note == self._end.header.note:
+            header = self._end.header
+        else:
+            header = _read_note(note)
+            self.error = self.error or self._mismatch(header)
         pieces = iter(()) if self.error else self._end.pieces()
-        for number, size in enumerate(header.piece_sizes()):
+        for number, size in enumerate(header.piece_sizes):
             if number > 0:
                 yield
                 _read_note(next_note())
@@ -177,10 +188,8 @@ class _Receiver:
         if self.error:
             raise self.error
 
-    def _mismatch(self, sent: _Header) -> ValueError | None:
+    def _mismatch(self, sent: _Header) -> ValueError:
         own = self._end.header
-        if sent == own:
-            return None
         return ValueError(
             f"an array of shape {sent.shape} and type {sent.dtype} was sent, but the array to "
             f"receive it has shape {own.shape} and type {own.dtype}; the message was dropped"
@@ -219,14 +228,13 @@ def _receiving(comm: Any, out: object, source: int | None, tag: int | None) -> I
     tag = mpi.ANY_TAG if tag is None else tag
     receiver, status = _Receiver(out), mpi.Status()
 
-    def next_note() -> bytes | None:
+    def next_note() -> bytearray:
         nonlocal source, tag
         message = comm.Mprobe(source, tag, status)
         source, tag = status.source, status.tag
-        received = np.empty(status.Get_count(mpi.BYTE), np.uint8)
-        message.Recv([received, mpi.BYTE])
-        # Another's message may be large, and is not copied.
-        return received.tobytes() if _is_note(received[: len(_MARK)].tobytes()) else None
+        received = bytearray(status.Get_count())
+        message.Recv(received)
+        return received
 
     if receiver.error and not _has_sender(comm, source, tag):
         raise receiver.error
@@ -325,7 +333,7 @@ def bcast(comm: Any, x: T, root: int = 0) -> T:
             if piece is not None:
                 comm.Bcast(piece, root)
     elif root == mpi.PROC_NULL:
-        for number, _ in enumerate(_read_note(next_note()).piece_sizes()):
+        for number, _ in enumerate(_read_note(next_note()).piece_sizes):
             if number > 0:
                 _read_note(next_note())
             comm.Bcast(None, root)
