@@ -17,13 +17,19 @@ struct {
   PyObject* nbytes;
 } tensor_names;
 
-nb::object ask_torch(nb::handle object, PyObject* method) {
-  return checked(PyObject_CallMethodNoArgs(object.ptr(), method));
+// A method that PyTorch wrote in C is called as it is, with no look in the instance's dict.
+nb::object ask_torch(nb::handle object, PyObject* name) {
+  PyObject* self = object.ptr();
+  PyObject* method = _PyType_Lookup(Py_TYPE(self), name);
+  const bool is_native = method != nullptr && Py_IS_TYPE(method, &PyMethodDescr_Type);
+  return checked(is_native ? PyObject_Vectorcall(method, &self, 1, nullptr)
+                           : PyObject_CallMethodNoArgs(self, name));
 }
 
 uintptr_t number_from_torch(nb::handle object, PyObject* method) {
-  return PyLong_AsUnsignedLongLongMask(
-      checked(PyNumber_Index(ask_torch(object, method).ptr())).ptr());
+  const size_t number = PyLong_AsSize_t(ask_torch(object, method).ptr());
+  if (number == SIZE_MAX && PyErr_Occurred()) nb::raise_python_error();
+  return number;
 }
 
 bool needs_gradient(nb::handle tensor) {

@@ -1,5 +1,7 @@
 #include "value_checks.hpp"
 
+#include <algorithm>
+
 #include "arrow_import.hpp"
 #include "base/function_ref.hpp"
 #include "ndarray.hpp"
@@ -16,10 +18,18 @@ struct {
   PyObject* ndim;
 } value_names;
 
-bool is_python_number(nb::handle value) {
-  PyObject* object = value.ptr();
+bool is_python_number(PyObject* object) {
   return PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyBool_Check(object) ||
          PyComplex_CheckExact(object);
+}
+
+// The usual list, which is then passed over in a small part of the time that NumPy takes.
+bool is_list_of_python_numbers(nb::handle value) {
+  PyObject* object = value.ptr();
+  if (!PyList_CheckExact(object) && !PyTuple_CheckExact(object)) return false;
+  const nb::ft_object_guard guard(value);
+  PyObject** items = PySequence_Fast_ITEMS(object);
+  return std::all_of(items, items + PySequence_Fast_GET_SIZE(object), is_python_number);
 }
 
 // Whether NumPy would take the value item by item.
@@ -33,7 +43,7 @@ bool is_read_by_item(nb::handle value) {
 
 // Visits the value, or what its nested sequences hold, leaving out Python's numbers.
 void for_each_part(nb::handle value, FunctionRef<void(nb::handle)> visit, size_t depth = 0) {
-  if (is_python_number(value)) return;
+  if (is_python_number(value.ptr()) || is_list_of_python_numbers(value)) return;
   if (!is_read_by_item(value)) return visit(value);
   if (depth == max_rank) {
     fail(USMEM_ERROR_INVALID_VALUE, "cannot make an array of sequences that nest more than ",
