@@ -39,9 +39,7 @@ Context* context_of(const sycl::context& native) {
 }
 
 std::shared_ptr<Context> describe_if_wide(const sycl::context& native) {
-  const bool is_wide =
-      native.get_backend() == sycl::backend::opencl && native.get_devices().size() > 1;
-  return is_wide ? describe(native) : nullptr;
+  return native.get_devices().size() > 1 ? describe(native) : nullptr;
 }
 
 Device* owner_of(const Context& context, const void* pointer) {

@@ -8,7 +8,7 @@ namespace usm::sycl_be {
 // A new reference.
 Context* context_of(const sycl::context& native);
 
-// Null unless the context has several OpenCL devices.
+// Null unless the context has several devices.
 std::shared_ptr<Context> describe_if_wide(const sycl::context& native);
 // The device of a device or shared allocation of the context.
 Device* owner_of(const Context& context, const void* pointer);

@@ -140,6 +140,11 @@ usmem_be_value wants_staging(const Device& device) {
   return be::number_value(!device.is_cpu && !device.native.get_info<info::host_unified_memory>());
 }
 
+// SYCL tells of concurrent access only together with concurrent atomics.
+usmem_be_value migrates_shared_whole(const Device& device) {
+  return be::number_value(!device.native.has(sycl::aspect::usm_atomic_shared_allocations));
+}
+
 usmem_be_value alignment(const Device&) { return be::number_value(allocation_alignment); }
 
 struct Property {
@@ -177,6 +182,7 @@ constexpr Property properties[] = {
     {"allocation_alignment", alignment},
     {"has_only_host_memory", has_only_host_memory},
     {"wants_staging", wants_staging},
+    {"migrates_shared_whole", migrates_shared_whole},
     {"kernel_dialect", kernel_dialect},
     {"compiler_id", compiler_id},
     {"dlpack_device_id", dlpack_device_id},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "beneath.hpp"
 
@@ -46,7 +47,29 @@ sycl::info::partition_affinity_domain affinity_domain(int64_t opencl_bit) {
   return Domain::not_applicable;
 }
 
+// The pairs that we have enabled. Doing so twice is an error, and other libraries do it too.
+void set_peer_access(Device& device, Device& other, bool on) {
+  static std::mutex mutex;
+  static auto* const enabled = new std::set<std::pair<Device*, Device*>>;
+  const std::lock_guard lock(mutex);
+  if (on && enabled->contains({&device, &other})) return;
+  try {
+    if (on) device.native.ext_oneapi_enable_peer_access(other.native);
+    if (!on) device.native.ext_oneapi_disable_peer_access(other.native);
+  } catch (const sycl::exception& error) {
+    if (error.code() != sycl::errc::invalid) throw;  // else it was already as asked
+  }
+  if (on) enabled->emplace(&device, &other);
+  if (!on) enabled->erase({&device, &other});
+}
+
 }  // namespace
+
+bool gain_peer_access(Device& device, Device& other) {
+  if (!device.native.ext_oneapi_can_access_peer(other.native)) return false;
+  set_peer_access(device, other, true);
+  return true;
+}
 
 Device* device_of(const sycl::device& native) {
   const auto make = [&] {
@@ -96,19 +119,16 @@ usmem_be_value query_backend(std::string_view key) {
 
 void peer(Handle device, Handle other, int32_t action, int32_t* answer) {
   using Access = sycl::ext::oneapi::peer_access;
-  sycl::device& self = as<Device>(device).native;
-  const sycl::device& target = as<Device>(other).native;
+  auto& self = as<Device>(device);
+  auto& target = as<Device>(other);
   *answer = checked("reach the peer device", [&] {
-    if (action == USMEM_BE_PEER_ON) {
-      self.ext_oneapi_enable_peer_access(target);
-    } else if (action == USMEM_BE_PEER_OFF) {
-      self.ext_oneapi_disable_peer_access(target);
-    } else {
-      return self.ext_oneapi_can_access_peer(target, action == USMEM_BE_PEER_QUERY
-                                                         ? Access::access_supported
-                                                         : Access::atomics_supported);
+    if (action == USMEM_BE_PEER_ON || action == USMEM_BE_PEER_OFF) {
+      set_peer_access(self, target, action == USMEM_BE_PEER_ON);
+      return true;
     }
-    return true;
+    return self.native.ext_oneapi_can_access_peer(target.native, action == USMEM_BE_PEER_QUERY
+                                                                     ? Access::access_supported
+                                                                     : Access::atomics_supported);
   });
 }
 

@@ -13,6 +13,9 @@ inline bool is_root(const sycl::device& device) {
          sycl::info::partition_property::no_partition;
 }
 
+// Lets `device` use the device memory of `other`. False if it cannot.
+bool gain_peer_access(Device& device, Device& other);
+
 // Devices are never released.
 Device* device_of(const sycl::device& native);
 // In dpctl's order, which filter strings and DLPack's device numbers follow.

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <optional>
+
 #include "contexts.hpp"
 #include "devices.hpp"
 #include "queues.hpp"
@@ -51,8 +53,7 @@ bool is_on_host(const Address& address) {
   return address.kind == USMEM_KIND_UNKNOWN || address.kind == USMEM_KIND_HOST;
 }
 
-// Between two OpenCL devices the runtime stages the copy itself, and frees its buffer with a
-// blocking call inside an event callback, which deadlocks. So we stage it.
+// Through the host, with each half on the device that holds the memory.
 sycl::event copy_between_devices(sycl::queue& queue, const sycl::device& to, char* dst,
                                  const sycl::device& from, const char* src, size_t size) {
   constexpr size_t most_staged = size_t{8} << 20;
@@ -79,17 +80,49 @@ sycl::event copy_between_devices(sycl::queue& queue, const sycl::device& to, cha
   }
 }
 
+// The devices that must read and write for a copy, if the queue's own cannot do both.
+std::optional<std::pair<Device*, Device*>> detour(Queue& queue, const Address& dst,
+                                                  const Address& src) {
+  if (!queue.wide_context) return std::nullopt;
+  Device* near = device_of(queue.native.get_device());
+  const auto holder = [&](const Address& side) {
+    return is_on_host(side) ? near : owner_of(*queue.wide_context, side.pointer);
+  };
+  Device* to = holder(dst);
+  Device* from = holder(src);
+  // Between two OpenCL devices the runtime stages the copy itself, and frees its buffer with a
+  // blocking call inside an event callback, which deadlocks.
+  if (queue.native.get_backend() == sycl::backend::opencl) {
+    if (to == from || is_on_host(dst) || is_on_host(src)) return std::nullopt;
+    return std::pair(to, from);
+  }
+  // Peer access does not cover shared memory, which another device need not reach.
+  const auto reaches = [&](const Address& side, Device* owner) {
+    return owner == near || (side.kind == USMEM_KIND_DEVICE && gain_peer_access(*near, *owner));
+  };
+  if (reaches(dst, to) && reaches(src, from)) return std::nullopt;
+  return std::pair(to, from);
+}
+
 sycl::event enqueue_copy(Queue& queue, const Address& dst, const Address& src, size_t size,
                          const Events& after) {
-  if (queue.wide_context && !is_on_host(dst) && !is_on_host(src)) {
-    const sycl::device& to = owner_of(*queue.wide_context, dst.pointer)->native;
-    const sycl::device& from = owner_of(*queue.wide_context, src.pointer)->native;
-    if (to != from) {
-      return copy_between_devices(queue.native, to, static_cast<char*>(dst.pointer), from,
-                                  static_cast<const char*>(src.pointer), size);
-    }
+  if (const auto devices = detour(queue, dst, src)) {
+    return copy_between_devices(queue.native, devices->first->native,
+                                static_cast<char*>(dst.pointer), devices->second->native,
+                                static_cast<const char*>(src.pointer), size);
   }
   return queue.native.memcpy(dst.pointer, src.pointer, size, after);
+}
+
+// Where the adapter has no 2-D copy within a device, the extension runs a kernel, which only a SYCL
+// compiler can build. Level Zero's has none, and its copy is faulty with pageable memory.
+bool takes_rows_at_once(sycl::backend backend, const Address& dst, const Address& src) {
+  if (backend == sycl::backend::ext_oneapi_cuda || backend == sycl::backend::ext_oneapi_hip) {
+    return true;
+  }
+  const bool is_pageable = dst.kind == USMEM_KIND_UNKNOWN || src.kind == USMEM_KIND_UNKNOWN;
+  if (backend == sycl::backend::ext_oneapi_level_zero && is_pageable) return false;
+  return is_on_host(dst) || is_on_host(src);
 }
 
 }  // namespace
@@ -131,8 +164,8 @@ void copy(Handle handle, const Address* dst, const Address* src, size_t size, ui
 void copy_rows(Handle queue, const Address* dst, size_t dst_pitch, const Address* src,
                size_t src_pitch, size_t width, size_t rows) {
   submit(as<Queue>(queue), "copy rows", [&](sycl::queue& native, const Events& after) {
-    // Within an OpenCL device the extension runs a kernel, which only a SYCL compiler can build.
-    if (native.get_backend() != sycl::backend::opencl || is_on_host(*dst) || is_on_host(*src)) {
+    if (takes_rows_at_once(native.get_backend(), *dst, *src) &&
+        !detour(as<Queue>(queue), *dst, *src)) {
       return native.ext_oneapi_memcpy2d(dst->pointer, dst_pitch, src->pointer, src_pitch, width,
                                         rows, after);
     }

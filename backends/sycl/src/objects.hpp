@@ -103,7 +103,7 @@ struct Queue {
   bool in_order;
   // Null for an adopted queue, whose handler is its maker's.
   std::shared_ptr<AsyncErrors> errors;
-  // Set if its context has several OpenCL devices, between which copies need care.
+  // Set if its context has several devices, between which copies need care.
   std::shared_ptr<Context> wide_context;
   bool was_used = false;  // it is out of order, and we have submitted to it
 };
