@@ -56,7 +56,11 @@ $(VENV)/has-peers: $(VENV)/has-test
 	$(PIP_INSTALL) --no-compile --group peers
 	@touch $@
 
-build: $(VENV)/has-build
+$(BUILD)/cuda-wheels/installed: $(VENV)/has-build
+	$(PIP_INSTALL) --no-deps --upgrade --target $(@D) --group cuda
+	@touch $@
+
+build: $(VENV)/has-build $(if $(filter yes,$(PEERS)),$(BUILD)/cuda-wheels/installed)
 	$(INSTALL) -Ccmake.define.USMEM_TESTS=ON .
 
 # The SYCL plug-in builds against the runtime that comes with dpctl, which is for x86-64 only.

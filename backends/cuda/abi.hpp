@@ -78,6 +78,7 @@ struct MemoryAccess {
   X(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 701) \
   X(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704) \
   X(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, 705) \
+  X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709) \
   X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900) \
   X(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906) \
   X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1) \
@@ -92,6 +93,7 @@ struct MemoryAccess {
   X(CU_DEVICE_ATTRIBUTE_MAX_PITCH, 11) \
   X(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13) \
   X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
+  X(CU_DEVICE_ATTRIBUTE_INTEGRATED, 18) \
   X(CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY, 19) \
   X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH, 22) \
   X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT, 23) \
@@ -115,6 +117,7 @@ struct MemoryAccess {
   X(CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED, 2) \
   X(CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, 3) \
   X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
+  X(CU_POINTER_ATTRIBUTE_BUFFER_ID, 7) \
   X(CU_POINTER_ATTRIBUTE_IS_MANAGED, 8) \
   X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
   X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11) \
@@ -178,8 +181,11 @@ struct MemoryAccess {
   X(cuMemMap, DevicePointer, size_t, size_t, PhysicalHandle, Flags) \
   X(cuMemUnmap, DevicePointer, size_t) \
   X(cuMemSetAccess, DevicePointer, size_t, const MemoryAccess*, size_t) \
+  X(cuMemGetAccess, Flags*, const MemoryLocation*, DevicePointer) \
   X(cuPointerGetAttributes, unsigned, int*, void**, DevicePointer) \
   X(cuMemcpyAsync, DevicePointer, DevicePointer, size_t, NativeStream) \
+  X(cuMemcpyPeerAsync, DevicePointer, NativeContext, DevicePointer, NativeContext, size_t, \
+    NativeStream) \
   X(cuMemcpyDtoH_v2, void*, DevicePointer, size_t) \
   X(cuMemcpy2DAsync_v2, const PitchedCopy*, NativeStream) \
   X(cuMemsetD8Async, DevicePointer, unsigned char, size_t, NativeStream) \

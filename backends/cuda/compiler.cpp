@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
 #include <memory>
 #include <vector>
 
@@ -77,6 +78,11 @@ std::vector<std::string> nvrtc_candidates() {
   return names;
 }
 
+std::string pip_command(std::string_view part, int major) {
+  return major >= 13 ? concat("`pip install 'nvidia-cuda-", part, "==", major, ".*'`")
+                     : concat("`pip install nvidia-cuda-", part, "-cu", major, '`');
+}
+
 void check_nvrtc(const Nvrtc& nvrtc, const char* call, Result result) {
   if (result != 0)
     fail(USMEM_ERROR_BUILD, call, " failed with ", nvrtc.nvrtcGetErrorString(result));
@@ -102,7 +108,8 @@ void load_compiler(Compiler& compiler) {
 
   Dl_info info{};
   compiler.path = dladdr(library.find("nvrtcVersion"), &info) ? info.dli_fname : library.name();
-  compiler.folder = compiler.path.substr(0, compiler.path.rfind('/'));
+  // Conda links the library into lib from the folder that has the headers beside it.
+  compiler.folder = std::filesystem::weakly_canonical(compiler.path).parent_path();
   // NVRTC opens this by its soname, which fails in a folder that is not on the loader's path.
   const std::string builtins = concat(compiler.folder, "/libnvrtc-builtins.so.", compiler.version);
   if (is_readable(builtins)) const Library preloaded({builtins});
@@ -114,14 +121,10 @@ const Compiler& find_compiler() {
     try {
       load_compiler(*compiler);
     } catch (const Error& error) {
-      const int major = newest_usable_major();
-      compiler->failure =
-          concat("NVRTC is not available (", error.what(),
-                 "), so CUDA C++ cannot be compiled and changes of layout are slower; run `pip "
-                 "install ",
-                 major >= 13 ? concat("'nvidia-cuda-nvrtc==", major, ".*'")
-                             : concat("nvidia-cuda-nvrtc-cu", major),
-                 "`, or set CUDA_HOME to a CUDA toolkit");
+      compiler->failure = concat(
+          "NVRTC is not available (", error.what(),
+          "), so CUDA C++ cannot be compiled and changes of layout are slower; run ",
+          pip_command("nvrtc", newest_usable_major()), ", or set CUDA_HOME to a CUDA toolkit");
     }
     return compiler.release();
   }();
@@ -169,9 +172,11 @@ std::vector<std::string> all_options(const Compiler& compiler, std::string_view 
   if (std::ranges::none_of(options, names_architecture)) {
     options.push_back(architecture_option(compiler, architecture));
   }
-  // For headers such as cuda_fp16.h.
-  const std::string headers = compiler.folder + "/../include";
-  if (is_readable(headers)) options.push_back("--include-path=" + headers);
+  // For headers such as cuda_fp16.h, which before CUDA 13 pip has in a package of their own.
+  for (const char* place : {"/../include", "/../../cuda_runtime/include"}) {
+    const std::string headers = compiler.folder + place;
+    if (is_readable(headers)) options.push_back("--include-path=" + headers);
+  }
   return options;
 }
 
@@ -222,7 +227,10 @@ std::string compile(std::string_view source, std::string_view options, int archi
     const std::string log =
         read_output(nvrtc, program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog);
     fail(USMEM_ERROR_BUILD, "the source did not compile as CUDA C++ (",
-         nvrtc.nvrtcGetErrorString(result), "):\n", log.c_str());
+         nvrtc.nvrtcGetErrorString(result), "):\n", log.c_str(),
+         log.find("cannot open source file \"cuda") == std::string::npos
+             ? ""
+             : "\nCUDA's headers come with " + pip_command("runtime", std::stoi(compiler.version)));
   }
   std::string cubin = read_output(nvrtc, program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
   if (!cubin.empty()) return cubin;

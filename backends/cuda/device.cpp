@@ -42,12 +42,40 @@ int Device::architecture() const {
 }
 
 NativeContext Device::retain_primary() {
-  // Threads that race here get the same context, and a spare reference to it does no harm.
+  const std::lock_guard guard(retaining_);
+  if (NativeContext known = known_primary()) return known;
   const RelaxedCapture relaxed;
   NativeContext context = nullptr;
   USM_CUDA_CALL(cuDevicePrimaryCtxRetain, &context, id_);
+  const Current current(context);
+  USM_CUDA_CALL(cuMemAlloc_v2, &witness_, 1);
+  witness_id_ = pointer_attribute<unsigned long long>(witness_, CU_POINTER_ATTRIBUTE_BUFFER_ID);
   primary_.store(context, std::memory_order_release);
   return context;
+}
+
+bool Device::was_reset() {
+  if (was_reset_ || known_primary() == nullptr) return was_reset_;
+  int which = CU_POINTER_ATTRIBUTE_BUFFER_ID;
+  unsigned long long id = 0;
+  void* out = &id;
+  const RelaxedCapture relaxed;
+  const Result result = driver.cuPointerGetAttributes(1, &which, &out, witness_);
+  // Any other failure is no reset, and the call that this check precedes will report it.
+  if (result == CUDA_SUCCESS ? id != witness_id_ : result == CUDA_ERROR_CONTEXT_IS_DESTROYED) {
+    was_reset_ = true;
+  }
+  return was_reset_;
+}
+
+std::string describe_reset() {
+  for (Device* device : devices()) {
+    if (!device->was_reset()) continue;
+    return concat("the primary context of CUDA device ", device->ordinal(),
+                  " was reset, as by cudaDeviceReset or numba.cuda.close, which destroyed usmem's "
+                  "memory and streams; only a new process can use CUDA through usmem again");
+  }
+  return {};
 }
 
 void list_devices() {

@@ -30,6 +30,8 @@ class Device {
     return context ? context : retain_primary();
   }
   NativeContext known_primary() const { return primary_.load(std::memory_order_acquire); }
+  // Whether the primary context was reset after we retained it. It may be in use again since.
+  bool was_reset();
 
  private:
   NativeContext retain_primary();
@@ -37,6 +39,11 @@ class Device {
   int ordinal_;
   int id_ = 0;
   std::atomic<NativeContext> primary_{nullptr};
+  // A reset keeps the context's handle, but frees this byte, and no allocation gets its id again.
+  DevicePointer witness_ = 0;
+  unsigned long long witness_id_ = 0;
+  std::atomic<bool> was_reset_{false};
+  std::mutex retaining_;
 };
 
 void list_devices();
@@ -46,6 +53,8 @@ Device& device_at(int64_t ordinal);
 Device& device_of_context(NativeContext context);
 // The device of the thread's current context, else the first, as in the CUDA runtime.
 Device& current_device();
+// The answer to the back end's key "loss".
+std::string describe_reset();
 
 // Lets this thread allocate, free and wait without breaking another library's graph capture.
 class RelaxedCapture {

@@ -1,7 +1,9 @@
 // Answers the device queries of <usmem/backend.h>.
+#include <algorithm>
 #include <optional>
 #include <span>
 
+#include "builtin/processor.hpp"
 #include "cuda/compiler.hpp"
 #include "cuda/device.hpp"
 #include "cuda/shareable.hpp"
@@ -23,7 +25,6 @@ constexpr Fact fixed_facts[] = {
     {"allocation_alignment", 256},
     {"wants_staging", 1},
     {"shares_default_queue", 1},
-    {"guards_shared_size", 1},
     {"dlpack_device", 2},
     {"dlpack_host", 3},
     {"dlpack_shared", 13},
@@ -64,10 +65,8 @@ constexpr Fact attribute_facts[] = {
     {"image_3d_max_height", CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT},
     {"image_3d_max_depth", CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH},
     {"has_aspect_usm_host_allocations", CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY},
-    {"has_aspect_usm_shared_allocations", CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY},
     {"has_aspect_usm_system_allocations", CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS},
     {"has_aspect_usm_atomic_host_allocations", CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED},
-    {"has_aspect_usm_atomic_shared_allocations", CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS},
 };
 
 const Fact* find_fact(std::span<const Fact> facts, std::string_view key) {
@@ -88,7 +87,10 @@ int64_t free_memory(Device& device) {
   size_t available = 0;
   size_t total = 0;
   USM_CUDA_CALL(cuMemGetInfo_v2, &available, &total);
-  return static_cast<int64_t>(available);
+  if (!device.attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED)) return static_cast<int64_t>(available);
+  // Its memory is the host's, and the driver counts the page cache as used.
+  const int64_t reclaimable = *builtin::describe_processor("free_memory").numbers;
+  return std::min(std::max<int64_t>(available, reclaimable), static_cast<int64_t>(total));
 }
 
 std::string device_name(const Device& device) {
@@ -102,6 +104,14 @@ std::optional<int64_t> number_fact(Device& device, std::string_view key) {
   if (const Fact* fact = find_fact(attribute_facts, key)) return device.attribute(fact->value);
   if (key == "dlpack_device_id") return device.ordinal();
   if (key == "global_mem_size" || key == "max_mem_alloc_size") return total_memory(device);
+  if (key == "guards_shared_size" || key == "has_aspect_usm_atomic_shared_allocations") {
+    return host_can_touch_managed();
+  }
+  if (key == "has_aspect_usm_shared_allocations") {
+    return device.attribute(host_can_touch_managed() ? CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY
+                                                     : CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY);
+  }
+  if (key == "waits_to_record_device") return driver.cuCtxRecordEvent == nullptr;
   if (key == "shares_device") return can_share(device);
   if (key == "free_memory") return free_memory(device);
   if (key == "max_clock_frequency") return device.attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;

@@ -38,6 +38,15 @@ inline DevicePointer device_pointer(const void* pointer) {
   return reinterpret_cast<uintptr_t>(pointer);
 }
 
+// Needs no current context, and gives 0 for a pointer that the driver does not know.
+template <class Value>
+Value pointer_attribute(DevicePointer pointer, int which) {
+  Value value = 0;
+  void* out = &value;
+  USM_CUDA_CALL(cuPointerGetAttributes, 1, &which, &out, pointer);
+  return value;
+}
+
 // The driver dereferences any handle that it is given, so a stranger's is looked at first.
 void check_foreign_handle(const void* handle, const char* what);
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <thread>
 
+#include "base/blocking.hpp"
 #include "base/process.hpp"
 #include "base/weak_table.hpp"
 
@@ -21,12 +22,6 @@ struct DeviceEvents {
   // CUDA gives only differences, as floats, so times are measured from a recent event.
   std::mutex clock_mutex;
   Ref<Event> anchor;
-
-  // Tickets for the thread that stands in for cuCtxRecordEvent.
-  std::mutex drain_mutex;
-  uint64_t drains_asked = 0;
-  std::atomic<uint64_t> drains_done{0};
-  std::atomic<Result> drain_result{CUDA_SUCCESS};
 };
 
 DeviceEvents& events_of(const Device& device) {
@@ -50,33 +45,6 @@ void back_off(int64_t waited_ns) {
     // Each query takes a lock that submitting threads need.
     const int64_t until = now_ns() + waited_ns / 64;
     while (now_ns() < until) std::this_thread::yield();
-  }
-}
-
-Result synchronize(NativeContext context) {
-  const ExitGuard alive;
-  if (!alive) return CUDA_SUCCESS;
-  const RelaxedCapture relaxed;
-  Result result = driver.cuCtxPushCurrent_v2(context);
-  if (result != CUDA_SUCCESS) return result;
-  result = driver.cuCtxSynchronize();
-  driver.cuCtxPopCurrent_v2(&context);
-  return result;
-}
-
-void drain_while_asked(DeviceEvents& events, NativeContext context) {
-  std::unique_lock guard(events.drain_mutex);
-  while (events.drains_done != events.drains_asked) {
-    const uint64_t ticket = events.drains_asked;
-    guard.unlock();
-    Result result = synchronize(context);
-    while (result == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      result = synchronize(context);
-    }
-    guard.lock();
-    events.drain_result = result;
-    events.drains_done = ticket;
   }
 }
 
@@ -114,22 +82,10 @@ Ref<Event> Event::adopt(NativeEvent native) {
   return event_table().enter(native, event);
 }
 
-Ref<Event> Event::after_device_drains(Device& device) {
-  auto event = Ref<Event>::adopt(new Event(&device, nullptr, false));
-  DeviceEvents& events = events_of(device);
-  NativeContext context = device.primary();
-  const std::lock_guard guard(events.drain_mutex);
-  if (events.drains_done == events.drains_asked) {
-    start_thread("usmem-cuda", [&events, context] { drain_while_asked(events, context); });
-  }
-  event->ticket_ = ++events.drains_asked;
-  return event;
-}
-
 void Event::dispose() noexcept {
   if (shared_) {
     event_table().remove(native_, this);
-  } else if (native_ != nullptr) {
+  } else {
     DeviceEvents& events = events_of(*device_);
     const std::lock_guard guard(events.spare_lock);
     if (events.spare[timed_].size() < max_spare_events) return events.spare[timed_].push_back(this);
@@ -138,7 +94,7 @@ void Event::dispose() noexcept {
 }
 
 Event::~Event() {
-  if (device_ == nullptr || native_ == nullptr) return;
+  if (device_ == nullptr) return;
   report_if_fails("destroying a CUDA event", [this] {
     const Current current(*device_);
     const Result result = driver.cuEventDestroy_v2(native_);
@@ -147,20 +103,11 @@ Event::~Event() {
 }
 
 NativeEvent Event::share_native() {
-  if (native_ == nullptr) {
-    fail(USMEM_ERROR_UNSUPPORTED, "this event has no CUevent; that needs a driver for CUDA 12.5");
-  }
   if (!shared_.exchange(true)) event_table().replace(native_, this);
   return native_;
 }
 
 bool Event::poll() {
-  if (native_ == nullptr) {
-    const DeviceEvents& events = events_of(*device_);
-    if (events.drains_done < ticket_) return false;
-    check("cuCtxSynchronize", events.drain_result);
-    return true;
-  }
   const RelaxedCapture relaxed;
   const Result result = driver.cuEventQuery(native_);
   if (result == CUDA_ERROR_NOT_READY) return false;
@@ -226,12 +173,15 @@ void record_device(Handle /*context*/, Handle handle, Handle* out) {
   const Current current(device);
   // Either way below breaks a capture that is under way. This finds those of blocking streams.
   Queue::refuse_capture(reinterpret_cast<NativeStream>(legacy_stream));
-  if (driver.cuCtxRecordEvent == nullptr) {
-    *out = Event::after_device_drains(device).leak();
-    return;
-  }
   Ref<Event> event = Event::take(device, false);
-  USM_CUDA_CALL(cuCtxRecordEvent, device.primary(), event->native());
+  if (driver.cuCtxRecordEvent != nullptr) {
+    USM_CUDA_CALL(cuCtxRecordEvent, device.primary(), event->native());
+  } else {
+    // On another thread, this could meet a capture that began after our caller had returned.
+    // Afterwards the event is complete, whatever it was last recorded behind.
+    const Blocking blocking;
+    USM_CUDA_CALL(cuCtxSynchronize);
+  }
   *out = event.leak();
 }
 
@@ -241,10 +191,6 @@ void wait(Handle event, int64_t timeout_ns, int32_t* done) {
 
 void order_after(Handle queue, Handle handle) {
   auto& event = as<Event>(handle);
-  if (event.native() == nullptr) {
-    event.wait(no_timeout);
-    return;
-  }
   as<Queue>(queue).submit(
       [&](NativeStream stream) { USM_CUDA_CALL(cuStreamWaitEvent, stream, event.native(), 0); });
 }

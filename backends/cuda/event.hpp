@@ -1,4 +1,4 @@
-// Events: pooled ones of ours, adopted ones, and stand-ins for a whole device on older drivers.
+// Events: pooled ones of ours, and adopted ones.
 #pragma once
 
 #include <optional>
@@ -12,10 +12,7 @@ class Event final : public RefCounted {
   // Not yet recorded. The device's context must be current.
   static Ref<Event> take(Device& device, bool timed);
   static Ref<Event> adopt(NativeEvent native);
-  // Completes once a cuCtxSynchronize that began after this call has returned.
-  static Ref<Event> after_device_drains(Device& device);
 
-  // Null in a stand-in.
   NativeEvent native() const { return native_; }
   // The native event for another library, which may hand it back to adopt().
   NativeEvent share_native();
@@ -38,7 +35,6 @@ class Event final : public RefCounted {
   NativeEvent native_;
   bool timed_;
   std::atomic<bool> shared_{false};
-  uint64_t ticket_ = 0;
   int64_t submitted_ns_ = 0;
   std::optional<int64_t> completed_ns_;
 };

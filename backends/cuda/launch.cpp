@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/small_vector.hpp"
+#include "cuda/memory.hpp"
 #include "cuda/program.hpp"
 #include "cuda/queue.hpp"
 
@@ -18,6 +19,18 @@ size_t largest_divisor(size_t items, size_t at_most) {
   size_t divisor = std::max<size_t>(1, std::min(items, at_most));
   while (items % divisor != 0) --divisor;
   return divisor;
+}
+
+// Peer access does not extend to memory from the virtual memory API, which is all that the driver
+// answers this call for. A kernel that touched it would ruin the context.
+bool is_unmapped_on(Device& device, const Address& memory) {
+  if (other_card(device, memory) == nullptr) return false;
+  const Current current(device);
+  const MemoryLocation location{CU_MEM_LOCATION_TYPE_DEVICE, device.id()};
+  Flags access = 0;
+  const Result result = driver.cuMemGetAccess(&access, &location, device_pointer(memory.pointer));
+  if (is_sticky(result)) fail_call("cuMemGetAccess", result);
+  return result == CUDA_SUCCESS && access == 0;
 }
 
 }  // namespace
@@ -105,6 +118,11 @@ void Kernel::launch(Handle handle, const usmem_be_range& range, const usmem_be_a
       continue;
     }
     const bool is_memory = argument.type == USMEM_BE_ARG_MEMORY;
+    if (is_memory && is_unmapped_on(queue.device(), argument.address)) {
+      fail(USMEM_ERROR_INVALID_VALUE, "argument ", i, " of kernel '", name_,
+           "' is another card's memory, which is not mapped on CUDA device ",
+           queue.device().ordinal(), "; move it with asarray(x, queue=queue)");
+    }
     check_parameter(values.size(), is_memory ? sizeof(void*) : argument.size);
     values.push_back(const_cast<void*>(is_memory ? &argument.address.pointer : argument.value));
   }

@@ -1,5 +1,6 @@
 #include "cuda/memory.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "base/lock.hpp"
@@ -36,8 +37,12 @@ class PrivateRanges {
   std::map<DevicePointer, Range> ranges_;
 };
 
+bool is_pinned(usmem_kind kind) {
+  return kind == USMEM_KIND_HOST || (kind == USMEM_KIND_SHARED && !host_can_touch_managed());
+}
+
 void* allocate_kind(usmem_kind kind, size_t size) {
-  if (kind == USMEM_KIND_HOST) {
+  if (is_pinned(kind)) {
     void* pinned = nullptr;
     USM_CUDA_CALL(cuMemHostAlloc, &pinned, size, portable_and_mapped);
     return pinned;
@@ -53,6 +58,13 @@ void* allocate_kind(usmem_kind kind, size_t size) {
 
 }  // namespace
 
+bool host_can_touch_managed() {
+  static const bool can = std::ranges::all_of(devices(), [](const Device* device) {
+    return device->attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0;
+  });
+  return can;
+}
+
 void allocate(Handle context, Handle device, usmem_kind kind, size_t size, Address* out) {
   const Current current(as<Device>(device));
   void* pointer = allocate_kind(kind, size);
@@ -65,7 +77,7 @@ void allocate(Handle context, Handle device, usmem_kind kind, size_t size, Addre
 void free_allocation(Handle /*context*/, Handle device, const Address* memory, size_t /*size*/) {
   immortal<PrivateRanges>().remove(device_pointer(memory->base));
   const Current current(as<Device>(device));
-  if (memory->kind == USMEM_KIND_HOST) {
+  if (is_pinned(memory->kind)) {
     check_release("cuMemFreeHost", driver.cuMemFreeHost(memory->base));
   } else {
     check_release("cuMemFree", driver.cuMemFree_v2(device_pointer(memory->base)));
@@ -89,7 +101,7 @@ void query_pointer(Handle context, const void* pointer, usmem_be_pointer_info* o
   // This call needs no current context, and succeeds with zeros for a pointer it does not know.
   USM_CUDA_CALL(cuPointerGetAttributes, std::size(keys), keys, values, address);
   if (managed) {
-    out->kind = USMEM_KIND_SHARED;
+    out->kind = host_can_touch_managed() ? USMEM_KIND_SHARED : USMEM_KIND_DEVICE;
   } else if (type == CU_MEMORYTYPE_DEVICE) {
     out->kind = USMEM_KIND_DEVICE;
   } else if (type == CU_MEMORYTYPE_HOST) {
@@ -103,6 +115,13 @@ void query_pointer(Handle context, const void* pointer, usmem_be_pointer_info* o
     out->base = reinterpret_cast<void*>(base);
     out->size = size;
   }
+}
+
+Device* other_card(const Device& near, const Address& memory) {
+  if (memory.kind != USMEM_KIND_DEVICE || devices().size() == 1) return nullptr;
+  const int ordinal =
+      pointer_attribute<int>(device_pointer(memory.pointer), CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+  return ordinal < 0 || ordinal == near.ordinal() ? nullptr : &device_at(ordinal);
 }
 
 }  // namespace usm::cuda

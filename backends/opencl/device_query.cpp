@@ -119,6 +119,11 @@ std::optional<int64_t> capability(const Device& device, std::string_view key) {
   if (key == "allocation_alignment") return static_cast<int64_t>(device.allocation_alignment());
   if (key == "has_only_host_memory") return device.has_only_host_memory();
   if (key == "wants_staging") return device.is_discrete;
+  if (key == "migrates_shared_whole") {
+    return device.model == MemoryModel::usm &&
+           (device.usm_capabilities(DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL) &
+            UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL) == 0;
+  }
   if (key == "wants_fixed_grid_width") return device.wants_fixed_grid_width;
   if (key == "kernels_copy_host_memory") return device.maps_host_memory();
   if (key == "dlpack_device") return dlpack_opencl;

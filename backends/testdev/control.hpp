@@ -7,11 +7,15 @@
 
 #include <usmem/backend.h>
 
+#include <functional>
+#include <span>
 #include <string>
+#include <string_view>
 
 namespace usm::testdev {
 
-// Runs the queue's oldest pending copy or fill, and what that depends on. False if there is none.
+// Runs the queue's oldest pending copy, fill or kernel, and what that depends on. False if there is
+// none.
 bool step(usmem_be_handle queue);
 void run_all();
 size_t pending_operations();
@@ -22,8 +26,22 @@ void set_capacity(size_t bytes);
 size_t allocated_bytes();
 size_t live_handles();
 
-// Makes the call after `skip` more of them fail, once. `operation` is a name in the table, or
-// empty for any. USMEM_ERROR_DEVICE_LOST also loses the device, at that call.
+// As on a discrete Intel GPU, a shared allocation goes to the device whole when work on it is
+// queued, and comes back whole, over whatever the host wrote meanwhile. Pools ask when they are
+// made.
+void set_shared_migrates_whole(bool migrates);
+
+// A kernel gets the bytes of each argument: a copy of a value, or the memory itself.
+using KernelBody = std::function<void(const usmem_be_range&, std::span<char* const> arguments)>;
+// Empty if the source has no kernel of that name.
+using Compiler = std::function<KernelBody(std::string_view source, std::string_view name)>;
+// The devices run no kernels until a test gives them this. A context asks once for its copy
+// kernels.
+void set_compiler(Compiler compiler);
+
+// Makes the call after `skip` more of them fail, once. `operation` is a name in the table,
+// "load" for building from a binary, or empty for any. USMEM_ERROR_DEVICE_LOST also loses the
+// device, at that call.
 void fail_call(const std::string& operation, size_t skip = 0,
                usmem_status status = USMEM_ERROR_DRIVER);
 // Withdraws that failure. True if it had happened already.
@@ -34,7 +52,7 @@ void lose_device();
 // How often the operation has been called.
 size_t call_count(const std::string& operation);
 
-// Runs pending work, and restores the capacity and the failures to their defaults.
+// Runs pending work, and restores all of the above to their defaults.
 void reset();
 
 }  // namespace usm::testdev

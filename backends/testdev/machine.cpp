@@ -1,11 +1,27 @@
 #include "testdev/machine.hpp"
 
-#include "testdev/control.hpp"
+#include <cstring>
 
 namespace usm::testdev {
 namespace {
 
 std::atomic<size_t> live_objects{0};
+
+std::shared_ptr<char> in_place(void* bytes) {
+  return {std::shared_ptr<void>(), static_cast<char*>(bytes)};
+}
+
+std::shared_ptr<char> migrate(Region& region) {
+  if (auto away = region.migrated.lock()) return away;
+  std::shared_ptr<char> away(new char[region.size],
+                             [home = region.storage, size = region.size](const char* bytes) {
+                               std::memcpy(home, bytes, size);
+                               delete[] bytes;
+                             });
+  std::memcpy(away.get(), region.storage, region.size);
+  region.migrated = away;
+  return away;
+}
 
 }  // namespace
 
@@ -68,17 +84,22 @@ std::pair<const char*, Region*> Machine::region_at(const void* pointer) {
   return {start, &region};
 }
 
-char* Machine::resolve(const QueueObject& queue, const usmem_be_address& address, size_t size) {
+std::shared_ptr<char> Machine::resolve(const QueueObject& queue, const usmem_be_address& address,
+                                       size_t size) {
   const auto [start, region] = region_at(address.pointer);
   if (address.kind == USMEM_KIND_UNKNOWN && (!region || region->kind != USMEM_KIND_DEVICE)) {
-    return static_cast<char*>(address.pointer);
+    return in_place(address.pointer);
   }
   const size_t offset = static_cast<char*>(address.pointer) - start;
   if (!region || region->context != queue.context || region->kind != address.kind ||
       size > region->size - offset) {
     fail(USMEM_ERROR_DRIVER, "the test device cannot reach ", size, " bytes at ", address.pointer);
   }
-  return region->storage + offset;
+  if (region->kind != USMEM_KIND_SHARED || !shared_migrates_whole) {
+    return in_place(region->storage + offset);
+  }
+  const std::shared_ptr<char> away = migrate(*region);
+  return {away, away.get() + offset};
 }
 
 bool step(usmem_be_handle handle) {
@@ -109,6 +130,16 @@ size_t pending_operations() {
 void set_capacity(size_t bytes) {
   const std::lock_guard guard(machine().mutex);
   machine().capacity = bytes;
+}
+
+void set_shared_migrates_whole(bool migrates) {
+  const std::lock_guard guard(machine().mutex);
+  machine().shared_migrates_whole = migrates;
+}
+
+void set_compiler(Compiler compiler) {
+  const std::lock_guard guard(machine().mutex);
+  machine().compiler = std::move(compiler);
 }
 
 size_t allocated_bytes() {
@@ -150,6 +181,8 @@ void reset() {
   const std::lock_guard guard(machine().mutex);
   machine().run_all();
   machine().capacity = default_capacity;
+  machine().shared_migrates_whole = false;
+  machine().compiler = nullptr;
   machine().failure = USMEM_OK;
   machine().lost = false;
 }

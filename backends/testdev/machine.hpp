@@ -5,12 +5,14 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/ref.hpp"
+#include "testdev/control.hpp"
 
 namespace usm::testdev {
 
@@ -62,6 +64,7 @@ struct Region {
   usmem_kind kind;
   Ref<ContextObject> context;
   DeviceObject* device;
+  std::weak_ptr<char> migrated;  // the device's copy of shared memory, while work uses it
 };
 
 struct Machine {
@@ -71,6 +74,8 @@ struct Machine {
   std::map<const char*, Region> regions;
   std::map<QueueObject*, Ref<QueueObject>> busy_queues;
   size_t capacity = default_capacity;
+  bool shared_migrates_whole = false;
+  Compiler compiler;
 
   std::map<std::string, size_t> calls;
   std::string failing_operation;
@@ -89,10 +94,18 @@ struct Machine {
   bool has_reached(const Position& position);
 
   std::pair<const char*, Region*> region_at(const void* pointer);
-  // The bytes behind an address. Throws unless the queue may reach all `size` of them.
-  char* resolve(const QueueObject& queue, const usmem_be_address& address, size_t size);
+  // The bytes behind an address, for work to hold until it has run. Throws unless the queue may
+  // reach all `size` of them.
+  std::shared_ptr<char> resolve(const QueueObject& queue, const usmem_be_address& address,
+                                size_t size);
 };
 
 inline Machine& machine() { return immortal<Machine>(); }
+
+// Holds the machine for one call to it.
+struct Call {
+  explicit Call(const char* operation) { machine().enter(operation); }
+  std::lock_guard<std::mutex> guard{machine().mutex};
+};
 
 }  // namespace usm::testdev

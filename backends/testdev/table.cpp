@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "tables.hpp"
-#include "testdev/machine.hpp"
+#include "testdev/kernels.hpp"
 
 namespace usm::testdev {
 namespace {
@@ -15,12 +15,6 @@ using Address = usmem_be_address;
 
 constexpr int64_t dlpack_cpu = 1;
 constexpr int64_t dlpack_extension_device = 12;
-
-// Holds the machine for one call to it.
-struct Call {
-  explicit Call(const char* operation) { machine().enter(operation); }
-  std::lock_guard<std::mutex> guard{machine().mutex};
-};
 
 QueueObject& as_queue(Handle queue) { return *static_cast<QueueObject*>(queue); }
 
@@ -38,6 +32,12 @@ usmem_be_value describe_device(const DeviceObject& device, std::string_view key)
   if (key == "max_mem_alloc_size") return be::number_value(default_capacity / 2);
   if (key == "free_memory") {
     return be::number_value(machine().capacity - std::min(machine().capacity, device.used));
+  }
+  if (key == "migrates_shared_whole") return be::number_value(machine().shared_migrates_whole);
+  if (machine().compiler) {
+    if (key == "kernel_dialect") return be::text_value("opencl");
+    if (key == "compiler_id") return be::text_value("the test's compiler");
+    if (key == "max_work_group_size") return be::number_value(256);
   }
   if (key == "allocation_alignment") return be::number_value(256);
   if (key == "dlpack_device_id") return be::number_value(index);
@@ -65,6 +65,7 @@ usmem_be_value answer(int32_t type, Handle object, std::string_view key) {
     }
     return be::numbers_value(devices);
   }
+  if (type == USMEM_BE_PROGRAM && key == "binary") return be::text_value(binary_of(object));
   if (type == USMEM_BE_QUEUE) {
     const QueueObject& queue = as_queue(object);
     if (key == "context") return be::number_value(be::handle_number(Ref(queue.context).leak()));
@@ -166,14 +167,15 @@ void submit_rows(Handle handle, const Address& dst, size_t dst_pitch, const Addr
   if (width == 0 || dst_pitch < width || src_pitch < width) {
     fail(USMEM_ERROR_DRIVER, "a copy of rows of ", width, " bytes is malformed");
   }
-  char* to = machine().resolve(queue, dst, (rows - 1) * dst_pitch + width);
-  const char* from = machine().resolve(queue, src, (rows - 1) * src_pitch + width);
-  if (rows == 1 && to < from + width && from < to + width) {
+  const auto to = machine().resolve(queue, dst, (rows - 1) * dst_pitch + width);
+  const auto from = machine().resolve(queue, src, (rows - 1) * src_pitch + width);
+  if (rows == 1 && to.get() < from.get() + width && from.get() < to.get() + width) {
     fail(USMEM_ERROR_DRIVER, "copy failed: the ranges overlap");
   }
   machine().submit(queue, {{}, [=] {
                              for (size_t row = 0; row < rows; ++row) {
-                               std::memcpy(to + row * dst_pitch, from + row * src_pitch, width);
+                               std::memcpy(to.get() + row * dst_pitch, from.get() + row * src_pitch,
+                                           width);
                              }
                            }});
 }
@@ -192,8 +194,8 @@ void copy_rows(Handle queue, const Address* dst, size_t dst_pitch, const Address
 
 void fill(Handle queue, const Address* dst, uint8_t value, size_t size) {
   const Call call("fill");
-  char* to = machine().resolve(as_queue(queue), *dst, size);
-  machine().submit(as_queue(queue), {{}, [=] { std::memset(to, value, size); }});
+  const auto to = machine().resolve(as_queue(queue), *dst, size);
+  machine().submit(as_queue(queue), {{}, [=] { std::memset(to.get(), value, size); }});
 }
 
 void record(Handle queue, Handle* out) {
@@ -255,6 +257,9 @@ const usmem_backend& usm::test_table() {
                                        .order_after = entry<testdev::order_after>,
                                        .record_device = entry<testdev::record_device>,
                                        .copy_rows = entry<testdev::copy_rows>,
-                                       .peer = entry<testdev::peer>};
+                                       .peer = entry<testdev::peer>,
+                                       .build = entry<testdev::build>,
+                                       .open_kernel = entry<testdev::open_kernel>,
+                                       .launch = entry<testdev::launch>};
   return table;
 }

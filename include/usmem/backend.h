@@ -36,7 +36,9 @@ enum {
  *
  * Keys. Any other, or one that the back end cannot answer, gives USMEM_ERROR_UNSUPPORTED, with a
  * message that says why.
- *   back end  "devices" (root devices), "notes" (text for `usmem doctor`)
+ *   back end  "devices" (root devices), "notes" (text for `usmem doctor`), and "loss", where other
+ *             code can destroy the back end's memory and handles: text that is empty until it has,
+ *             and then says so. From then on nothing is released, and no operation is called.
  *   device    each property of dpctl's SyclDevice under its own name, such as "name",
  *             "global_mem_size" and "has_aspect_fp64"; "backend" and "device_type" are text, as
  *             in a filter string. Also "platform" (a number that is equal within a platform),
@@ -49,6 +51,9 @@ enum {
  *               "wants_staging"         pageable memory moves faster through host allocations
  *               "shares_default_queue"  other libraries submit to the default queue by default
  *               "guards_shared_size"    shared memory beyond "free_memory" must be refused
+ *               "migrates_shared_whole" the host and the device cannot use one shared allocation at
+ *                                       once, even in different parts
+ *               "waits_to_record_device" record_device returns only when the work is complete
  *               "kernel_dialect"        "cuda" or "opencl"; unanswered without a compiler
  *               "wants_fixed_grid_width" a kernel's launches must agree in their longest axis
  *               "compiler_id"           text that changes when built programs go out of date

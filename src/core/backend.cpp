@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ctime>
 
 namespace usm {
 
@@ -14,7 +15,28 @@ Backend::Backend(std::string name, const usmem_backend& table, bool survives_for
   std::memcpy(&table_, &table, std::min(table.size, sizeof table_));
   call(&usmem_backend::start);
   watch_exit();
+  can_be_lost_ = loss().has_value();
 }
+
+std::optional<std::string_view> Backend::loss() const noexcept {
+  usmem_be_value value{};
+  if (table_.query(USMEM_BE_BACKEND, nullptr, "loss", &value) != USMEM_OK) return std::nullopt;
+  return std::string_view(value.text, value.count);
+}
+
+// No driver tells of a loss, and asking costs more than an allocation. But tearing a device down
+// takes far longer than 4 ms, so an answer is good for the period of that length in which it came.
+bool Backend::look_for_loss() const noexcept {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  const int64_t period = (int64_t{now.tv_sec} << 8) + (now.tv_nsec >> 22);
+  if (period == intact_in_period_.load(std::memory_order_relaxed) || is_exiting()) return false;
+  if (!loss().value_or("").empty()) return true;
+  intact_in_period_.store(period, std::memory_order_relaxed);
+  return false;
+}
+
+void Backend::fail_lost() const { fail(USMEM_ERROR_DEVICE_LOST, loss().value_or("")); }
 
 std::optional<Value> Backend::query(int32_t type, Handle object, const char* key,
                                     std::string* why_not) const {

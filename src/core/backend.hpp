@@ -3,6 +3,7 @@
 
 #include <usmem/backend.h>
 
+#include <atomic>
 #include <optional>
 #include <string>
 #include <variant>
@@ -53,19 +54,28 @@ class Backend {
   void release(int32_t type, Handle object) const noexcept;
 
   bool is_inherited() const noexcept { return !survives_fork_ && generation_ != fork_generation(); }
-  bool can_release() const noexcept { return !is_inherited() && !is_exiting(); }
+  bool can_release() const noexcept { return !is_inherited() && !is_exiting() && !is_lost(); }
   void check_usable() const {
     if (is_inherited()) fail_inherited();
+    if (is_lost()) fail_lost();
   }
 
  private:
+  // Other code has destroyed its memory and handles, as a reset of a CUDA device does.
+  bool is_lost() const noexcept { return can_be_lost_ && look_for_loss(); }
+  bool look_for_loss() const noexcept;
+  // The answer to "loss", which lasts until the thread's next call to the back end.
+  std::optional<std::string_view> loss() const noexcept;
+  [[noreturn]] void fail_lost() const;
   [[noreturn]] void fail_unsupported() const;
   [[noreturn]] void fail_inherited() const;
 
   std::string name_;
   usmem_backend table_{};
   bool survives_fork_;
+  bool can_be_lost_ = false;
   uint32_t generation_ = fork_generation();
+  mutable std::atomic<int64_t> intact_in_period_{-1};
 };
 
 // Owns one reference to a back end's object.

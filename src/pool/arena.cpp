@@ -94,18 +94,25 @@ Span* Arena::split(Span* span, size_t size) {
 
 Span* Arena::take(size_t size, size_t alignment) {
   Span* span = find(size, alignment);
-  if (span == nullptr) return nullptr;
+  if (span == nullptr || (one_per_slab_ && span->size / 2 > size + alignment)) return nullptr;
   unlink(span);
   if (const size_t padding = padding_for(*span, alignment)) {
     Span* aligned = split(span, padding);
-    link(span);
+    if (!one_per_slab_) link(span);
     span = aligned;
   }
-  if (span->size > size) link(split(span, size));
+  if (span->size > size) {
+    Span* rest = split(span, size);
+    if (!one_per_slab_) link(rest);
+  }
   return span;
 }
 
 void Arena::give_back(Span* span) noexcept {
+  if (one_per_slab_) {
+    if (span->before) span = span->before;
+    while (span->after) absorb_next(span);
+  }
   if (span->after && span->after->is_free) {
     unlink(span->after);
     absorb_next(span);

@@ -23,6 +23,9 @@ struct Span {
 // Not thread-safe. Every size and address is a multiple of one granule of at least 64 bytes.
 class Arena {
  public:
+  // With `one_per_slab`, a span that is taken keeps the rest of its slab from being taken too.
+  explicit Arena(bool one_per_slab = false) : one_per_slab_(one_per_slab) {}
+
   // The span that is returned stays the slab's first until remove().
   Span* add(Slab* slab, uint64_t address, size_t size);
   // Takes back a slab that is wholly free.
@@ -46,6 +49,7 @@ class Arena {
   void link(Span* span) noexcept;
   void unlink(Span* span) noexcept;
 
+  bool one_per_slab_;
   uint64_t levels_ = 0;
   std::array<uint32_t, 64> steps_in_level_{};
   std::array<Span*, 64 * steps> bins_{};

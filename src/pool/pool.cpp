@@ -14,6 +14,8 @@ namespace {
 constexpr size_t most_cached_bytes = size_t{8} << 20;
 // With more blocks pending than this, small requests look at them only before the pool grows.
 constexpr size_t few_pending_blocks = 32;
+// Where marking the device waits for it, this many blocks, or the budget, share one such wait.
+constexpr size_t most_unmarked_blocks = 256;
 
 bool pooling_is_on() {
   const std::string setting = split_words(environment("USMEM_POOL").value_or("on"), '\n')[0];
@@ -91,6 +93,9 @@ PoolState::PoolState(Context& context, Device& device, usmem_kind kind)
       reuses_pending(enabled && kind == USMEM_KIND_DEVICE && !device.traits().runs_on_host &&
                      !checking_is_on()),
       guards_size(kind == USMEM_KIND_SHARED && device.number("guards_shared_size").value_or(0)),
+      isolates_blocks(kind == USMEM_KIND_SHARED &&
+                      device.number("migrates_shared_whole").value_or(0)),
+      waits_to_mark(device.number("waits_to_record_device").value_or(0)),
       cache_capacity(enabled && !checking_is_on() ? most_cached_bytes : 0),
       tells_sanitizer(has_address_sanitizer() &&
                       (kind != USMEM_KIND_DEVICE || device.traits().runs_on_host)),
@@ -201,6 +206,8 @@ Block* PoolState::obtain(Queue& queue, const BlockRequest& request) {
   const bool backed_up = pending_bytes > budget && enabled && !request.is_small();
   guard.unlock();
 
+  // Reusing one block at a time would keep the pool at its budget, and make every drop wait.
+  if (backed_up && waits_to_mark) collect();
   Block* block = nullptr;
   if (pending_count != 0) block = take_pending(queue, request, Borrow::same_queue);
   if (!block &&
@@ -208,7 +215,11 @@ Block* PoolState::obtain(Queue& queue, const BlockRequest& request) {
     block = take_free(request);
   }
   if (!block && pending_count != 0) {
-    collect();
+    if (waits_to_mark && pending_count < most_unmarked_blocks) {
+      collect_in_background();
+    } else {
+      collect();
+    }
     block = take_free(request);
   }
   if (block) return block;

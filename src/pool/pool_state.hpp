@@ -76,7 +76,10 @@ class PoolState {
   const bool enabled;  // false under USMEM_POOL=off
   // Work that is still queued on a block can precede the next owner's, if the host cannot see it.
   const bool reuses_pending;
-  const bool guards_size;      // asking the driver for too much could hang the device
+  const bool guards_size;  // asking the driver for too much could hang the device
+  // The host touching one block of a slab could undo the device's writes to another.
+  const bool isolates_blocks;
+  const bool waits_to_mark;    // marking the whole device waits for all of its work
   Ref<Timeline> whole_device;  // null if the back end cannot mark all of a device's work
   const size_t cache_capacity;
   const bool tells_sanitizer;  // the program runs under AddressSanitizer, and can reach this memory
@@ -144,8 +147,8 @@ class PoolState {
   size_t cached_bytes = 0;
   std::multimap<size_t, Block*> pending;  // by size
   size_t pending_bytes = 0;
-  Arena small_arena;
-  Arena large_arena;
+  Arena small_arena{isolates_blocks};
+  Arena large_arena{isolates_blocks};
   std::set<Slab*> free_slabs;
   size_t free_slab_bytes = 0;
   bool shrink_scheduled = false;

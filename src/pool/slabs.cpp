@@ -41,7 +41,7 @@ void trim_pools_of(Device& device) {
 }
 
 size_t PoolState::preferred_slab_size(const BlockRequest& request) const {
-  if (!enabled) return 0;
+  if (!enabled || isolates_blocks) return 0;
   const size_t cap = std::min(device.traits().memory_size / 16, device.traits().max_allocation);
   if (request.is_small()) return std::min({small_slab_bytes, cap, limit.value_or(SIZE_MAX) / 16});
   // Under a limit, room to spare in one slab is room that another lacks.
@@ -157,13 +157,16 @@ void PoolState::fail_allocation(size_t size, std::string_view reason) {
 
 size_t PoolState::release_slabs(bool only_idle_surplus) {
   const Backend& backend = context.backend();
+  Slab* passed = nullptr;  // those before it are not idle
   for (size_t released = 0; backend.can_release();) {
     std::unique_lock guard(lock);
-    const auto found = std::find_if(free_slabs.begin(), free_slabs.end(), [&](const Slab* slab) {
-      return !only_idle_surplus || (slab->lay_idle && free_slab_bytes > budget);
-    });
+    const auto found =
+        std::find_if(free_slabs.lower_bound(passed), free_slabs.end(), [&](const Slab* slab) {
+          return !only_idle_surplus || (slab->lay_idle && free_slab_bytes > budget);
+        });
     if (found == free_slabs.end()) return released;
     const std::unique_ptr<Slab> slab(*found);
+    if (only_idle_surplus) passed = *found;
     free_slabs.erase(found);
     free_slab_bytes -= slab->size;
     const size_t reserved = stats.reserved -= slab->size;

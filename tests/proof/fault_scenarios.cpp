@@ -1,5 +1,6 @@
 #include "proof/fault_scenarios.hpp"
 
+#include "core/program.hpp"
 #include "exchange/dlpack.hpp"
 
 namespace usm::testing {
@@ -136,6 +137,36 @@ void open_and_close(World& /*world*/) {
   EXPECT_TRUE(once_all_work_has_run(release_ready));
 }
 
+// The kernel and its program are dropped while they run, as is one of the arrays.
+void run_users_kernel(World& world, bool from_binary) {
+  const Memory memory = filled(*world.two, 64, 1);
+  const Memory on_peer = filled(*world.peer, 64, 1);
+  {
+    Ref<Program> program = make_ref<Program>(*world.one, USMEM_BE_SOURCE, "add");
+    if (from_binary) {
+      const auto binary = world.one->backend().text(USMEM_BE_PROGRAM, program->handle(), "binary");
+      program = make_ref<Program>(*world.one, USMEM_BE_BINARY, binary.value());
+    }
+    EXPECT_FALSE(program->has_kernel("subtract"));
+    const Ref<Kernel> add = make_ref<Kernel>(*program, "add");
+    for (const Memory& target : {memory, on_peer, filled(*world.one, 64, 0), memory}) {
+      const std::array<KernelArgument, 3> arguments{target, ValueArgument{"\3"}, LocalArgument{8}};
+      add->launch(*world.one, arguments, {{64}});
+    }
+  }
+  EXPECT_TRUE(same(read(memory), Data(64, 7)));
+  EXPECT_TRUE(same(read(on_peer), Data(64, 4)));
+  // A failure of the work may have gone to the thread that releases the kernel.
+  world.one->wait();
+}
+
+// Two element sizes, and so two kernels, of which the first runs twice.
+void run_copy_kernels(World& world) {
+  pack_rows(*world.one, on_device, *world.two, 3, 2);
+  pack_rows(*world.one, on_device, *world.two, 8, 1);
+  pack_rows(*world.two, USMEM_KIND_SHARED, *world.one, 5, 3);
+}
+
 constexpr Scenario scenarios[] = {
     {"direct", [](World& w) { through_borrowed(*w.one, on_device, direct_size); }},
     {"shared_kind", [](World& w) { through_borrowed(*w.two, USMEM_KIND_SHARED, direct_size); }},
@@ -162,6 +193,10 @@ constexpr Scenario scenarios[] = {
     {"trim", trim},
     {"exchange", exchange},
     {"open_and_close", open_and_close},
+    {"users_kernel", [](World& w) { run_users_kernel(w, false); }, Kernels::compiled},
+    {"users_binary", [](World& w) { run_users_kernel(w, true); }, Kernels::compiled},
+    {"copy_kernels", run_copy_kernels, Kernels::compiled},
+    {"cached_copy_kernels", run_copy_kernels, Kernels::cached},
 };
 
 }  // namespace

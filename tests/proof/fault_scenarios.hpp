@@ -1,4 +1,4 @@
-// Short programs that between them take every route of a copy and every path of the pool.
+// Short programs that between them take every route of a copy, every path of the pool, and kernels.
 #pragma once
 
 #include "proof/proof.hpp"
@@ -14,10 +14,14 @@ struct World {
   Ref<Queue> host = Queue::create(host_device().default_context(), host_device());
 };
 
+// With `cached`, an earlier run has left the binaries of its copy kernels on disk.
+enum class Kernels : uint8_t { none, compiled, cached };
+
 // Checks its own results, so it either throws or is right.
 struct Scenario {
   const char* name;
   void (*run)(World&);
+  Kernels kernels = Kernels::none;
 };
 
 std::span<const Scenario> fault_scenarios();

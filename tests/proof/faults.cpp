@@ -1,4 +1,7 @@
 // Fails each back-end call of each scenario in turn.
+#include <set>
+
+#include "proof/fault_kernels.hpp"
 #include "proof/fault_scenarios.hpp"
 
 namespace usm::testing {
@@ -51,14 +54,27 @@ void expect_lost(World& world) {
   EXPECT_TRUE(error) << "a lost device took a copy";
 }
 
+void prepare_kernels(const Scenario& scenario) {
+  if (scenario.kernels != Kernels::none) install_test_compiler();
+  if (scenario.kernels != Kernels::cached) return;
+  {
+    World earlier;
+    scenario.run(earlier);
+  }
+  EXPECT_TRUE(once_all_work_has_run(release_ready));
+}
+
 // False once the scenario has fewer calls than `skip`.
 bool fail_one_call(const Scenario& scenario, size_t skip, usmem_status status) {
+  prepare_kernels(scenario);
   const Holdings before;
   const PrintedFailures printed;
   bool reported = false;
   bool injected = false;
+  bool rebuilt = false;
   {
     World world;
+    const size_t builds = testdev::call_count("build");
     testdev::fail_call("", skip, status);
     const auto error = error_of([&] { scenario.run(world); });
     if (error) {
@@ -66,6 +82,8 @@ bool fail_one_call(const Scenario& scenario, size_t skip, usmem_status status) {
           << error->what();
     }
     injected = testdev::disarm_failure();
+    rebuilt = scenario.kernels == Kernels::cached && testdev::call_count("build") > builds;
+    EXPECT_TRUE(injected || !rebuilt) << "the cache was not used";
     EXPECT_TRUE(injected || !error);
     SCOPED_TRACE("the call that failed is " + testdev::last_failed_call());
     if (injected && status == USMEM_ERROR_DEVICE_LOST) {
@@ -81,9 +99,11 @@ bool fail_one_call(const Scenario& scenario, size_t skip, usmem_status status) {
   const std::string call = testdev::last_failed_call();
   EXPECT_TRUE(before.are_back()) << call;
   testdev::reset();
-  // A marker that only a poll wanted is asked for again, and so is memory.
-  const bool is_retried = call.starts_with("record") || (status == USMEM_ERROR_OUT_OF_MEMORY &&
-                                                         (call == "allocate" || call == "query"));
+  // A marker that only a poll wanted is asked for again, and so is memory. A cached kernel that
+  // does not load is compiled again.
+  const bool is_retried =
+      call.starts_with("record") || (rebuilt && (call == "load" || call == "open_kernel")) ||
+      (status == USMEM_ERROR_OUT_OF_MEMORY && (call == "allocate" || call == "query"));
   EXPECT_TRUE(!injected || reported || printed.count() != 0 || is_retried)
       << "the failure of " << call << " was swallowed";
   return injected;
@@ -91,6 +111,7 @@ bool fail_one_call(const Scenario& scenario, size_t skip, usmem_status status) {
 
 TEST(Faults, EachIsReportedAndLeaksNothingAndTheNextCallWorks) {
   uint64_t faults = 0;
+  std::set<std::string> failed_calls;
   // Background threads make some of the calls, so later rounds meet other orders.
   for (uint64_t round = 0; round < (scaled(1) + 4) / 5; ++round) {
     for (const Scenario& scenario : fault_scenarios()) {
@@ -100,11 +121,17 @@ TEST(Faults, EachIsReportedAndLeaksNothingAndTheNextCallWorks) {
         for (; !HasFailure(); ++skip) {
           SCOPED_TRACE(concat(scenario.name, ", call ", skip, ", status ", status));
           if (!fail_one_call(scenario, skip, status)) break;
+          failed_calls.insert(concat(scenario.name, ' ', testdev::last_failed_call()));
         }
         ASSERT_GT(skip, 2U) << scenario.name;
         faults += skip;
       }
     }
+  }
+  for (const char* call : {"users_kernel build", "users_binary load", "users_kernel open_kernel",
+                           "users_kernel launch", "copy_kernels build", "cached_copy_kernels load",
+                           "copy_kernels open_kernel", "copy_kernels launch"}) {
+    EXPECT_TRUE(failed_calls.contains(call)) << call << " was never made to fail";
   }
   print_count(concat("faults in ", fault_scenarios().size(), " scenarios"), "injected faults",
               faults);

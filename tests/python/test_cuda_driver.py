@@ -1,11 +1,10 @@
 """The CUDA back end without a GPU: absent and broken drivers, and the fake one of the C++ tests."""
 
 import json
-import os
 import textwrap
-from pathlib import Path
 
 import pytest
+from fake_cuda_support import fake_driver
 
 DOCTOR = """
     import runpy, sys
@@ -53,15 +52,7 @@ def overwrite_free_blocks(stream):
 
 @pytest.fixture
 def on_fake():
-    """The environment of a process whose CUDA driver is the fake one."""
-    library = Path(os.environ.get("USMEM_BUILD_DIR", ""), "tests", "libfake_cuda.so")
-    if not library.exists():
-        pytest.skip("USMEM_BUILD_DIR does not name a build with the C++ tests")
-    return {
-        "USMEM_BACKENDS": "builtin,cuda",
-        "USMEM_CUDA_DRIVER": str(library),
-        "USMEM_NVRTC": "libnvrtc-absent.so",
-    }
+    return fake_driver()
 
 
 @pytest.fixture
@@ -139,10 +130,11 @@ SCRIPTS = {
 }
 
 
+@pytest.mark.parametrize("driver", ["fake_cuda", "fake_cuda_before_12_5"])
 @pytest.mark.parametrize("name", SCRIPTS)
-def test_lent_memory_keeps_its_data_for_queued_work(run_python, on_fake, name):
+def test_lent_memory_keeps_its_data_for_queued_work(run_python, driver, name):
     check = "cuda.cuCtxSynchronize()\nassert set(seen) == {1}, set(seen)"
-    done = run_python(BORROWER + textwrap.dedent(SCRIPTS[name]) + check, **on_fake)
+    done = run_python(BORROWER + textwrap.dedent(SCRIPTS[name]) + check, **fake_driver(driver))
     assert (done.returncode, done.stderr) == (0, "")
 
 

@@ -1,6 +1,7 @@
 #include "exchange/arrow_abi.hpp"
 #include "exchange/dlpack_abi.hpp"
 #include "fixture.hpp"
+#include "support/ci.hpp"
 
 namespace capi_test {
 
@@ -136,7 +137,7 @@ class OnOpenCL : public testing::Test {
  protected:
   void SetUp() override {
     usmem_device device = nullptr;
-    if (usmem_device_select("opencl", &device) != USMEM_OK) GTEST_SKIP() << usmem_last_error();
+    if (usmem_device_select("opencl", &device) != USMEM_OK) USM_SKIP_UNLESS_CI(usmem_last_error());
     queue = Queue::create(Device(device));
   }
   Queue queue;

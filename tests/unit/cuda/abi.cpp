@@ -1,7 +1,7 @@
 // Our declarations of the CUDA ABI against the toolkit's headers.
 #include "cuda/abi.hpp"
 
-#include <gtest/gtest.h>
+#include "support/ci.hpp"
 
 #if __has_include(<cuda.h>) && __has_include(<nvrtc.h>)
 #define __CUDA_API_VERSION_INTERNAL  // declares every version of a function under its symbol's name
@@ -89,7 +89,7 @@ TEST(CudaAbi, TheVirtualMemoryStructsMatchTheToolkit) {
 #else
 
 TEST(CudaAbi, MatchesTheToolkit) {
-  GTEST_SKIP() << "cuda.h and nvrtc.h of CUDA 12.5 or later were not found; set CUDA_HOME";
+  USM_SKIP_UNLESS_CI("cuda.h and nvrtc.h of CUDA 12.5 or later were not found; set CUDA_HOME");
 }
 
 #endif

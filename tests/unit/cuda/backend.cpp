@@ -1,11 +1,15 @@
 // What only the CUDA back end does, on the fake driver. The conformance suite covers the rest.
+#include <unistd.h>
+
 #include <cstdlib>
+#include <future>
 #include <thread>
 
 #include "core/program.hpp"
 #include "cuda/compiler.hpp"
 #include "cuda/driver.hpp"
 #include "fake/control.hpp"
+#include "support/ci.hpp"
 #include "support/data.hpp"
 
 namespace usm::testing {
@@ -144,20 +148,51 @@ TEST_F(Cuda, EventsAreReused) {
 }
 
 TEST_F(Cuda, ADeviceEventCoversAStrangersStreamWithAndWithoutTheDriversHelp) {
-  const auto check = [] {
-    fake_cuda::hold(outside_stream());
-    Marker marker(open_handle(backend(), USMEM_BE_EVENT, &usmem_backend::record_device,
-                              gpu().default_context().handle(), gpu().handle()),
-                  nullptr);
-    int32_t done = 1;
-    backend().call(&usmem_backend::wait, marker.handle(), int64_t{5'000'000}, &done);
-    EXPECT_FALSE(done);
-    fake_cuda::release_holds();
-    marker.wait();
+  const auto mark = [] {
+    return make_ref<Marker>(open_handle(backend(), USMEM_BE_EVENT, &usmem_backend::record_device,
+                                        gpu().default_context().handle(), gpu().handle()),
+                            nullptr);
   };
-  check();
+  fake_cuda::hold(outside_stream());
+  const Ref<Marker> marker = mark();
+  EXPECT_FALSE(marker->poll());
+  fake_cuda::release_holds();
+  EXPECT_TRUE(marker->poll());
+
   const Hidden older(driver.cuCtxRecordEvent);
-  check();
+  fake_cuda::hold(outside_stream());
+  auto marking = std::async(std::launch::async, mark);
+  EXPECT_EQ(marking.wait_for(std::chrono::milliseconds(5)), std::future_status::timeout);
+  fake_cuda::release_holds();
+  EXPECT_TRUE(marking.get()->poll());
+}
+
+TEST_F(Cuda, EveryOperationReachesVirtualMemoryOfAnotherCardInQueueOrder) {
+  const Ref<Queue> queue = new_queue();
+  Address far{};
+  size_t mapped = 0;
+  int32_t descriptor = -1;
+  backend().call(&usmem_backend::allocate_shareable, gpu(1).handle(), USMEM_KIND_DEVICE, 8, &far,
+                 &mapped, &descriptor);
+  const Memory near = holding(*queue, USMEM_KIND_DEVICE, {1, 2, 3, 4});
+  const Address from = near.address();
+  Data seen(12);
+  const Address host{seen.data(), 0, seen.data(), USMEM_KIND_UNKNOWN};
+  const Address later = be::advance(host, 8);
+
+  fake_cuda::hold(stream_of(*queue));
+  backend().call(&usmem_backend::fill, queue->handle(), &far, 9, 8);
+  backend().call(&usmem_backend::copy_rows, queue->handle(), &far, 4, &from, 2, 2, 2);
+  backend().call(&usmem_backend::copy, queue->handle(), &host, &far, 8, 0U);
+  backend().call(&usmem_backend::copy_rows, queue->handle(), &later, 2, &far, 5, 2, 2);
+  const Event done = queue->barrier();
+  EXPECT_FALSE(done.is_complete());
+  EXPECT_TRUE(same(seen, Data(12)));
+  fake_cuda::release_holds();
+  done.wait();
+  EXPECT_TRUE(same(seen, {1, 2, 9, 9, 3, 4, 9, 9, 1, 2, 4, 9}));
+  backend().call(&usmem_backend::unmap_shareable, gpu(1).handle(), &far, mapped);
+  close(descriptor);
 }
 
 TEST_F(Cuda, AStrangersPointerHasItsDeviceAndRangeInTheDefaultContextOnly) {
@@ -390,7 +425,7 @@ TEST_F(CudaKernel, BadImagesAreRefused) {
 }
 
 TEST_F(CudaKernel, NvrtcGivesACubinOrPtxOrItsLog) {
-  if (!cuda::has_compiler()) GTEST_SKIP() << cuda::compiler_notes();
+  if (!cuda::has_compiler()) USM_SKIP_UNLESS_CI(cuda::compiler_notes());
   const char* source = "extern \"C\" __global__ void put(int* at) { *at = VALUE; }";
   const OwnedHandle program = build(USMEM_BE_SOURCE, source, "-D'VALUE=1 + 2'");
   const std::string cubin = backend().text(USMEM_BE_PROGRAM, program.get(), "binary").value();

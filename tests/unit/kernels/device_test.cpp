@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "support/ci.hpp"
 #include "tables.hpp"
 #include "transfer/copy_kernels.hpp"
 #include "unit/kernels/cases.hpp"
@@ -139,12 +140,15 @@ class Kernels : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     const usmem_backend& table = GetParam() == "cuda" ? cuda_table() : opencl_table();
-    if (table.start() != USMEM_OK) GTEST_SKIP() << table.last_error();
+    if (table.start() != USMEM_OK) {
+      if (GetParam() == "cuda") GTEST_SKIP() << table.last_error();
+      USM_SKIP_UNLESS_CI(table.last_error());
+    }
     backend_.emplace(GetParam(), Spy::table(table));
     for (Handle device : backend_->handles(USMEM_BE_BACKEND, nullptr, "devices")) {
       if (backend_->text(USMEM_BE_DEVICE, device, "kernel_dialect")) devices_.push_back(device);
     }
-    if (devices_.empty()) GTEST_SKIP() << "no " << GetParam() << " device has a compiler";
+    if (devices_.empty()) USM_SKIP_UNLESS_CI("no " + GetParam() + " device has a compiler");
     static const ScratchFolder shared_cache;
     setenv("USMEM_CACHE_DIR", shared_cache.path.c_str(), 1);
   }

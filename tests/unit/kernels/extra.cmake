@@ -1,3 +1,7 @@
+# Where there is no toolkit, NVRTC comes from the wheel that `make test` installs.
+set_property(TARGET test_kernels APPEND PROPERTY BUILD_RPATH
+  ${PROJECT_BINARY_DIR}/cuda-wheels/nvidia/cuda_nvrtc/lib)
+
 # Each variant is compiled for each device, which takes minutes; `ctest -j` shares that out.
 set(shard_count 6)
 set_tests_properties(test_kernels PROPERTIES
@@ -23,6 +27,7 @@ if(USMEM_OCLGRIND_ICD)
   set_tests_properties(test_kernels_oclgrind PROPERTIES ENVIRONMENT "${environment}"
     FAIL_REGULAR_EXPRESSION "data race|Invalid|Unaligned|divergence|Oclgrind -|OCLGRIND|SKIPPED")
 else()
-  add_test(NAME test_kernels_oclgrind COMMAND ${CMAKE_COMMAND} -E echo "Oclgrind is not installed")
-  set_tests_properties(test_kernels_oclgrind PROPERTIES SKIP_REGULAR_EXPRESSION "not installed")
+  add_test(NAME test_kernels_oclgrind
+    COMMAND sh -c "echo Oclgrind is not installed; test \"$CI\" != true && exit 77")
+  set_tests_properties(test_kernels_oclgrind PROPERTIES SKIP_RETURN_CODE 77)
 endif()

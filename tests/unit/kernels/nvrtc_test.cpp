@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/library.hpp"
+#include "support/ci.hpp"
 #include "unit/kernels/cases.hpp"
 
 namespace usm::kernel_test {
@@ -47,7 +48,7 @@ TEST(KernelSource, EachFormCompilesForCudaWithoutWarnings) {
   try {
     nvrtc.emplace();
   } catch (const Error& error) {
-    GTEST_SKIP() << error.what();
+    USM_SKIP_UNLESS_CI(error.what());
   }
   std::map<std::string, std::string> sources;
   for (const int64_t size : {1, 2, 4, 8, 16}) {

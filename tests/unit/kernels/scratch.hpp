@@ -11,7 +11,7 @@ namespace usm::kernel_test {
 // A new, empty folder that is removed with the object.
 struct ScratchFolder {
   ScratchFolder() {
-    std::string name = testing::TempDir() + "usmem-kernels-XXXXXX";
+    std::string name = ::testing::TempDir() + "usmem-kernels-XXXXXX";
     if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create " + name);
     path = name;
   }

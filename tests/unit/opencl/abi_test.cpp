@@ -1,9 +1,8 @@
 // Our declarations of the OpenCL ABI against the Khronos headers.
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
 #include "opencl/api.hpp"
+#include "support/ci.hpp"
 
 #if __has_include(<CL/cl_ext.h>)
 #define CL_TARGET_OPENCL_VERSION 300
@@ -42,7 +41,6 @@ TEST(OpenClAbi, BufferRegionHasTheHeadersLayout) {
 }  // namespace
 #else
 TEST(OpenClAbi, NeedsTheHeaders) {
-  ASSERT_EQ(std::getenv("CI"), nullptr) << "install opencl-headers";
-  GTEST_SKIP() << "the OpenCL headers (opencl-headers) are not installed";
+  USM_SKIP_UNLESS_CI("the OpenCL headers (opencl-headers) are not installed");
 }
 #endif

@@ -3,6 +3,7 @@
 
 #include "core/program.hpp"
 #include "opencl/api.hpp"
+#include "support/ci.hpp"
 #include "support/data.hpp"
 
 namespace usm::testing {
@@ -15,13 +16,47 @@ class OpenCl : public ::testing::Test {
       device = &select_device("opencl");
     } catch (const Error& error) {
       ASSERT_FALSE(environment("USMEM_TEST_RUNTIME")) << error.what();
-      GTEST_SKIP() << error.what();
+      USM_SKIP_UNLESS_CI(error.what());
     }
   }
   Queue& queue() { return device->default_queue(); }
 
   Device* device = nullptr;
 };
+
+// As Intel's GPUs answer: the host and the device may each use shared memory, but not at once.
+class WithoutConcurrentAccess {
+ public:
+  WithoutConcurrentAccess() { real_ = std::exchange(opencl::api.clGetDeviceInfo.raw, answer); }
+  ~WithoutConcurrentAccess() { opencl::api.clGetDeviceInfo.raw = real_; }
+
+ private:
+  static opencl::cl_int answer(opencl::cl_device_id id, opencl::cl_uint what, size_t size,
+                               void* value, size_t* needed) {
+    const opencl::cl_int status = real_(id, what, size, value, needed);
+    if (what == opencl::DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL && value) {
+      *static_cast<opencl::cl_ulong*>(value) = opencl::UNIFIED_SHARED_MEMORY_ACCESS_INTEL;
+    }
+    return status;
+  }
+  static inline decltype(opencl::api.clGetDeviceInfo.raw) real_ = nullptr;
+};
+
+TEST_F(OpenCl, SharedBlocksShareAnAllocationOnlyWithConcurrentAccess) {
+  if (std::get<std::string>(device->query("memory_model")) != "usm") {
+    GTEST_SKIP() << "the device does not use Intel's unified shared memory";
+  }
+  const auto share_an_allocation = [&] {
+    const Ref<Queue> own = Queue::create(*Context::create({&device, 1}), *device);
+    const Memory first = allocate(*own, USMEM_KIND_SHARED, 64);
+    return first.address().base == allocate(*own, USMEM_KIND_SHARED, 64).address().base;
+  };
+  if (device->type() == DeviceType::cpu) {
+    EXPECT_TRUE(share_an_allocation());
+  }
+  const WithoutConcurrentAccess as_a_gpu;
+  EXPECT_FALSE(share_an_allocation());
+}
 
 TEST_F(OpenCl, UsesTheMemoryThatIsAskedFor) {
   const auto asked = environment("USMEM_OPENCL_MEMORY");

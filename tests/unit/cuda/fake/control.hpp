@@ -1,4 +1,10 @@
 // What a test can make the fake CUDA driver do, and ask of it.
+//
+// These variables make it other hardware, for a whole process:
+//   FAKE_CUDA_CAPABILITY=7      the major compute capability
+//   FAKE_CUDA_NO_CONCURRENCY=1  the host faults on all managed memory while any kernel is queued
+//   FAKE_CUDA_INTEGRATED=1      memory is the host's, and the page cache leaves 1 MiB of it free
+//   FAKE_CUDA_NO_PEERS=1        neither card can reach the other
 #pragma once
 
 #include <vector>
@@ -23,6 +29,7 @@ struct Counts {
   int events = 0;
   int modules = 0;
   int broken_captures = 0;
+  int context_waits = 0;
 };
 
 // The stream's later work does not run until release_holds().

@@ -1,7 +1,10 @@
 // Devices, contexts and modules.
+#include <sys/mman.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "state.hpp"
 
@@ -34,6 +37,10 @@ Result give(T* out, Value value) {
 int device_attribute(int which) {
   const char* major = std::getenv("FAKE_CUDA_CAPABILITY");
   if (major && which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return std::stoi(major);
+  if (which == CU_DEVICE_ATTRIBUTE_INTEGRATED) return is_set("FAKE_CUDA_INTEGRATED");
+  if (which == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) {
+    return !is_set("FAKE_CUDA_NO_CONCURRENCY");
+  }
   static const std::map<int, int> values = {
       {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
       {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 1024},
@@ -101,7 +108,8 @@ Result cuDeviceGetName(char* name, int size, int device) {
 }
 
 Result cuDeviceGetP2PAttribute(int* value, int which, int, int) {
-  return give(value, which == CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED);
+  return give(value,
+              which == CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED && !is_set("FAKE_CUDA_NO_PEERS"));
 }
 
 Result cuDevicePrimaryCtxRetain(NativeContext* out, int device) {
@@ -109,7 +117,27 @@ Result cuDevicePrimaryCtxRetain(NativeContext* out, int device) {
   FakeContext& context = state().contexts[device];
   if (!context.retained) ++state().counts.contexts;
   context.retained = true;
+  context.destroyed = false;
   return give(out, reinterpret_cast<NativeContext>(&context));
+}
+
+// The context keeps its handle. A real reset takes longer than this one.
+Result cuDevicePrimaryCtxReset_v2(int device) {
+  const std::lock_guard guard(state().mutex);
+  FakeContext& context = state().contexts[device];
+  for (FakeStream& stream : state().streams) {
+    if (stream.context != &context) continue;
+    stream.run_to(stream.end());
+    state().live_streams.erase(&stream);
+  }
+  std::erase_if(state().regions, [device](const auto& entry) {
+    const auto& [start, region] = entry;
+    return region.device == device &&
+           munmap(reinterpret_cast<void*>(start), region.shadow + region.size) == 0;
+  });
+  context = {.device = device, .retained = true, .destroyed = true};
+  std::this_thread::sleep_for(std::chrono::milliseconds(30));
+  return CUDA_SUCCESS;
 }
 
 Result cuCtxGetCurrent(NativeContext* out) {
@@ -192,12 +220,18 @@ Result cuFuncGetParamInfo(NativeFunction function, size_t index, size_t*, size_t
 Result cuLaunchKernel(NativeFunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                       unsigned by, unsigned bz, unsigned shared, NativeStream stream, void** values,
                       void**) {
-  return on_stream(stream, [&](FakeStream&) {
+  return on_stream(stream, [&](FakeStream& target) {
     if (shared > state().shared_limit) return CUDA_ERROR_INVALID_VALUE;
     Launch launch{{gx, gy, gz}, {bx, by, bz}, shared};
     for (const size_t size : *reinterpret_cast<std::vector<size_t>*>(function)) {
       std::memcpy(&launch.arguments.emplace_back(), *values++, size);
     }
+    ++state().queued_kernels;
+    lock_managed(true);
+    target.work.emplace_back([] {
+      --state().queued_kernels;
+      return true;
+    });
     return give(&state().launch, launch);
   });
 }

@@ -23,6 +23,11 @@ char* bytes_at(DevicePointer pointer, size_t size) {
   return reinterpret_cast<char*>(pointer + found->second.shadow);
 }
 
+bool is_mapped_on(int device, DevicePointer pointer) {
+  const auto* found = region_at(pointer);
+  return !found || !found->second.is_virtual || found->second.device == device;
+}
+
 Result allocate_region(DevicePointer* out, size_t size, int type, bool managed) {
   return in_context([&](FakeContext& context) {
     if (const Result result = refuse_during_capture()) return result;
@@ -36,7 +41,7 @@ Result allocate_region(DevicePointer* out, size_t size, int type, bool managed) 
     mprotect(start, shadow, PROT_NONE);
     context.used += hidden ? size : 0;
     *out = reinterpret_cast<DevicePointer>(start);
-    state().regions[*out] = {size, type, managed, context.device, shadow};
+    state().regions[*out] = {size, type, managed, context.device, shadow, ++state().last_region_id};
     return CUDA_SUCCESS;
   });
 }
@@ -57,8 +62,15 @@ Result free_region(DevicePointer pointer, int type) {
 }
 
 Result copy_pitched(DevicePointer dst, size_t dst_pitch, DevicePointer src, size_t src_pitch,
-                    size_t width, size_t rows, NativeStream handle) {
+                    size_t width, size_t rows, NativeStream handle,
+                    NativeContext dst_context = nullptr, NativeContext src_context = nullptr) {
   return on_stream(handle, [&](FakeStream& stream) {
+    const auto device_of = [&](NativeContext named) {
+      return (named ? reinterpret_cast<FakeContext*>(named) : stream.context)->device;
+    };
+    if (!is_mapped_on(device_of(dst_context), dst) || !is_mapped_on(device_of(src_context), src)) {
+      return CUDA_ERROR_INVALID_VALUE;
+    }
     char* to = bytes_at(dst, (rows - 1) * dst_pitch + width);
     const char* from = bytes_at(src, (rows - 1) * src_pitch + width);
     if (to == nullptr || from == nullptr) return CUDA_ERROR_INVALID_VALUE;
@@ -84,11 +96,21 @@ Result need_managed(DevicePointer pointer) {
 
 }  // namespace
 
+void lock_managed(bool locked) {
+  static const bool is_exclusive = is_set("FAKE_CUDA_NO_CONCURRENCY");
+  if (!is_exclusive) return;
+  for (const auto& [start, region] : state().regions) {
+    if (!region.managed) continue;
+    mprotect(reinterpret_cast<void*>(start), region.size,
+             locked ? PROT_NONE : PROT_READ | PROT_WRITE);
+  }
+}
+
 extern "C" {
 
 Result cuMemGetInfo_v2(size_t* available, size_t* total) {
   return in_context([&](FakeContext& context) {
-    *available = device_bytes - context.used;
+    *available = is_set("FAKE_CUDA_INTEGRATED") ? size_t{1} << 20 : device_bytes - context.used;
     *total = device_bytes;
     return CUDA_SUCCESS;
   });
@@ -123,6 +145,7 @@ Result cuPointerGetAttributes(unsigned count, int* keys, void** values, DevicePo
       if (keys[i] == key) std::memcpy(values[i], &value, sizeof value);
     };
     answer(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, found->second.type);
+    answer(CU_POINTER_ATTRIBUTE_BUFFER_ID, found->second.id);
     answer(CU_POINTER_ATTRIBUTE_IS_MANAGED, int{found->second.managed});
     answer(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, found->second.device);
     answer(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, found->first);
@@ -133,6 +156,20 @@ Result cuPointerGetAttributes(unsigned count, int* keys, void** values, DevicePo
 
 Result cuMemcpyAsync(DevicePointer dst, DevicePointer src, size_t size, NativeStream stream) {
   return copy_pitched(dst, 0, src, 0, size, 1, stream);
+}
+
+Result cuMemcpyPeerAsync(DevicePointer dst, NativeContext dst_context, DevicePointer src,
+                         NativeContext src_context, size_t size, NativeStream stream) {
+  return copy_pitched(dst, 0, src, 0, size, 1, stream, dst_context, src_context);
+}
+
+Result cuMemGetAccess(Flags* access, const MemoryLocation* location, DevicePointer pointer) {
+  return in_context([&](FakeContext&) {
+    const auto* found = region_at(pointer);
+    if (!found || !found->second.is_virtual) return CUDA_ERROR_INVALID_VALUE;
+    *access = is_mapped_on(location->id, pointer) ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : 0;
+    return CUDA_SUCCESS;
+  });
 }
 
 Result cuMemcpyDtoH_v2(void* dst, DevicePointer src, size_t size) {
@@ -149,7 +186,8 @@ Result cuMemcpy2DAsync_v2(const PitchedCopy* plan, NativeStream stream) {
 Result cuMemsetD8Async(DevicePointer dst, unsigned char value, size_t size, NativeStream handle) {
   return on_stream(handle, [&](FakeStream& stream) {
     char* to = region_at(dst) ? bytes_at(dst, size) : nullptr;
-    if (to == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    if (to == nullptr || !is_mapped_on(stream.context->device, dst))
+      return CUDA_ERROR_INVALID_VALUE;
     stream.work.emplace_back([=] {
       std::memset(to, value, size);
       return true;

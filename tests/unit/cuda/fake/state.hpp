@@ -2,6 +2,7 @@
 // the host cannot touch device memory, and kernels are recorded but do not run.
 #pragma once
 
+#include <cstdlib>
 #include <deque>
 #include <functional>
 #include <map>
@@ -20,11 +21,14 @@ constexpr int device_count = 2;
 constexpr size_t device_bytes = size_t{8} << 30;
 constexpr size_t max_pitch = size_t{1} << 20;
 
+inline bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
+
 struct FakeContext {
   int device;
   bool retained = false;
   bool reaches_peer = false;
   size_t used = 0;
+  bool destroyed = false;  // by a reset, until it is retained again
 };
 
 struct FakeStream {
@@ -45,6 +49,8 @@ struct Region {
   bool managed;
   int device;
   size_t shadow;  // how far beyond its address the bytes really are
+  uint64_t id;
+  bool is_virtual = false;  // mapped on its own card alone, whatever the peer access
 };
 
 struct State {
@@ -53,6 +59,8 @@ struct State {
   std::deque<FakeStream> streams;  // never removed, since events point into them
   std::set<void*> live_streams;
   std::map<DevicePointer, Region> regions;
+  uint64_t last_region_id = 0;
+  int queued_kernels = 0;
   Result failure = CUDA_SUCCESS;
   bool held = false;
   Counts counts;
@@ -68,12 +76,15 @@ FakeStream* find_stream(NativeStream handle);
 void drain(FakeStream& stream);
 // As a real driver does, unless the thread's capture mode is relaxed.
 Result refuse_during_capture();
+// Where managed access is not concurrent, keeps the host out of that memory, or lets it in.
+void lock_managed(bool locked);
 
 // The frame of a call that needs a current context.
 template <class Body>
 Result in_context(const Body& body) {
   const std::lock_guard guard(state().mutex);
   if (state().failure != CUDA_SUCCESS) return state().failure;
+  if (current_context() && current_context()->destroyed) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
   return current_context() ? body(*current_context()) : CUDA_ERROR_INVALID_CONTEXT;
 }
 

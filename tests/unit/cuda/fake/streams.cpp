@@ -37,7 +37,10 @@ Result break_any_capture() {
 
 bool FakeStream::run_to(uint64_t count) {
   for (; done < count; ++done, work.pop_front()) {
-    if (!work.front()()) return false;
+    lock_managed(false);
+    const bool ran = work.front()();
+    lock_managed(state().queued_kernels != 0);
+    if (!ran) return false;
   }
   return true;
 }
@@ -132,6 +135,7 @@ Result cuStreamSynchronize(NativeStream handle) {
 
 Result cuCtxSynchronize() {
   return in_context([](FakeContext& context) {
+    ++state().counts.context_waits;
     if (const Result result = break_any_capture()) return result;
     for (size_t i = 0, count = state().streams.size(); i < count; ++i) {
       if (state().streams[i].context == &context) drain(state().streams[i]);

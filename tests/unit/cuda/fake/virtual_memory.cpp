@@ -79,7 +79,8 @@ Result cuMemMap(DevicePointer start, size_t size, size_t offset, PhysicalHandle 
 
 Result cuMemSetAccess(DevicePointer start, size_t size, const MemoryAccess* access, size_t) {
   return in_context([&](FakeContext&) {
-    state().regions[start] = {size, CU_MEMORYTYPE_DEVICE, false, access->location.id, size};
+    state().regions[start] = {size, CU_MEMORYTYPE_DEVICE,     false, access->location.id,
+                              size, ++state().last_region_id, true};
     return success_if(access->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
   });
 }
