@@ -101,7 +101,8 @@ ForeignArray read_column(const arrow::Schema& schema, const arrow::DeviceColumn&
           "be a count whose bytes fit 63 bits");
   require(column.offset >= 0 && column.offset <= most - column.length, "offset", column.offset,
           "be a count whose bytes fit 63 bits");
-  require(column.null_count >= -1, "null_count", column.null_count, "be -1 or more");
+  require(column.null_count >= -1 && column.null_count <= column.length, "null_count",
+          column.null_count, "be from -1 to 'length'");
   require(column.n_buffers == 2, "n_buffers", column.n_buffers, "be 2 for a primitive type");
   require(column.n_children == 0, "n_children", column.n_children, "be 0 for a primitive type");
   require(column.buffers != nullptr, "buffers", 0, "point to two addresses");

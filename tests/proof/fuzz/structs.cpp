@@ -84,9 +84,12 @@ void import_any_tensor(Input& input, Managed managed) {
     require(array.layout.itemsize * 8 == type.bits && type.lanes == 1, "the type is kept");
     require(tensor.strides || is_c_contiguous(array.layout), "no strides means C order");
     for (size_t axis = 0; tensor.strides && axis < shape.size(); ++axis) {
-      require(shape[axis] < 2 ||
-                  array.layout.strides[axis] == Wide{strides[axis]} * array.layout.itemsize,
-              "the strides are kept");
+      // A negative stride may have been divided as an unsigned number, as CuPy's are.
+      const Wide given = Wide{strides[axis]} * array.layout.itemsize;
+      const bool wrapped = given > INT64_MAX && given <= UINT64_MAX;
+      require(
+          shape[axis] < 2 || array.layout.strides[axis] == given - (wrapped ? Wide{1} << 64 : 0),
+          "the strides are kept");
     }
     if constexpr (requires { managed.flags; }) {
       require(array.memory.readonly == ((managed.flags & 1) != 0), "read-only is kept");
