@@ -1,7 +1,5 @@
 #include "testdev/machine.hpp"
 
-#include <cstring>
-
 namespace usm::testdev {
 namespace {
 
@@ -11,14 +9,19 @@ std::shared_ptr<char> in_place(void* bytes) {
   return {std::shared_ptr<void>(), static_cast<char*>(bytes)};
 }
 
+// Like a driver, it also moves the bytes that the pool hides from the program.
+[[gnu::no_sanitize_address]] void move_unchecked(volatile char* to, const char* from, size_t size) {
+  for (size_t i = 0; i < size; ++i) to[i] = from[i];
+}
+
 std::shared_ptr<char> migrate(Region& region) {
   if (auto away = region.migrated.lock()) return away;
   std::shared_ptr<char> away(new char[region.size],
                              [home = region.storage, size = region.size](const char* bytes) {
-                               std::memcpy(home, bytes, size);
+                               move_unchecked(home, bytes, size);
                                delete[] bytes;
                              });
-  std::memcpy(away.get(), region.storage, region.size);
+  move_unchecked(away.get(), region.storage, region.size);
   region.migrated = away;
   return away;
 }
