@@ -42,13 +42,18 @@ class _OrderManager:
     def __init__(self) -> None:
         self._host_tasks: list[Event] = []
         self._submitted: list[Event] = []
+        self._kept_at_pruning = 0
 
     def add_event_pair(
         self, host_task_ev: Event | Sequence[Event], comp_ev: Event | Sequence[Event]
     ) -> None:
         host_tasks, submitted = _event_list(host_task_ev), _event_list(comp_ev)
-        self._host_tasks = self.host_task_events + host_tasks
-        self._submitted = self.submitted_events + submitted
+        # Only once the lists have doubled, so that a backlog is not polled for each event.
+        if len(self._host_tasks) + len(self._submitted) > 2 * self._kept_at_pruning:
+            self._host_tasks, self._submitted = self.host_task_events, self.submitted_events
+            self._kept_at_pruning = len(self._host_tasks) + len(self._submitted)
+        self._host_tasks += host_tasks
+        self._submitted += submitted
 
     @property
     def host_task_events(self) -> list[Event]:

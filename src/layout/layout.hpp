@@ -50,7 +50,8 @@ bool is_c_contiguous(const Layout& layout);
 bool is_f_contiguous(const Layout& layout);
 // The elements fill their extent exactly once, in some order of the axes.
 bool is_dense(const Layout& layout);
-// Two indices reach the same byte. Exact, not a guess from the strides' order.
+// Two indices reach the same byte. Exact, not a guess from the strides' order. That is a search
+// if the axes interleave, and it throws USMEM_ERROR_INVALID_VALUE past 2^22 steps.
 bool overlaps_itself(const Layout& layout);
 
 // The strides with which `source` reads as `shape`, as in numpy.copyto, which also drops leading

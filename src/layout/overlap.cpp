@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "base/error.hpp"
 #include "layout/layout.hpp"
 
 namespace usm {
@@ -25,33 +26,60 @@ SortedAxes by_rising_stride(const Layout& layout) {
   return axes;
 }
 
-// Whether moves along `axes`, each of either sign, can bring `distance` to less than an element.
-// `reach` is the most that they can move it. Without `moved`, standing still does not count.
-bool can_close(std::span<const SortedAxis> axes, int64_t reach, int64_t distance, int64_t itemsize,
-               bool moved) {
-  distance = std::abs(distance);
-  if (moved && distance < itemsize) return true;
-  if (axes.empty()) return false;
+// The problem is subset sum, so no method is quick for every rank. Two axes need fewer steps than
+// this up to 2^38 elements.
+constexpr int64_t most_overlap_steps = int64_t{1} << 22;
 
-  int64_t grid = 0;
-  for (const SortedAxis& axis : axes) grid = std::gcd(grid, axis.stride);
-  if (std::min(distance % grid, grid - distance % grid) >= itemsize) return false;
-
-  const auto [stride, last] = axes.back();
-  const int64_t inner_reach = reach - stride * last;
-  const int64_t slack = inner_reach + itemsize - 1;
-  // The first move may be taken as positive, since the search is symmetric.
-  const int64_t lowest = moved ? std::max(-last, (distance - slack) / stride) : 0;
-  const uint64_t furthest = static_cast<uint64_t>(distance) + slack;  // may need all 64 bits
-  const auto highest = static_cast<int64_t>(std::min<uint64_t>(last, furthest / stride));
-  for (int64_t steps = lowest; steps <= highest; ++steps) {
-    if (can_close(axes.first(axes.size() - 1), inner_reach, distance - steps * stride, itemsize,
-                  moved || steps != 0)) {
-      return true;
+class OverlapSearch {
+ public:
+  OverlapSearch(const Layout& layout, const SortedAxes& axes) : layout_(layout), axes_(axes) {
+    for (const SortedAxis& axis : axes) {
+      grids_.push_back(std::gcd(grids_.empty() ? 0 : grids_.back(), axis.stride));
     }
   }
-  return false;
-}
+
+  // Whether moves along the first `rank` axes, each of either sign, can bring `distance` to less
+  // than an element. `reach` is the most that they can move it. Without `moved`, standing still
+  // does not count.
+  bool can_close(size_t rank, int64_t reach, int64_t distance, bool moved) {
+    if (++steps_ > most_overlap_steps) refuse();
+    const int64_t itemsize = layout_.itemsize;
+    distance = std::abs(distance);
+    if (moved && distance < itemsize) return true;
+    if (rank == 0) return false;
+
+    const int64_t grid = grids_[rank - 1];
+    if (std::min(distance % grid, grid - distance % grid) >= itemsize) return false;
+
+    const auto [stride, last] = axes_[rank - 1];
+    const int64_t inner_reach = reach - stride * last;
+    const int64_t slack = inner_reach + itemsize - 1;
+    // The first move may be taken as positive, since the search is symmetric.
+    const int64_t lowest = moved ? std::max(-last, (distance - slack) / stride) : 0;
+    const uint64_t furthest = static_cast<uint64_t>(distance) + slack;  // may need all 64 bits
+    const auto highest = static_cast<int64_t>(std::min<uint64_t>(last, furthest / stride));
+    for (int64_t move = lowest; move <= highest; ++move) {
+      if (can_close(rank - 1, inner_reach, distance - move * stride, moved || move != 0)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+ private:
+  [[noreturn]] void refuse() const {
+    fail(USMEM_ERROR_INVALID_VALUE, "cannot tell in ", most_overlap_steps,
+         " steps whether a destination with shape ", to_string(layout_.shape), " and byte strides ",
+         to_string(layout_.strides),
+         " overlaps itself, because so many of its axes interleave; write to it in parts, by "
+         "indexing some of its axes");
+  }
+
+  const Layout& layout_;
+  const SortedAxes& axes_;
+  Dims grids_;  // the greatest common divisor of the strides up to each axis
+  int64_t steps_ = 0;
+};
 
 }  // namespace
 
@@ -77,7 +105,7 @@ bool overlaps_itself(const Layout& layout) {
   }
   if (nested) return false;
   if (layout.nbytes() > span) return true;
-  return can_close(axes, span - layout.itemsize, 0, layout.itemsize, false);
+  return OverlapSearch(layout, axes).can_close(axes.size(), span - layout.itemsize, 0, false);
 }
 
 }  // namespace usm
