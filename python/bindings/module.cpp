@@ -1,4 +1,5 @@
 #include "common.hpp"
+#include "errors.hpp"
 
 namespace usm::py {
 
@@ -26,11 +27,10 @@ void bind_sharing(nb::module_& module);
 void bind_program(nb::module_& module);
 void bind_pyopencl(nb::module_& module);
 
-}  // namespace usm::py
+namespace {
 
 // A class is bound before the files that add members to it.
-NB_MODULE(_usmem, module) {
-  using namespace usm::py;
+void bind_all(nb::module_ module) {
   // Objects that are alive at exit are ordinary here: the runtime is never torn down.
   nb::set_leak_warnings(false);
 
@@ -58,4 +58,48 @@ NB_MODULE(_usmem, module) {
   bind_sharing(module);
   bind_program(module);
   bind_pyopencl(module);
+}
+
+// The classes and the runtime's hooks exist once in a process, so every import gives the same
+// module. NB_MODULE would make another, in any interpreter, and bind everything again.
+PyObject* bound_module = nullptr;
+bool interpreter_has_ended = false;
+
+PyObject* create_module(PyObject* spec, PyModuleDef*) {
+  if (PyInterpreterState_Get() != PyInterpreterState_Main() || interpreter_has_ended) {
+    PyErr_SetString(PyExc_ImportError,
+                    "usmem cannot be imported in a subinterpreter, or after Python has been "
+                    "restarted; import it in the main interpreter, or in another process");
+    return nullptr;
+  }
+  if (bound_module != nullptr) return Py_NewRef(bound_module);
+  const nb::object name = nb::steal(PyObject_GetAttrString(spec, "name"));
+  return name.is_valid() ? PyModule_NewObject(name.ptr()) : nullptr;
+}
+
+int execute_module(PyObject* module) {
+  if (module == bound_module) return 0;
+  if (!nb::register_module(module)) return -1;
+  return guarded(-1, [module] {
+    bind_all(nb::borrow<nb::module_>(module));
+    bound_module = Py_NewRef(module);
+    Py_AtExit([] { interpreter_has_ended = true; });
+    return 0;
+  });
+}
+
+}  // namespace
+}  // namespace usm::py
+
+PyMODINIT_FUNC PyInit__usmem() {
+  static PyModuleDef_Slot slots[] = {
+      {Py_mod_create, reinterpret_cast<void*>(usm::py::create_module)},
+      {Py_mod_exec, reinterpret_cast<void*>(usm::py::execute_module)},
+#ifdef Py_GIL_DISABLED
+      {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+      {}};
+  static PyModuleDef definition{
+      .m_base = PyModuleDef_HEAD_INIT, .m_name = "_usmem", .m_slots = slots};
+  return PyModuleDef_Init(&definition);
 }

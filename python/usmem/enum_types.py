@@ -2,6 +2,8 @@
 
 from enum import Enum
 
+from usmem import _usmem
+
 __all__ = ["backend_type", "device_type", "event_status_type", "global_mem_cache_type"]
 
 
@@ -37,3 +39,7 @@ class global_mem_cache_type(Enum):
     none = 2
     read_only = 3
     read_write = 4
+
+
+# Members compare by identity, so a second import must give the classes that the first made.
+globals().update(vars(_usmem).setdefault("_enums", {name: globals()[name] for name in __all__}))
