@@ -80,7 +80,11 @@ def make_report(bench: Bench, results: list[dict[str, Any]]) -> dict[str, Any]:
         "cores": len(os.sched_getaffinity(0)),
         "device": bench.device_used,
         "devices": [
-            {"filter": device.filter_string, "name": device.name, "driver": device.driver_version}
+            {
+                "filter": device.filter_string,
+                "name": device.name,
+                "driver": getattr(device, "driver_version", ""),
+            }
             for device in usmem.get_devices()
         ],
         "versions": versions,

@@ -79,6 +79,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except UsageError as error:
         print(f"usmem {options.command}: {error}", file=sys.stderr)
         return 2
+    except (ValueError, usmem.DeviceCreationError) as error:
+        # Every refusal of a setting names its variable. A profiled script's errors never get here.
+        if "USMEM_" not in str(error):
+            raise
+        print(f"usmem: {error}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:

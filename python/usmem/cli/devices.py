@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def kinds_of(device: usmem.Device) -> list[str]:
     kinds = ("device", "host", "shared")
-    return [kind for kind in kinds if getattr(device, f"has_aspect_usm_{kind}_allocations")]
+    return [kind for kind in kinds if getattr(device, f"has_aspect_usm_{kind}_allocations", False)]
 
 
 def default_device() -> tuple[usmem.Device | None, str]:
@@ -28,10 +28,10 @@ def _describe(device: usmem.Device, is_default: bool) -> dict[str, Any]:
     return {
         "filter": device.filter_string,
         "name": device.name,
-        "vendor": device.vendor,
-        "driver": device.driver_version,
-        "memory": device.global_mem_size,
-        "compute_units": device.max_compute_units,
+        "vendor": getattr(device, "vendor", None),
+        "driver": getattr(device, "driver_version", None),
+        "memory": getattr(device, "global_mem_size", None),
+        "compute_units": getattr(device, "max_compute_units", None),
         "kinds": kinds_of(device),
         "default": is_default,
     }
@@ -50,10 +50,10 @@ def run(options: argparse.Namespace) -> int:
                 "*" if device["default"] else "",
                 device["filter"],
                 device["name"],
-                f"{device['memory'] / 2**30:.1f} GiB",
-                str(device["compute_units"]),
+                "" if device["memory"] is None else f"{device['memory'] / 2**30:.1f} GiB",
+                str(device["compute_units"] or ""),
                 ", ".join(device["kinds"]),
-                device["driver"],
+                device["driver"] or "",
             )
         console().print(grid)
         if default is not None:
