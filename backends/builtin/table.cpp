@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "base/workers.hpp"
 #include "builtin/devices.hpp"
 #include "builtin/pages.hpp"
 #include "builtin/shareable.hpp"
@@ -42,7 +43,11 @@ int64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-void start() {}
+// Bad settings are refused here, and not by some later copy that is the first to need them.
+void start() {
+  host_copy_isa();
+  if (environment("USMEM_NUM_THREADS")) thread_count();
+}
 
 usmem_be_value answer(int32_t type, Handle object, std::string_view key) {
   if (key == "shares_device" || key == "shares_shared" || key == "shares_host") {

@@ -122,8 +122,8 @@ const Compiler& find_compiler() {
       load_compiler(*compiler);
     } catch (const Error& error) {
       compiler->failure = concat(
-          "NVRTC is not available (", error.what(),
-          "), so CUDA C++ cannot be compiled and changes of layout are slower; run ",
+          "NVRTC is not available", environment("USMEM_NVRTC") ? " from USMEM_NVRTC (" : " (",
+          error.what(), "), so CUDA C++ cannot be compiled and changes of layout are slower; run ",
           pip_command("nvrtc", newest_usable_major()), ", or set CUDA_HOME to a CUDA toolkit");
     }
     return compiler.release();

@@ -38,6 +38,10 @@ void load_driver() {
   try {
     bind_driver();
   } catch (const Error& error) {
+    if (const auto chosen = environment("USMEM_CUDA_DRIVER")) {
+      fail(USMEM_ERROR_INVALID_VALUE, "USMEM_CUDA_DRIVER is '", *chosen, "': ", error.what(),
+           "; correct it, or unset it and, to use an NVIDIA GPU, install its driver");
+    }
     fail(USMEM_ERROR_NO_DEVICE, error.what(),
          "; to use an NVIDIA GPU, install its driver (for CUDA 11.0 or later)");
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "opencl/copy.hpp"
-#include "opencl/exit.hpp"
 
 namespace usm::opencl {
 namespace {
@@ -138,7 +137,6 @@ void Kernel::enqueue(Queue& queue, const usmem_be_range& range,
     }
     api.clSetKernelArg(kernel, index, sizeof(void*), &buffer);
   };
-  finish_before_exit(queue);
   launcher_for(arguments).launch(queue.next(), range, arguments, std::cref(set_memory));
 
   for (const StandIn& stand_in : stand_ins) {

@@ -39,7 +39,6 @@ struct Queue final : Registered<Queue> {
   uint32_t properties = 0;
   bool is_out_of_order = false;
   std::atomic<bool> is_shared{false};
-  std::atomic<bool> has_run_kernels{false};
 
  private:
   std::atomic<uint64_t> submitted_{0};

@@ -13,7 +13,6 @@ class Registered : public RefCounted {
   static Ref<T> find(const void* native) { return table().find(native); }
   // Returns `fresh`, unless another thread has just wrapped the same object.
   static Ref<T> enrol(const Ref<T>& fresh) { return table().enter(fresh->native.get(), fresh); }
-  static std::vector<Ref<T>> all() { return table().all(); }
 
  private:
   static WeakTable<T>& table() { return immortal<WeakTable<T>>(); }

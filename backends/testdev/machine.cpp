@@ -50,15 +50,21 @@ void Machine::submit(QueueObject& queue, Operation operation) {
   busy_queues.try_emplace(&queue, queue);
 }
 
+// Not by recursion, since a chain of dependencies may pass through any number of queues.
 void Machine::run_to(const Position& position) {
-  const Ref<QueueObject> queue = position.queue;
-  while (queue->completed < position.count) {
-    const Operation operation = std::move(queue->waiting.front());
-    queue->waiting.pop_front();
-    ++queue->completed;
-    if (queue->waiting.empty()) busy_queues.erase(queue.get());
-    for (const Position& earlier : operation.after) run_to(earlier);
-    if (operation.run && !lost) operation.run();
+  for (std::vector<Position> goals{position}; !goals.empty();) {
+    const Ref<QueueObject> queue = goals.back().queue;
+    if (queue->completed >= goals.back().count) {
+      goals.pop_back();
+    } else if (auto after = std::exchange(queue->waiting.front().after, {}); !after.empty()) {
+      goals.insert(goals.end(), after.rbegin(), after.rend());
+    } else {
+      const Operation operation = std::move(queue->waiting.front());
+      queue->waiting.pop_front();
+      ++queue->completed;
+      if (queue->waiting.empty()) busy_queues.erase(queue.get());
+      if (operation.run && !lost) operation.run();
+    }
   }
 }
 
@@ -69,13 +75,16 @@ void Machine::run_all() {
 // A dependency that is already met takes no step of the test's to pass.
 bool Machine::has_reached(const Position& position) {
   QueueObject& queue = *position.queue;
-  while (queue.completed < position.count && !queue.waiting.front().run) {
+  for (size_t at = 0; queue.completed + at < position.count; ++at) {
+    if (queue.waiting[at].run) return false;
+  }
+  while (queue.completed < position.count) {
     for (const Position& earlier : queue.waiting.front().after) {
       if (!has_reached(earlier)) return false;
     }
     run_to({queue, queue.completed + 1});
   }
-  return queue.completed >= position.count;
+  return true;
 }
 
 std::pair<const char*, Region*> Machine::region_at(const void* pointer) {

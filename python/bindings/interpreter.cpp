@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/blocking.hpp"
+#include "core/lifecycle.hpp"
 
 namespace usm::py {
 namespace {
@@ -126,9 +127,12 @@ Owner owner_of(nb::handle object) {
 
 Owner owner_of(Buffer* buffer) { return attached_owner<drop_python_buffer>(buffer); }
 
-void bind_interpreter(nb::module_&) {
+void bind_interpreter(nb::module_& module) {
   set_blocking_hooks(&python_blocking_hooks);
-  nb::module_::import_("atexit").attr("register")(nb::cpp_function(close_interpreter));
+  module.def("_finish_queued_work", finish_queued_work);
+  const nb::object at_exit = nb::module_::import_("atexit").attr("register");
+  at_exit(nb::cpp_function(close_interpreter));
+  at_exit(module.attr("_finish_queued_work"));  // the later handler runs first
   pthread_atfork(nullptr, nullptr, [] {
     threads_adding_calls = 0;
     pending_call_added = false;

@@ -6,10 +6,11 @@ Type checkers read __init__.pyi, which must name all that is named here.
 
 import sys
 
-from usmem import _dpctl_names, _plugins, _usmem
+from usmem import _dpctl_names, _exit, _plugins, _usmem
 
 __version__ = _usmem.__version__
 _plugins.announce()
+_exit.watch()
 if hasattr(sys.modules.get("dask.sizeof"), "sizeof"):
     from usmem import _dask
 

@@ -17,50 +17,75 @@ ShortLock& use_lock(const Allocation& allocation) {
 
 }  // namespace
 
-void Allocation::record_use(Timeline& timeline, uint64_t count, Access access) {
+void Allocation::record_use(Timeline& timeline, uint64_t count, Access access,
+                            std::optional<uint64_t> ordered_after) {
   Allocation& self = tracked();
-  Ref<Timeline> replaced;  // released after the lock
-  const std::lock_guard guard(use_lock(self));
-  auto& uses = self.uses_;
-  auto use = std::find_if(uses.begin(), uses.end(),
-                          [&](const Use& known) { return known.timeline.get() == &timeline; });
-  if (use == uses.end()) {
-    use = std::find_if(uses.begin(), uses.end(),
-                       [](const Use& known) { return known.timeline->passed(known.last); });
-    if (use == uses.end()) use = uses.emplace(uses.end());
-    replaced = std::move(use->timeline);
-    *use = {timeline, 0, 0};
+  if (access == Access::write && &timeline.backend() != &self.device_->backend()) {
+    timeline.writes_beyond_backend.store(true, std::memory_order_relaxed);
   }
-  use->last = std::max(use->last, count);
-  if (access == Access::write) use->last_write = std::max(use->last_write, count);
+  std::vector<Stamp> removed;  // released after the lock
+  std::unique_lock guard(use_lock(self));
+  const uint64_t earlier_uses = self.uses_recorded_.load(std::memory_order_relaxed);
+  if (access == Access::write && ordered_after == earlier_uses) {
+    self.writes_.remove_others(timeline, removed);
+    for (const Stamp& write : removed) self.overtaken_.add(*write.timeline, write.count);
+    self.reads_.remove_others(timeline, removed);
+  }
+  StampSet& added = access == Access::write ? self.writes_ : self.reads_;
+  added.add(timeline, count);
+  self.uses_recorded_.store(earlier_uses + 1, std::memory_order_release);
   self.has_uses_.store(true, std::memory_order_release);
+
+  StampSet& fullest = added.is_crowded() ? added : self.overtaken_;
+  if (!fullest.is_crowded()) return;
+  guard.unlock();
+  fullest.prune(use_lock(self));
 }
 
-std::vector<Stamp> Allocation::unfinished_uses(Access access) {
+std::vector<Stamp> Allocation::unfinished_uses(Access access, bool with_overtaken) {
   Allocation& self = tracked();
   std::vector<Stamp> stamps;
   if (!self.has_uses_.load(std::memory_order_acquire)) return stamps;
-  std::vector<Use> finished;  // released after the lock
+  std::vector<Stamp> finished;  // released after the lock
   const std::lock_guard guard(use_lock(self));
-  bool all_finished = true;
-  for (const Use& use : self.uses_) {
-    const uint64_t count = access == Access::write ? use.last : use.last_write;
-    // Work that may have failed counts too, so that whoever waits for this memory hears of it.
-    if (count != 0 && !use.timeline->passed(count)) stamps.push_back({use.timeline, count});
-    all_finished = all_finished && use.timeline->passed(use.last);
-  }
-  if (all_finished) {
-    finished.swap(self.uses_);
+  const auto look_at = [&](StampSet& uses, bool is_wanted) {
+    if (uses.empty() || (!is_wanted && uses.stamps().size() > StampSet::few)) return;
+    // Work that may have failed stays, so that whoever waits for this memory hears of it.
+    uses.remove_passed(finished);
+    if (is_wanted) stamps.insert(stamps.end(), uses.stamps().begin(), uses.stamps().end());
+  };
+  look_at(self.reads_, access == Access::write);
+  // A driver of the parent's process reads the parent's memory, not a forked child's.
+  std::erase_if(stamps, [](const Stamp& read) { return read.timeline->backend().is_inherited(); });
+  look_at(self.overtaken_, with_overtaken);
+  look_at(self.writes_, true);
+  if (self.reads_.empty() && self.overtaken_.empty() && self.writes_.empty()) {
     self.has_uses_.store(false, std::memory_order_release);
   }
   return stamps;
 }
 
-std::vector<Stamp> Allocation::pending(Access access, const Timeline* except) {
-  std::vector<Stamp> stamps = unfinished_uses(access);
-  std::erase_if(stamps, [&](const Stamp& stamp) { return stamp.timeline.get() == except; });
-  if (!is_exposed()) return stamps;
+std::vector<Stamp> Allocation::take_uses() {
+  std::vector<Stamp> stamps = unfinished_uses(Access::write);
+  for (StampSet* uses : {&reads_, &writes_, &overtaken_}) *uses = {};
+  has_uses_.store(false, std::memory_order_relaxed);
+  return stamps;
+}
 
+std::vector<Stamp> Allocation::pending(Access access) {
+  std::vector<Stamp> stamps = unfinished_uses(access);
+  if (is_exposed()) add_outside_work(stamps, nullptr);
+  return stamps;
+}
+
+std::vector<Stamp> Allocation::predecessors(Access access, const Timeline& timeline) {
+  std::vector<Stamp> stamps = unfinished_uses(access, false);
+  std::erase_if(stamps, [&](const Stamp& stamp) { return stamp.timeline.get() == &timeline; });
+  if (is_exposed()) add_outside_work(stamps, &timeline);
+  return stamps;
+}
+
+void Allocation::add_outside_work(std::vector<Stamp>& stamps, const Timeline* except) {
   // Other libraries' work has no count, so a new count stands for all of it so far.
   const auto add_all_of = [&](const Queue& queue) {
     Timeline& timeline = queue.timeline();
@@ -76,16 +101,13 @@ std::vector<Stamp> Allocation::pending(Access access, const Timeline* except) {
       &home.default_queue() != outside.get()) {
     add_all_of(home.default_queue());
   }
-  return stamps;
 }
 
 void Allocation::keep_consumer(Queue& queue) {
   Allocation& self = tracked();
   if (self.foreign_) return;
-  const Ref<Queue> held(queue);
   const std::lock_guard guard(use_lock(self));
-  auto& known = self.consumers_;
-  if (std::find(known.begin(), known.end(), held) == known.end()) known.push_back(held);
+  self.consumers_.try_emplace(&queue, queue);
 }
 
 void Allocation::set_outside_queue(Queue& queue) {

@@ -1,18 +1,14 @@
 // A range of memory, and the queued work that uses it.
 #pragma once
 
+#include <map>
+
 #include "core/queue.hpp"
+#include "core/stamp_set.hpp"
 
 namespace usm {
 
 enum class Access : uint8_t { read, write };
-
-// The latest work of one queue on an allocation.
-struct Use {
-  Ref<Timeline> timeline;
-  uint64_t last;
-  uint64_t last_write;
-};
 
 // Releasing the last reference never waits: the memory stays as it is until its work completes.
 class Allocation : public RefCounted {
@@ -29,10 +25,19 @@ class Allocation : public RefCounted {
   bool is_exposed() const { return tracked().exposed_.load(std::memory_order_relaxed); }
   void expose() { tracked().exposed_.store(true, std::memory_order_relaxed); }
 
-  void record_use(Timeline& timeline, uint64_t count, Access access);
+  // Grows with each use that is recorded.
+  uint64_t uses_recorded() const {
+    return tracked().uses_recorded_.load(std::memory_order_acquire);
+  }
+  // `ordered_after` is uses_recorded() from before a call of predecessors() that the work waits
+  // for. If it is a write, and no use came in between, later work need wait only for this one.
+  void record_use(Timeline& timeline, uint64_t count, Access access,
+                  std::optional<uint64_t> ordered_after = std::nullopt);
   // The work that must finish before this access: writes for a read, and all for a write.
   // That includes whatever other libraries have submitted to the queues they are known to use.
-  std::vector<Stamp> pending(Access access, const Timeline* except = nullptr);
+  std::vector<Stamp> pending(Access access);
+  // The part of that which work on `timeline` must be ordered behind, to follow all of it.
+  std::vector<Stamp> predecessors(Access access, const Timeline& timeline);
   // Cheap, and true at least when pending() would find something.
   bool may_be_pending() const {
     return tracked().has_uses_.load(std::memory_order_acquire) ||
@@ -47,23 +52,33 @@ class Allocation : public RefCounted {
   explicit Allocation(uint32_t references) : RefCounted(references) {}
 
   // A foreign view of one of our allocations shares that one's record of work.
-  Allocation& tracked() { return parent_ ? parent_->tracked() : *this; }
-  const Allocation& tracked() const { return parent_ ? parent_->tracked() : *this; }
+  Allocation& tracked() { return parent_ ? *parent_ : *this; }
+  const Allocation& tracked() const { return parent_ ? *parent_ : *this; }
+  void set_parent(Allocation& parent) { parent_ = parent.tracked(); }
 
   // Our own unfinished work, which alone needs the memory to stay.
-  std::vector<Stamp> unfinished_uses(Access access);
+  std::vector<Stamp> unfinished_uses(Access access, bool with_overtaken = true);
+  // The same for a write, leaving no record. For memory that nothing refers to.
+  std::vector<Stamp> take_uses();
 
   Address address_{};
   size_t size_ = 0;
   Ref<Context> context_;
   Device* device_ = nullptr;
-  Ref<Allocation> parent_;
   Ref<Queue> outside_queue_;
-  std::vector<Ref<Queue>> consumers_;
-  std::vector<Use> uses_;
+  std::map<const Queue*, Ref<Queue>> consumers_;
   std::atomic<bool> has_uses_{false};
   std::atomic<bool> exposed_{false};
   bool foreign_ = false;
+
+ private:
+  void add_outside_work(std::vector<Stamp>& stamps, const Timeline* except);
+
+  Ref<Allocation> parent_;  // never has a parent of its own
+  std::atomic<uint64_t> uses_recorded_{0};
+  StampSet reads_;
+  StampSet writes_;
+  StampSet overtaken_;  // writes that a later one waits for, kept so that their failure is heard
 };
 
 }  // namespace usm

@@ -10,6 +10,7 @@
 #include "base/library.hpp"
 #include "base/text.hpp"
 #include "core/discovery.hpp"
+#include "core/lifecycle.hpp"
 #include "tables.hpp"
 
 namespace usm {
@@ -46,6 +47,7 @@ const usmem_backend& plugin_table(const BackendSlot& slot) {
 }
 
 void start_backend(BackendSlot& slot) {
+  exit_patience();  // At exit, a bad value would be found too late.
   const usmem_backend& table = slot.table ? slot.table() : plugin_table(slot);
   const Backend* backend = new Backend(slot.name, table, slot.table == builtin_table);
   slot.backend = backend;
@@ -116,7 +118,10 @@ BackendSlot& started(BackendSlot& slot) {
     slot.backend = nullptr;
     slot.devices.clear();
     slot.reason = error.what();
+    // Every refusal of a setting begins with the variable's name.
+    slot.has_bad_setting = slot.reason.starts_with("USMEM_");
   }
+  watch_queued_work();
   slot.started.store(true, std::memory_order_release);
   return slot;
 }

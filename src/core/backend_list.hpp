@@ -12,10 +12,12 @@ struct BackendSlot {
   std::string plugin_path;
   LongLock starting;
   std::atomic<bool> started{false};
+  std::atomic<bool> has_warned{false};
 
   // Fixed once started.
   const Backend* backend = nullptr;
   std::string reason;
+  bool has_bad_setting = false;  // it is off, and `reason` names the variable
   std::vector<Device*> devices;
 };
 

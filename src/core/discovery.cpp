@@ -1,6 +1,7 @@
 #include "core/discovery.hpp"
 
 #include <algorithm>
+#include <cstdio>
 
 #include "base/text.hpp"
 #include "core/backend_list.hpp"
@@ -25,15 +26,22 @@ bool has_memory(const Device& device) {
   return std::ranges::any_of(device.traits().has_kind, std::identity{});
 }
 
-// Starts the back ends that can serve devices under this name; all of them if it is empty.
-std::vector<Device*> listed_devices(std::string_view filter_name) {
+// The back ends that can serve devices under this name; all of them if it is empty.
+std::vector<BackendSlot*> slots_serving(std::string_view filter_name) {
   const bool has_driver = filter_name != "builtin" && filter_name != "test";
-  std::vector<Device*> listed;
+  std::vector<BackendSlot*> slots;
   for (BackendSlot& slot : backend_slots()) {
     const bool may_serve =
         filter_name.empty() || filter_name == slot.name || (has_driver && slot.table == nullptr);
-    if (!may_serve || !is_allowed(slot)) continue;
-    for (Device* device : started(slot).devices) {
+    if (may_serve && is_allowed(slot)) slots.push_back(&slot);
+  }
+  return slots;
+}
+
+std::vector<Device*> listed_devices(const std::vector<BackendSlot*>& slots) {
+  std::vector<Device*> listed;
+  for (BackendSlot* slot : slots) {
+    for (Device* device : started(*slot).devices) {
       const auto is_twin = [&](const Device* earlier) { return are_twins(*earlier, *device); };
       const auto twin = std::find_if(listed.begin(), listed.end(), is_twin);
       if (twin == listed.end()) {
@@ -46,14 +54,22 @@ std::vector<Device*> listed_devices(std::string_view filter_name) {
   return listed;
 }
 
-std::vector<Device*> matching_devices(const Filter& filter) {
-  std::vector<Device*> devices = listed_devices(filter.backend);
+// Passing over a back end that a bad setting turned off would put the data on another device.
+void check_settings(BackendSlot& slot) {
+  if (started(slot).has_bad_setting) fail(USMEM_ERROR_INVALID_VALUE, slot.reason);
+}
+
+std::vector<Device*> matching_devices(const Filter& filter,
+                                      const std::vector<BackendSlot*>& slots) {
+  std::vector<Device*> devices = listed_devices(slots);
   std::erase_if(devices, [&](const Device* device) { return !filter.matches(*device); });
   return devices;
 }
 
 Device* best_match(const Filter& filter) {
-  const std::vector<Device*> devices = matching_devices(filter);
+  const std::vector<BackendSlot*> slots = slots_serving(filter.backend);
+  for (BackendSlot* slot : slots) check_settings(*slot);
+  const std::vector<Device*> devices = matching_devices(filter, slots);
   if (filter.number) return *filter.number < devices.size() ? devices[*filter.number] : nullptr;
   const auto best = std::max_element(
       devices.begin(), devices.end(),
@@ -70,7 +86,11 @@ std::string why_off(BackendSlot& slot) {
   std::string reasons;
   for (BackendSlot& slot : backend_slots()) {
     if (slot.started.load() && is_allowed(slot)) {
-      for (const Device* device : slot.devices) present.push_back(device->label());
+      for (const Device* device : slot.devices) {
+        // Two back ends may serve one device.
+        const std::string label = device->label();
+        if (std::ranges::find(present, label) == present.end()) present.push_back(label);
+      }
     }
     const auto names_it = [&](const Filter& filter) { return filter.backend == slot.name; };
     if (std::any_of(filters.begin(), filters.end(), names_it) &&
@@ -87,6 +107,7 @@ Device& choose_default_device() {
     try {
       return select_device(*filter);
     } catch (const Error& error) {
+      if (error.status() != USMEM_ERROR_NO_DEVICE) throw;
       fail(error.status(), "USMEM_DEVICE: ", error.what());
     }
   }
@@ -101,7 +122,7 @@ Device& choose_default_device() {
 }  // namespace
 
 std::vector<BackendReport> backend_reports() {
-  const std::vector<Device*> listed = all_devices();
+  const std::vector<Device*> listed = listed_devices(slots_serving(""));
   std::vector<BackendReport> reports;
   for (const char* name : {"builtin", "cuda", "opencl", "sycl", "test"}) {
     BackendSlot& slot = backend_slot(name);
@@ -125,7 +146,19 @@ std::vector<Platform*> all_platforms() {
   return platforms;
 }
 
-std::vector<Device*> all_devices() { return listed_devices(""); }
+std::vector<Device*> all_devices() {
+  for (BackendSlot* slot : slots_serving("builtin")) check_settings(*slot);
+  const std::vector<BackendSlot*> slots = slots_serving("");
+  // A list chooses nothing, so a driver's bad setting need not hide the other devices.
+  for (BackendSlot* slot : slots) {
+    if (started(*slot).has_bad_setting && !slot->has_warned.exchange(true)) {
+      std::fputs(
+          concat("usmem: the ", slot->name, " back end is off: ", slot->reason, '\n').c_str(),
+          stderr);
+    }
+  }
+  return listed_devices(slots);
+}
 
 Device& select_device(std::string_view filter) {
   const std::vector<Filter> filters = parse_filters(filter);
@@ -145,7 +178,7 @@ Device& default_device() {
 }
 
 size_t filter_number(const Device& device, const Filter& filter) {
-  const std::vector<Device*> devices = matching_devices(filter);
+  const std::vector<Device*> devices = matching_devices(filter, slots_serving(filter.backend));
   const auto found = std::find_if(devices.begin(), devices.end(), [&](const Device* listed) {
     return listed == &device || are_twins(*listed, device);
   });
@@ -165,7 +198,8 @@ int selection_score(const Device& device) {
 Device& host_device() {
   static std::atomic<Device*> known{nullptr};
   if (Device* device = known.load(std::memory_order_acquire)) return *device;
-  const BackendSlot& slot = started(backend_slot("builtin"));
+  BackendSlot& slot = backend_slot("builtin");
+  check_settings(slot);
   if (slot.devices.empty()) fail(USMEM_ERROR_NO_DEVICE, "the built-in CPU is off: ", slot.reason);
   known.store(slot.devices[0], std::memory_order_release);
   return *slot.devices[0];

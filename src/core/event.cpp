@@ -31,7 +31,7 @@ bool Event::is_complete() const {
 void Event::wait() const {
   if (stamp_.timeline) stamp_.timeline->wait(stamp_.count);
   if (end_) end_->wait();
-  release_completed();
+  release_completed(stamp_.timeline.get());
 }
 
 EventTimes Event::times() const {

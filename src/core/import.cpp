@@ -1,8 +1,8 @@
 #include "core/import.hpp"
 
-#include <map>
 #include <mutex>
 
+#include "base/range_index.hpp"
 #include "core/discovery.hpp"
 #include "core/reaper.hpp"
 #include "core/registry.hpp"
@@ -13,19 +13,19 @@ namespace {
 // Viewed host memory that the SYCL interface has named. Unlike slabs, these ranges may overlap.
 struct PublishedViews {
   ShortLock lock;
-  std::multimap<const char*, Allocation*> by_start;
+  RangeIndex ranges;
 };
 
-class ForeignAllocation final : public Allocation {
+class ForeignAllocation final : public Allocation, public RangeIndex::Node {
  public:
   ForeignAllocation(Context& context, Device& device, const Address& address, size_t size,
-                    Ref<Allocation> parent, Owner owner)
+                    Allocation* parent, Owner owner)
       : Allocation(1), owner_(std::move(owner)) {
     address_ = address;
     size_ = size;
     context_ = context;
     device_ = &device;
-    parent_ = std::move(parent);
+    if (parent) set_parent(*parent);
     foreign_ = true;
     expose();
   }
@@ -33,15 +33,17 @@ class ForeignAllocation final : public Allocation {
   void publish() {
     auto& published = immortal<PublishedViews>();
     const std::lock_guard guard(published.lock);
-    if (!entry_) entry_ = published.by_start.emplace(static_cast<char*>(address_.pointer), this);
+    const auto start = reinterpret_cast<uintptr_t>(address_.pointer);
+    published.ranges.insert(*this, start, start + size_);
+    is_published_ = true;
   }
 
  private:
   void dispose() noexcept override {
-    if (entry_) {
+    if (is_published_) {
       auto& published = immortal<PublishedViews>();
       const std::lock_guard guard(published.lock);
-      published.by_start.erase(*entry_);
+      published.ranges.remove(*this);
     }
     Owner self(this, [](void* view) { delete static_cast<ForeignAllocation*>(view); });
     std::vector<Stamp> stamps = unfinished_uses(Access::write);
@@ -49,7 +51,7 @@ class ForeignAllocation final : public Allocation {
   }
 
   Owner owner_;
-  std::optional<std::multimap<const char*, Allocation*>::iterator> entry_;
+  bool is_published_ = false;
 };
 
 bool holds_range(const void* base, size_t size, const void* pointer, size_t nbytes) {
@@ -60,18 +62,13 @@ bool holds_range(const void* base, size_t size, const void* pointer, size_t nbyt
 // Of the views that hold the pointer, the one that reaches furthest beyond it.
 Ref<Allocation> find_published(const char* pointer) {
   auto& published = immortal<PublishedViews>();
-  std::vector<Ref<Allocation>> holders;  // released after the lock
   const std::lock_guard guard(published.lock);
-  const char* furthest = nullptr;
-  const auto end = published.by_start.upper_bound(pointer);
-  for (auto entry = published.by_start.begin(); entry != end; ++entry) {
-    const char* limit = entry->first + entry->second->size();
-    if (limit >= pointer && limit >= furthest && entry->second->try_retain()) {
-      holders.push_back(Ref<Allocation>::adopt(entry->second));
-      furthest = limit;
-    }
+  while (auto* node = published.ranges.furthest_from(reinterpret_cast<uintptr_t>(pointer))) {
+    auto* view = static_cast<ForeignAllocation*>(node);
+    if (view->try_retain()) return Ref<Allocation>::adopt(view);
+    published.ranges.remove(*view);  // another thread is disposing of it
   }
-  return holders.empty() ? nullptr : holders.back();
+  return nullptr;
 }
 
 Address address_within(const Allocation& allocation, const void* pointer) {
@@ -87,8 +84,8 @@ Address address_within(const Allocation& allocation, const void* pointer) {
 }
 
 Memory foreign_view(Queue& queue, Device& device, const Address& address, size_t nbytes,
-                    bool readonly, Ref<Allocation> parent, Owner owner) {
-  return {make_ref<ForeignAllocation>(queue.context(), device, address, nbytes, std::move(parent),
+                    bool readonly, Allocation* parent, Owner owner) {
+  return {make_ref<ForeignAllocation>(queue.context(), device, address, nbytes, parent,
                                       std::move(owner)),
           queue, 0, nbytes, readonly};
 }
@@ -131,11 +128,10 @@ Memory view_host(void* pointer, size_t nbytes, bool readonly, Owner owner) {
   if (parent && &parent->device() == &host) {
     const Address address = address_within(*parent, pointer);
     const Ref<Queue> queue = Queue::for_device(parent->context(), host);
-    return foreign_view(*queue, host, address, nbytes, readonly, std::move(parent),
-                        std::move(owner));
+    return foreign_view(*queue, host, address, nbytes, readonly, parent.get(), std::move(owner));
   }
   return foreign_view(host.default_queue(), host, {pointer, 0, pointer, USMEM_KIND_UNKNOWN}, nbytes,
-                      readonly, std::move(parent), std::move(owner));
+                      readonly, parent.get(), std::move(owner));
 }
 
 Memory view_pointer(Queue& queue, void* pointer, size_t nbytes, bool readonly, Owner owner) {
@@ -150,7 +146,7 @@ Memory view_pointer(Queue& queue, void* pointer, size_t nbytes, bool readonly, O
   }
   const Address address = info.allocation ? address_within(*info.allocation, pointer)
                                           : Address{pointer, 0, pointer, info.kind};
-  return foreign_view(queue, *info.device, address, nbytes, readonly, std::move(info.allocation),
+  return foreign_view(queue, *info.device, address, nbytes, readonly, info.allocation.get(),
                       std::move(owner));
 }
 

@@ -40,8 +40,10 @@ void wait_for_access(const Memory& memory, Access access) {
   Allocation& allocation = *memory.allocation;
   allocation.context().backend().check_usable();
   if (!allocation.may_be_pending()) return;
-  for (const Stamp& stamp : allocation.pending(access)) stamp.timeline->wait(stamp.count);
-  release_completed();
+  for (const Stamp& stamp : allocation.pending(access)) {
+    stamp.timeline->wait(stamp.count);
+    release_completed(stamp.timeline.get());
+  }
 }
 
 void export_to_host(const Memory& memory) {
@@ -52,7 +54,8 @@ void export_to_host(const Memory& memory) {
 void export_to_queue(const Memory& memory, Queue& consumer) {
   Allocation& allocation = *memory.allocation;
   if (allocation.may_be_pending()) {
-    for (const Stamp& stamp : allocation.pending(exported_access(memory), &consumer.timeline())) {
+    for (const Stamp& stamp :
+         allocation.predecessors(exported_access(memory), consumer.timeline())) {
       consumer.order_after(stamp);
     }
   }

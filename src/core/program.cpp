@@ -93,21 +93,22 @@ Kernel::Kernel(Program& program, std::string name)
 
 // CUDA does not promise that a kernel survives the unloading of its module.
 Kernel::~Kernel() {
-  std::erase_if(launches_, is_reached);
-  if (launches_.empty() || !handle_.backend().can_release()) return;
-  report_if_fails("dropping a running kernel", [this] {
-    release_after(std::move(launches_),
+  std::vector<Stamp> running = launches_.stamps();
+  std::erase_if(running, is_reached);
+  if (running.empty() || !handle_.backend().can_release()) return;
+  report_if_fails("dropping a running kernel", [&] {
+    release_after(std::move(running),
                   Owner(std::make_unique<OwnedHandle>(std::move(handle_)).release(),
                         [](void* held) noexcept { delete static_cast<OwnedHandle*>(held); }));
   });
 }
 
 void Kernel::note_launch(const Stamp& stamp) const {
-  std::vector<Stamp> earlier;  // released after the lock
-  const std::lock_guard guard(launches_lock_);
-  earlier = launches_;
-  std::erase_if(launches_, is_reached);
-  keep_latest(launches_, *stamp.timeline, stamp.count);
+  std::unique_lock guard(launches_lock_);
+  launches_.add(*stamp.timeline, stamp.count);
+  if (!launches_.is_crowded()) return;
+  guard.unlock();
+  launches_.prune(launches_lock_);
 }
 
 int64_t Kernel::property(const char* key) const {

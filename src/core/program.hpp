@@ -66,7 +66,7 @@ class Kernel final : public RefCounted {
   std::vector<int64_t> const_arguments_;
   std::vector<int64_t> value_sizes_;  // 0 where the back end checks the size itself
   mutable ShortLock launches_lock_;
-  mutable std::vector<Stamp> launches_;  // the latest on each queue
+  mutable StampSet launches_;
 };
 
 }  // namespace usm

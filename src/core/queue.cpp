@@ -10,6 +10,8 @@
 namespace usm {
 namespace {
 
+struct SharedQueues : WeakTable<Queue> {};
+
 Ref<Context> context_of_queue(const OwnedHandle& queue) {
   const Backend& backend = queue.backend();
   return Context::wrap(
@@ -49,11 +51,15 @@ Ref<Queue> Queue::for_device(Context& context, Device& device) {
 }
 
 std::vector<Ref<Queue>> Queue::shared_in(const Context& context) {
-  std::vector<Ref<Queue>> queues = immortal<WeakTable<Queue>>().all();
-  std::erase_if(queues, [&](const Ref<Queue>& queue) {
-    return &queue->context() != &context || !queue->is_shared();
-  });
+  std::vector<Ref<Queue>> queues = immortal<SharedQueues>().all();
+  std::erase_if(queues, [&](const Ref<Queue>& queue) { return &queue->context() != &context; });
   return queues;
+}
+
+void Queue::mark_shared() {
+  if (is_shared()) return;
+  immortal<SharedQueues>().replace(this, this);
+  shared_.store(true, std::memory_order_relaxed);
 }
 
 Queue::Queue(OwnedHandle handle)
@@ -67,6 +73,7 @@ Queue::Queue(OwnedHandle handle)
 
 Queue::~Queue() {
   immortal<WeakTable<Queue>>().remove(handle(), this);
+  if (is_shared()) immortal<SharedQueues>().remove(this, this);
   timeline_->close();
   if (Queue* helper = helper_.load()) helper->release();
 }
@@ -100,7 +107,8 @@ void Queue::wait() {
   backend().check_usable();
   wait_for_helper();
   timeline_->wait(is_shared() ? timeline_->count_submission() : timeline_->submitted());
-  release_completed();
+  if (const Queue* helper = helper_if_any()) release_completed(&helper->timeline());
+  release_completed(timeline_.get());
 }
 
 Event Queue::barrier(std::span<const Event> depends) {
@@ -126,6 +134,7 @@ void Queue::order_after(const Event& event) {
 
 void Queue::order_after(const Stamp& stamp) {
   if (stamp.timeline == timeline_) return;
+  if (stamp.timeline->backend().is_inherited()) return stamp.timeline->wait(stamp.count);
   order_after(Event(stamp, stamp.timeline->marker(stamp.count)));
 }
 

@@ -35,7 +35,7 @@ class Queue final : public RefCounted {
 
   // The native queue, for another library. From then on waits cover that library's work too.
   void* share_native(usmem_api api);
-  void mark_shared() { shared_.store(true, std::memory_order_relaxed); }
+  void mark_shared();
   bool is_shared() const { return shared_.load(std::memory_order_relaxed); }
 
   // Waits for everything submitted so far.

@@ -2,26 +2,32 @@
 
 #include <algorithm>
 #include <list>
+#include <memory>
 #include <mutex>
 
 #include "base/futex.hpp"
+#include "core/backlog.hpp"
 
 namespace usm {
 namespace {
 
 constexpr int64_t shortest_nap_ns = 500'000;
 constexpr int64_t longest_nap_ns = 50'000'000;
+constexpr size_t timelines_seen_by_a_wait = 8;
 
-struct Retired {
-  std::vector<Stamp> stamps;
+struct AfterWork : Waiter {
+  Owner held;
+};
+
+struct AfterCondition {
   std::function<bool()> ready;
   Owner held;
 };
 
 struct Graveyard {
   ShortLock lock;
-  std::list<Retired> stamped;
-  std::list<Retired> conditional;
+  Backlog<AfterWork> stamped;  // each made with `new`
+  std::list<AfterCondition> conditional;
   std::atomic<size_t> stamped_count{0};
   std::atomic<uint32_t> arrivals{0};
   std::atomic<bool> asleep{false};
@@ -46,13 +52,7 @@ void reap_forever() {
   }
 }
 
-void retire(std::list<Retired> Graveyard::*list, Retired retired) {
-  auto& graveyard = immortal<Graveyard>();
-  {
-    const std::lock_guard guard(graveyard.lock);
-    (graveyard.*list).push_back(std::move(retired));
-    graveyard.stamped_count.store(graveyard.stamped.size());
-  }
+void wake_reaper(Graveyard& graveyard) {
   graveyard.arrivals.fetch_add(1);
   if (graveyard.asleep.load()) wake_sleepers(graveyard.arrivals);
 
@@ -71,43 +71,53 @@ void retire(std::list<Retired> Graveyard::*list, Retired retired) {
 
 // The latest stamp on each timeline. Polling it advances the timeline as far as it has got.
 std::vector<Stamp> latest_retired_stamps(Graveyard& graveyard) {
-  std::vector<Stamp> latest;
   const std::lock_guard guard(graveyard.lock);
-  for (const Retired& retired : graveyard.stamped) {
-    for (const Stamp& stamp : retired.stamps) keep_latest(latest, *stamp.timeline, stamp.count);
-  }
-  return latest;
+  return graveyard.stamped.latest_stamps();
+}
+
+void release_reached(Timeline* first, size_t most_others) noexcept {
+  auto& graveyard = immortal<Graveyard>();
+  if (graveyard.stamped_count.load(std::memory_order_relaxed) == 0) return;
+  std::vector<std::unique_ptr<AfterWork>> complete;  // released after the lock
+  const std::lock_guard guard(graveyard.lock);
+  const auto take = [&](AfterWork& retired) { complete.emplace_back(&retired); };
+  graveyard.stamped.advance(first, take);
+  graveyard.stamped.visit_timelines(most_others, [&](Timeline& timeline, uint64_t /*latest*/) {
+    if (&timeline != first) graveyard.stamped.advance(&timeline, take);
+  });
+  if (!complete.empty()) graveyard.stamped_count.fetch_sub(complete.size());
 }
 
 }  // namespace
 
 void release_when(std::function<bool()> ready, Owner held) {
-  retire(&Graveyard::conditional, {{}, std::move(ready), std::move(held)});
+  auto& graveyard = immortal<Graveyard>();
+  {
+    const std::lock_guard guard(graveyard.lock);
+    graveyard.conditional.push_back({std::move(ready), std::move(held)});
+  }
+  wake_reaper(graveyard);
 }
 
 void release_after(std::vector<Stamp> stamps, Owner held) {
-  retire(&Graveyard::stamped, {std::move(stamps), nullptr, std::move(held)});
+  auto& graveyard = immortal<Graveyard>();
+  auto* retired = new AfterWork{{std::move(stamps)}, std::move(held)};
+  {
+    const std::lock_guard guard(graveyard.lock);
+    graveyard.stamped.add(*retired);
+    graveyard.stamped_count.fetch_add(1);
+  }
+  wake_reaper(graveyard);
 }
 
-void release_completed() noexcept {
-  auto& graveyard = immortal<Graveyard>();
-  if (graveyard.stamped_count.load(std::memory_order_relaxed) == 0) return;
-  std::list<Retired> complete;  // released after the lock
-  const std::lock_guard guard(graveyard.lock);
-  for (auto next = graveyard.stamped.begin(); next != graveyard.stamped.end();) {
-    const auto entry = next++;
-    if (std::all_of(entry->stamps.begin(), entry->stamps.end(),
-                    [](const Stamp& stamp) { return stamp.timeline->reached(stamp.count); })) {
-      complete.splice(complete.end(), graveyard.stamped, entry);
-    }
-  }
-  graveyard.stamped_count.store(graveyard.stamped.size());
+void release_completed(Timeline* waited_for) noexcept {
+  release_reached(waited_for, timelines_seen_by_a_wait);
 }
+
+void release_completed() noexcept { release_reached(nullptr, SIZE_MAX); }
 
 void wait_for_releases() {
-  for (const Stamp& stamp : latest_retired_stamps(immortal<Graveyard>())) {
-    stamp.timeline->wait(stamp.count);
-  }
+  for (const Stamp& stamp : latest_retired_stamps(immortal<Graveyard>())) wait_to_reuse(stamp);
   release_completed();
 }
 
@@ -117,18 +127,18 @@ bool release_ready() noexcept {
   for (const Stamp& stamp : latest_retired_stamps(graveyard)) stamp.timeline->poll(stamp.count);
   release_completed();
 
-  std::list<Retired> waiting;
+  std::list<AfterCondition> waiting;
   std::unique_lock guard(graveyard.lock);
   waiting.swap(graveyard.conditional);
   guard.unlock();
-  waiting.remove_if([](Retired& retired) {
+  waiting.remove_if([](AfterCondition& retired) {
     bool ready = false;
     report_if_fails("releasing memory", [&] { ready = retired.ready(); });
     return ready;
   });
   guard.lock();
   graveyard.conditional.splice(graveyard.conditional.end(), waiting);
-  return graveyard.conditional.empty() && graveyard.stamped.empty();
+  return graveyard.conditional.empty() && graveyard.stamped_count.load() == 0;
 }
 
 }  // namespace usm

@@ -12,9 +12,9 @@ Submission::Submission(Queue& queue, std::span<const Event> depends) : queue_(qu
 
 void Submission::use(Allocation& allocation, Access access) {
   allocation.context().backend().check_usable();
-  operands_.push_back({&allocation, access});
+  operands_.push_back({&allocation, access, allocation.uses_recorded()});
   if (!allocation.may_be_pending()) return;
-  for (const Stamp& stamp : allocation.pending(access, &queue_.timeline())) {
+  for (const Stamp& stamp : allocation.predecessors(access, queue_.timeline())) {
     queue_.order_after(stamp);
   }
 }
@@ -29,8 +29,12 @@ uint64_t Submission::record() noexcept {
   if (!std::exchange(begun_, false)) return 0;
   Timeline& timeline = queue_.timeline();
   const uint64_t count = timeline.count_submission();
-  for (const Operand& operand : operands_) {
-    operand.allocation->record_use(timeline, count, operand.access);
+  // Writes first, or a read of the same allocation would look like a use that came in between.
+  for (const Access access : {Access::write, Access::read}) {
+    for (const Operand& operand : operands_) {
+      if (operand.access != access) continue;
+      operand.allocation->record_use(timeline, count, access, operand.ordered_after);
+    }
   }
   return count;
 }
@@ -43,7 +47,7 @@ Event Submission::event() {
 
 void Submission::wait() {
   queue_.timeline().wait(record());
-  release_completed();
+  release_completed(&queue_.timeline());
 }
 
 void Submission::completed() {
@@ -53,7 +57,7 @@ void Submission::completed() {
   // The queue is in order, so whatever came before is complete too.
   timeline.note_reached(before_);
   timeline.wait(before_);
-  release_completed();
+  release_completed(&timeline);
 }
 
 }  // namespace usm

@@ -35,6 +35,7 @@ class Submission {
   struct Operand {
     Allocation* allocation;
     Access access;
+    uint64_t ordered_after;
   };
   uint64_t record() noexcept;
 

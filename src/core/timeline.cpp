@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/blocking.hpp"
+#include "base/weak_table.hpp"
 
 namespace usm {
 namespace {
@@ -41,7 +42,9 @@ Timeline::Timeline(OwnedHandle queue, Handle context)
     : backend_(queue.backend()),
       queue_handle_(queue.get()),
       context_(context),
-      open_(make_ref<Open>(std::move(queue))) {}
+      open_(make_ref<Open>(std::move(queue))) {
+  immortal<WeakTable<Timeline>>().replace(this, this);
+}
 
 Timeline::Timeline(const Backend& backend, Handle context, Handle device)
     : backend_(backend),
@@ -50,12 +53,17 @@ Timeline::Timeline(const Backend& backend, Handle context, Handle device)
       whole_device_(device),
       open_(make_ref<Open>()) {}
 
+std::vector<Ref<Timeline>> Timeline::of_all_queues() {
+  return immortal<WeakTable<Timeline>>().all();
+}
+
 void Timeline::keep(Owner owner) {
   const std::lock_guard guard(lock_);
   if (open_ && !open_->owner) open_->owner = std::move(owner);
 }
 
 Timeline::~Timeline() {
+  immortal<WeakTable<Timeline>>().remove(this, this);
   if (!error_ || !backend_.can_release()) return;
   report_if_fails("running work that nothing waited for", [&] { std::rethrow_exception(error_); });
 }
@@ -128,29 +136,58 @@ void Timeline::throw_kept_error() {
   if (error) std::rethrow_exception(error);
 }
 
-void Timeline::poll_marks(uint64_t up_to) noexcept {
-  while (!reached(up_to)) {
-    std::unique_lock guard(lock_);
-    if (marks_.empty()) return;
-    const Mark oldest = marks_.front();
-    guard.unlock();
-    try {
-      if (!oldest.marker->poll()) return;
-    } catch (const std::exception&) {
-      keep_error(oldest.marker.get());
+// No more of the parent's work will run here, so all of it counts as reached, and as failed if
+// some was left. Returns the count up to which it is known to have ended well.
+uint64_t Timeline::settle_inherited() noexcept {
+  std::unique_lock guard(lock_);
+  if (!completed_at_fork_) {
+    uint64_t done = completed_.load();
+    for (const Mark& mark : marks_) {
+      if (mark.marker->is_known_done()) done = std::max(done, mark.count);
     }
-    note_reached(oldest.count);
+    completed_at_fork_ = failed_.load() ? 0 : done;
+    if (done < submitted()) failed_.store(true);
+  }
+  const uint64_t done = *completed_at_fork_;
+  guard.unlock();
+  note_reached(submitted());
+  return done;
+}
+
+uint64_t Timeline::last_marked() {
+  const std::lock_guard guard(lock_);
+  return marks_.empty() ? 0 : marks_.back().count;
+}
+
+bool Timeline::pass_oldest_mark(int64_t timeout_ns) noexcept {
+  std::unique_lock guard(lock_);
+  if (marks_.empty()) return false;
+  const Mark oldest = marks_.front();
+  guard.unlock();
+  try {
+    if (!oldest.marker->wait_for(timeout_ns)) return false;
+  } catch (const std::exception&) {
+    keep_error(oldest.marker.get());
+  }
+  note_reached(oldest.count);
+  return true;
+}
+
+void Timeline::poll_marks(uint64_t up_to) noexcept {
+  if (backend_.is_inherited()) settle_inherited();
+  while (!reached(up_to) && pass_oldest_mark(0)) {
   }
 }
 
 bool Timeline::poll(uint64_t count) noexcept {
+  if (backend_.is_inherited()) settle_inherited();
   if (reached(count)) return true;
   try {
     if (!find_or_record(count).marker) note_reached(count);
   } catch (const Error& error) {
     // Without a marker nothing is known of the work, unless the device can run no more of it.
     // Otherwise the next wait tries again, and meets the error itself if it lasts.
-    if (error.status() == USMEM_ERROR_DEVICE_LOST || error.status() == USMEM_ERROR_FORKED) {
+    if (error.status() == USMEM_ERROR_DEVICE_LOST) {
       keep_error();
       note_reached(count);
     }
@@ -162,6 +199,10 @@ bool Timeline::poll(uint64_t count) noexcept {
 }
 
 void Timeline::wait(uint64_t count) {
+  if (backend_.is_inherited()) {
+    if (count > settle_inherited()) backend_.check_usable();
+    return;
+  }
   if (!reached(count)) {
     const Mark mark = find_or_record(count);
     try {
@@ -192,6 +233,11 @@ void Timeline::close() noexcept {
   }
   const std::lock_guard guard(lock_);
   open = std::move(open_);
+}
+
+void wait_to_reuse(const Stamp& stamp) {
+  if (stamp.timeline->backend().is_inherited()) return stamp.timeline->poll_marks(stamp.count);
+  stamp.timeline->wait(stamp.count);
 }
 
 void keep_latest(std::vector<Stamp>& stamps, Timeline& timeline, uint64_t count) {

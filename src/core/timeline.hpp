@@ -20,17 +20,16 @@ class Marker final : public RefCounted {
   Handle handle() const { return event_.get(); }
   Handle context() const { return context_; }
 
-  // Both throw if the work failed. wait() can be interrupted.
+  // These throw if the work failed. wait() can be interrupted.
   bool is_known_done() const noexcept { return done_.load(std::memory_order_acquire); }
   bool poll();
   void wait();
+  bool wait_for(int64_t timeout_ns);
 
   // Its timeline has given its failure to a caller, and need not keep it for another.
   std::atomic<bool> failure_reported{false};
 
  private:
-  bool wait_for(int64_t timeout_ns);
-
   OwnedHandle event_;
   Handle context_;
   std::atomic<bool> done_{false};
@@ -44,6 +43,9 @@ class Timeline final : public RefCounted {
   Timeline(const Backend& backend, Handle context, Handle device);
   // `owner` keeps an adopted native queue alive. The first one given is held until close().
   void keep(Owner owner);
+
+  // Those of dropped queues too, while something remembers their work.
+  static std::vector<Ref<Timeline>> of_all_queues();
 
   const Backend& backend() const { return backend_; }
   Handle queue() const { return queue_handle_; }
@@ -69,9 +71,17 @@ class Timeline final : public RefCounted {
   bool poll(uint64_t count) noexcept;
   // Looks only at the markers that exist, and records none.
   void poll_marks(uint64_t up_to) noexcept;
+  // True if the oldest marker completes within the time.
+  bool pass_oldest_mark(int64_t timeout_ns) noexcept;
+  // The count of the newest marker that has not been passed, or 0.
+  uint64_t last_marked();
+  // In a forked child, throws every time for a driver's work that had not finished at the fork.
   void wait(uint64_t count);
   // Covers pending work with a marker and lets go of the queue.
   void close() noexcept;
+
+  // It has written to another back end's memory, which a forked child may be able to use.
+  std::atomic<bool> writes_beyond_backend{false};
 
  private:
   struct Mark {
@@ -82,6 +92,7 @@ class Timeline final : public RefCounted {
   Mark record(uint64_t count);
   void keep_error(const Marker* failed = nullptr) noexcept;
   void throw_kept_error();
+  uint64_t settle_inherited() noexcept;
 
   const Backend& backend_;
   const Handle queue_handle_;
@@ -96,6 +107,7 @@ class Timeline final : public RefCounted {
   Ref<Open> open_;
   std::deque<Mark> marks_;
   std::exception_ptr error_;
+  std::optional<uint64_t> completed_at_fork_;  // known only in a child
 
   ~Timeline() override;
 };
@@ -106,7 +118,10 @@ struct Stamp {
   uint64_t count = 0;
 };
 
-// Adds a point to a list that holds only the latest of each timeline.
+// Waits until the work no longer uses its memory. In a forked child, the parent's never does.
+void wait_to_reuse(const Stamp& stamp);
+
+// Adds a point to a short list that holds only the latest of each timeline.
 void keep_latest(std::vector<Stamp>& stamps, Timeline& timeline, uint64_t count);
 
 }  // namespace usm

@@ -21,6 +21,11 @@ bool can_serve(size_t size, const BlockRequest& request) {
 
 }  // namespace
 
+void PoolState::add_pending_locked(Block& block) {
+  block.pending_entry = pending.emplace(block.span->size, &block);
+  backlog.add(block);
+}
+
 Block* PoolState::take_pending(Queue& queue, const BlockRequest& request, Borrow borrow) {
   if (!reuses_pending) return nullptr;
   Timeline& timeline = queue.timeline();
@@ -38,11 +43,12 @@ Block* PoolState::take_pending(Queue& queue, const BlockRequest& request, Borrow
   }
   if (block == nullptr) return nullptr;
   pending.erase(entry);
+  backlog.remove(*block);
   if (block->span->size > request.size) {
     auto* rest = new Block(*this, Arena::split(block->span, request.size));
     rest->waits = block->waits;
     rest->span->slab->blocks.emplace(rest->span->address, rest);
-    pending.emplace(rest->span->size, rest);
+    add_pending_locked(*rest);
   }
   pending_bytes -= request.size;
   count_taken_locked(*block);
@@ -60,47 +66,41 @@ Block* PoolState::take_pending(Queue& queue, const BlockRequest& request, Borrow
   return block;
 }
 
-std::vector<Stamp> PoolState::latest_waits() {
-  std::vector<Stamp> latest;
+std::vector<Stamp> PoolState::latest_waits(size_t most_queues) {
   const std::lock_guard guard(lock);
-  for (const auto& entry : pending) {
-    for (const Stamp& stamp : entry.second->waits)
-      keep_latest(latest, *stamp.timeline, stamp.count);
-  }
-  return latest;
+  return backlog.latest_stamps(most_queues);
 }
 
-void PoolState::sweep_pending() {
+void PoolState::sweep_pending(const std::vector<Stamp>& asked) {
   std::vector<std::vector<Stamp>> finished;  // released after the lock
   const std::lock_guard guard(lock);
-  for (auto entry = pending.begin(); entry != pending.end();) {
-    Block& block = *entry->second;
-    if (!waits_only_for(block, nullptr)) {
-      ++entry;
-      continue;
-    }
-    finished.push_back(std::exchange(block.waits, {}));
-    pending_bytes -= entry->first;
-    entry = pending.erase(entry);
-    hide_from_program(block.start(), block.span->size);
-    recycle_locked(block);
+  for (const Stamp& stamp : asked) {
+    backlog.advance(stamp.timeline.get(), [&](Block& block) {
+      finished.push_back(std::exchange(block.waits, {}));
+      pending_bytes -= block.span->size;
+      pending.erase(block.pending_entry);
+      hide_from_program(block.start(), block.span->size);
+      recycle_locked(block);
+    });
   }
 }
 
-void PoolState::collect() {
-  for (const Stamp& stamp : latest_waits()) stamp.timeline->poll(stamp.count);
-  sweep_pending();
+void PoolState::collect(size_t most_queues) {
+  const std::vector<Stamp> latest = latest_waits(most_queues);
+  for (const Stamp& stamp : latest) stamp.timeline->poll(stamp.count);
+  sweep_pending(latest);
 }
 
 void PoolState::collect_in_background() {
-  for (const Stamp& stamp : latest_waits()) {
+  const std::vector<Stamp> latest = latest_waits();
+  for (const Stamp& stamp : latest) {
     if (stamp.timeline == whole_device) {
       whole_device->poll_marks(stamp.count);
     } else {
       stamp.timeline->poll(stamp.count);
     }
   }
-  sweep_pending();
+  sweep_pending(latest);
 }
 
 void PoolState::mark_device() noexcept {
@@ -117,8 +117,9 @@ void PoolState::mark_device_if_backed_up() noexcept {
 }
 
 void PoolState::wait_for_pending() {
-  for (const Stamp& stamp : latest_waits()) stamp.timeline->wait(stamp.count);
-  sweep_pending();
+  const std::vector<Stamp> latest = latest_waits();
+  for (const Stamp& stamp : latest) wait_to_reuse(stamp);
+  sweep_pending(latest);
 }
 
 }  // namespace usm

@@ -16,6 +16,7 @@ constexpr size_t most_cached_bytes = size_t{8} << 20;
 constexpr size_t few_pending_blocks = 32;
 // Where marking the device waits for it, this many blocks, or the budget, share one such wait.
 constexpr size_t most_unmarked_blocks = 256;
+constexpr size_t queues_asked_by_a_request = 16;
 
 bool pooling_is_on() {
   const std::string setting = split_words(environment("USMEM_POOL").value_or("on"), '\n')[0];
@@ -41,15 +42,9 @@ Address Block::start() const {
   return be::advance(slab.address, static_cast<int64_t>(span->address - slab.start()));
 }
 
-void Block::gather_own_work() {
-  waits = unfinished_uses(Access::write);
-  uses_.clear();
-  has_uses_.store(false, std::memory_order_relaxed);
-}
-
 void Block::gather_outside_work() {
   const Ref<Queue> outside = std::move(outside_queue_);
-  const std::vector<Ref<Queue>> consumers = std::exchange(consumers_, {});
+  const auto consumers = std::exchange(consumers_, {});
   if (device_->traits().runs_on_host) return;
   // Other libraries may still have work queued on it, which only a later marker can cover.
   if (pool.whole_device) {
@@ -57,13 +52,13 @@ void Block::gather_outside_work() {
     return;
   }
   for (const Ref<Queue>& queue : Queue::shared_in(pool.context)) {
-    keep_latest(waits, queue->timeline(), queue->timeline().count_submission());
+    waits.push_back({queue->timeline(), queue->timeline().count_submission()});
   }
 }
 
 void Block::dispose() noexcept {
   const Ref<Context> keeps_pool = std::move(context_);
-  if (has_uses_.load(std::memory_order_acquire)) gather_own_work();
+  if (has_uses_.load(std::memory_order_acquire)) waits = take_uses();
   if (exposed_.load(std::memory_order_relaxed)) {
     exposed_.store(false, std::memory_order_relaxed);
     const bool keeps_queues = outside_queue_ || !consumers_.empty();
@@ -179,7 +174,7 @@ void PoolState::release(Block& block) noexcept {
   stats.in_use -= block.span->size;
   const bool is_pending = !block.waits.empty();
   if (is_pending) {
-    pending.emplace(block.span->size, &block);
+    add_pending_locked(block);
     pending_bytes += block.span->size;
   } else {
     recycle_locked(block);
@@ -218,7 +213,7 @@ Block* PoolState::obtain(Queue& queue, const BlockRequest& request) {
     if (waits_to_mark && pending_count < most_unmarked_blocks) {
       collect_in_background();
     } else {
-      collect();
+      collect(queues_asked_by_a_request);
     }
     block = take_free(request);
   }

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "core/backlog.hpp"
 #include "core/registry.hpp"
 #include "pool/arena.hpp"
 #include "pool/pool.hpp"
@@ -12,14 +13,14 @@
 
 namespace usm {
 
-class Block final : public Allocation {
+class Block final : public Allocation, public Waiter {
  public:
   Block(PoolState& pool, Span* span);
 
   PoolState& pool;
   Span* span;
   Block* next_cached = nullptr;
-  std::vector<Stamp> waits;  // while pending
+  std::multimap<size_t, Block*>::iterator pending_entry;
 
   Address start() const;
   Ref<Allocation> hand_out(Context& context, const Address& within, size_t size) {
@@ -35,7 +36,6 @@ class Block final : public Allocation {
 
  private:
   void dispose() noexcept override;
-  void gather_own_work();
   void gather_outside_work();
 };
 
@@ -116,7 +116,9 @@ class PoolState {
   // pending.cpp: blocks freed under queued work.
   enum class Borrow : uint8_t { same_queue, any_queue };
   Block* take_pending(Queue& queue, const BlockRequest& request, Borrow borrow);
-  void collect();
+  void add_pending_locked(Block& block);
+  // Frees the blocks whose work is complete. It asks at most so many queues, which take turns.
+  void collect(size_t most_queues = SIZE_MAX);
   // Marking a whole device breaks any CUDA graph capture that is under way. So that happens only
   // inside the program's own calls, and the background thread waits for those markers. It marks
   // only for a dropped context that it held last, or whose own marker was refused.
@@ -146,6 +148,7 @@ class PoolState {
   std::array<Block*, size_class_count> cached{};
   size_t cached_bytes = 0;
   std::multimap<size_t, Block*> pending;  // by size
+  Backlog<Block> backlog;                 // the same blocks, by their work
   size_t pending_bytes = 0;
   Arena small_arena{isolates_blocks};
   Arena large_arena{isolates_blocks};
@@ -154,8 +157,8 @@ class PoolState {
   bool shrink_scheduled = false;
 
  private:
-  std::vector<Stamp> latest_waits();
-  void sweep_pending();
+  std::vector<Stamp> latest_waits(size_t most_queues = SIZE_MAX);
+  void sweep_pending(const std::vector<Stamp>& asked);
   size_t preferred_slab_size(const BlockRequest& request) const;
   Address allocate_slab(size_t size);
   size_t release_slabs(bool only_idle_surplus);

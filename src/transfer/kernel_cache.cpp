@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/descriptor.hpp"
 #include "base/process.hpp"
 
 namespace usm {
@@ -56,6 +57,17 @@ void make_cache_directories(const std::string& path) {
   }
 }
 
+// Copies work without a cache, so only a folder that the user asked for is worth a word.
+void warn_of_chosen_directory(const std::string& directory) {
+  static std::atomic<bool> has_warned{false};
+  const std::string why = errno_text();
+  if (environment("USMEM_CACHE_DIR") != directory || has_warned.exchange(true)) return;
+  std::fprintf(stderr,
+               "usmem: USMEM_CACHE_DIR is '%s', where kernels cannot be kept: %s; set it to a "
+               "writable folder, or unset it\n",
+               directory.c_str(), why.c_str());
+}
+
 }  // namespace
 
 std::string kernel_cache_directory() {
@@ -88,7 +100,7 @@ void KernelCache::keep(std::string_view key, std::string_view binary) const {
   make_cache_directories(directory_);
   std::string draft = path + ".XXXXXX";
   const int descriptor = mkostemp(draft.data(), O_CLOEXEC);
-  if (descriptor < 0) return;
+  if (descriptor < 0) return warn_of_chosen_directory(directory_);
   const bool whole = write(descriptor, file.data(), file.size()) == std::ssize(file);
   const bool closed = close(descriptor) == 0;
   if (!whole || !closed || std::rename(draft.c_str(), path.c_str()) != 0) unlink(draft.c_str());

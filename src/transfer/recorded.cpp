@@ -29,8 +29,11 @@ std::vector<Stamp> work_before(const Operand& dst, const Operand& src, Queue& ru
     }
   }
   for (const Event& event : schedule.depends) add(event.stamp());
-  if (dst.memory) std::ranges::for_each(dst.memory->allocation->pending(Access::write), add);
-  if (src.memory) std::ranges::for_each(src.memory->allocation->pending(Access::read), add);
+  for (const auto& [memory, access] :
+       {std::pair(dst.memory, Access::write), {src.memory, Access::read}}) {
+    if (memory)
+      std::ranges::for_each(memory->allocation->predecessors(access, runner.timeline()), add);
+  }
   std::erase_if(before, [](const Stamp& stamp) { return stamp.timeline->poll(stamp.count); });
   return before;
 }
