@@ -25,7 +25,7 @@ class GrowthInSteps : public Growth {
   static void expect_level(const Add& add, const Call& call) {
     for (int added = 0; added < 40; ++added) add();
     const size_t among_few = steps_of(call);
-    for (int added = 40; added < 400; ++added) add();
+    for (int added = 40; added < 1500; ++added) add();
     EXPECT_GT(among_few, 0U);
     EXPECT_LT(steps_of(call), 2 * among_few);
   }
@@ -91,8 +91,8 @@ TEST_F(GrowthInSteps, AnIdleWaitAmongDroppedViewsOnManyQueues) {
 }
 
 TEST_F(GrowthInSteps, AnAllocationAmongPendingBlocks) {
-  on(one, mib);
-  expect_level([&] { dropped_under_work(two, 64); }, [&] { on(one, mib); });
+  expect_level([&] { dropped_under_work(two, 64, USMEM_KIND_HOST); },
+               [&] { allocate(*one, USMEM_KIND_HOST, mib); });
 }
 
 TEST_F(Growth, AnAllocationAsksFewOfTheQueuesThatHoldBlocks) {
@@ -106,7 +106,7 @@ TEST_F(Growth, AnAllocationAsksFewOfTheQueuesThatHoldBlocks) {
 
 TEST_F(GrowthInSteps, FindingAViewAmongPublishedViews) {
   for (const size_t length : {8, 4000}) {  // apart, and overlapping
-    Data data(8000);
+    Data data(16000);
     std::vector<Memory> views;
     Context& host = host_device().default_context();
     expect_level(
