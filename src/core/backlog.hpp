@@ -70,7 +70,8 @@ class Backlog {
     Timeline* timeline;
     uint64_t count;
     Item* item;
-    auto operator<=>(const Entry&) const = default;
+    auto operator<=>(const Entry&) const =
+        default;  // NOLINT(modernize-use-nullptr): it compares with 0
   };
   static Entry beyond(Timeline* timeline) { return {timeline, UINT64_MAX, nullptr}; }
 

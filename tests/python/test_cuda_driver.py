@@ -87,6 +87,7 @@ def test_without_nvrtc_copies_work_and_doctor_says_what_to_install(doctor, on_fa
     report = doctor(**on_fake)
     assert (report["state"], len(report["devices"])) == ("working", 2)
     assert "pip install 'nvidia-cuda-nvrtc==13.*'" in report["notes"]
+    assert "not available from USMEM_NVRTC" in report["notes"]
 
 
 SCRIPTS = {
