@@ -28,7 +28,9 @@ void Allocation::record_use(Timeline& timeline, uint64_t count, Access access,
   const uint64_t earlier_uses = self.uses_recorded_.load(std::memory_order_relaxed);
   if (access == Access::write && ordered_after == earlier_uses) {
     self.writes_.remove_others(timeline, removed);
-    for (const Stamp& write : removed) self.overtaken_.add(*write.timeline, write.count);
+    for (const Stamp& write : removed) {
+      if (!write.timeline->passed(write.count)) self.overtaken_.add(*write.timeline, write.count);
+    }
     self.reads_.remove_others(timeline, removed);
   }
   StampSet& added = access == Access::write ? self.writes_ : self.reads_;
@@ -42,22 +44,27 @@ void Allocation::record_use(Timeline& timeline, uint64_t count, Access access,
   fullest.prune(use_lock(self));
 }
 
-std::vector<Stamp> Allocation::unfinished_uses(Access access, bool with_overtaken) {
+std::vector<Stamp> Allocation::unfinished_uses(Access access, const Timeline* follower) {
   Allocation& self = tracked();
   std::vector<Stamp> stamps;
   if (!self.has_uses_.load(std::memory_order_acquire)) return stamps;
   std::vector<Stamp> finished;  // released after the lock
   const std::lock_guard guard(use_lock(self));
   const auto look_at = [&](StampSet& uses, bool is_wanted) {
-    if (uses.empty() || (!is_wanted && uses.stamps().size() > StampSet::few)) return;
-    // Work that may have failed stays, so that whoever waits for this memory hears of it.
-    uses.remove_passed(finished);
-    if (is_wanted) stamps.insert(stamps.end(), uses.stamps().begin(), uses.stamps().end());
+    if (uses.empty()) return;
+    // A follower is about to record a use, so forgetting a few now would only cost it time.
+    const bool are_few = uses.stamps().size() <= StampSet::few;
+    if (are_few ? !follower : is_wanted) uses.remove_passed(finished);
+    if (!is_wanted) return;
+    for (const Stamp& use : uses.stamps()) {
+      // Work that may have failed counts too, so that whoever waits for this memory hears of it.
+      if (use.timeline.get() != follower && !use.timeline->passed(use.count)) stamps.push_back(use);
+    }
   };
   look_at(self.reads_, access == Access::write);
   // A driver of the parent's process reads the parent's memory, not a forked child's.
   std::erase_if(stamps, [](const Stamp& read) { return read.timeline->backend().is_inherited(); });
-  look_at(self.overtaken_, with_overtaken);
+  look_at(self.overtaken_, !follower);
   look_at(self.writes_, true);
   if (self.reads_.empty() && self.overtaken_.empty() && self.writes_.empty()) {
     self.has_uses_.store(false, std::memory_order_release);
@@ -79,8 +86,7 @@ std::vector<Stamp> Allocation::pending(Access access) {
 }
 
 std::vector<Stamp> Allocation::predecessors(Access access, const Timeline& timeline) {
-  std::vector<Stamp> stamps = unfinished_uses(access, false);
-  std::erase_if(stamps, [&](const Stamp& stamp) { return stamp.timeline.get() == &timeline; });
+  std::vector<Stamp> stamps = unfinished_uses(access, &timeline);
   if (is_exposed()) add_outside_work(stamps, &timeline);
   return stamps;
 }

@@ -56,8 +56,9 @@ class Allocation : public RefCounted {
   const Allocation& tracked() const { return parent_ ? *parent_ : *this; }
   void set_parent(Allocation& parent) { parent_ = parent.tracked(); }
 
-  // Our own unfinished work, which alone needs the memory to stay.
-  std::vector<Stamp> unfinished_uses(Access access, bool with_overtaken = true);
+  // Our own unfinished work, which alone needs the memory to stay; or the part of it that work
+  // on `follower` must be ordered behind.
+  std::vector<Stamp> unfinished_uses(Access access, const Timeline* follower = nullptr);
   // The same for a write, leaving no record. For memory that nothing refers to.
   std::vector<Stamp> take_uses();
 

@@ -10,9 +10,11 @@ namespace {
 
 template <class Condition>
 void move_stamps_if(std::vector<Stamp>& from, std::vector<Stamp>& to, const Condition& condition) {
+  const size_t before = to.size();
   for (Stamp& stamp : from) {
     if (condition(stamp)) to.push_back(std::move(stamp));
   }
+  if (to.size() == before) return;
   std::erase_if(from, [](const Stamp& stamp) { return !stamp.timeline; });
 }
 
