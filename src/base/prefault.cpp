@@ -1,29 +1,49 @@
 #include "base/prefault.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdint>
+#include <atomic>
+
+#include "base/blocking.hpp"
+#include "base/paging.hpp"
+#include "base/workers.hpp"
 
 namespace usm {
+namespace {
 
-void prefault_part(std::span<char> whole, std::span<char> part) noexcept {
-  constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, from Linux 5.14
-  constexpr uintptr_t huge_page = uintptr_t{2} << 20;
-  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
-  // Parts smaller than a huge page would leave all the work to a few of the threads.
-  const uintptr_t unit = part.size() >= huge_page ? huge_page : page;
-  const auto low = reinterpret_cast<uintptr_t>(whole.data());
-  const auto border = [&](const char* pointer) {
-    const auto address = reinterpret_cast<uintptr_t>(pointer);
-    return address == low ? low : std::min((address + unit - 1) / unit * unit, low + whole.size());
-  };
-  const uintptr_t first = border(part.data()) / page * page;
-  const uintptr_t end = border(part.data() + part.size());
-  unsigned char present = 1;
-  mincore(reinterpret_cast<void*>((first + (end - first) / 2) / page * page), page, &present);
-  if ((present & 1) == 0) madvise(reinterpret_cast<void*>(first), end - first, populate_write);
+constexpr size_t least_prefaulted_bytes = size_t{4} << 20;
+constexpr size_t uninterrupted_prefault_bytes = size_t{1} << 30;
+constexpr int most_prefaulting_threads = 16;
+
+// An array is mostly either new or written all over, so a few looks tell.
+bool has_absent_pages(std::span<char> bytes) {
+  for (size_t eighth = 1; eighth < 8; eighth += 2) {
+    if (!is_resident(&bytes[bytes.size() / 8 * eighth])) return true;
+  }
+  return false;
+}
+
+void populate_on_threads(std::span<char> bytes) {
+  const size_t skew = reinterpret_cast<uintptr_t>(bytes.data()) % huge_page_bytes;
+  const size_t pages = (skew + bytes.size() - 1) / huge_page_bytes + 1;
+  std::atomic<size_t> next{0};
+  run_parallel(static_cast<int>(std::min<size_t>(pages, most_prefaulting_threads)), [&](int) {
+    for (size_t page = next++; page < pages; page = next++) {
+      const size_t begin = std::max(page * huge_page_bytes, skew) - skew;
+      const size_t end = std::min((page + 1) * huge_page_bytes - skew, bytes.size());
+      populate(bytes.subspan(begin, end - begin));
+    }
+  });
+}
+
+}  // namespace
+
+void prefault(std::span<char> bytes) {
+  if (bytes.size() < least_prefaulted_bytes) return;
+  for (size_t at = 0; at < bytes.size(); at += uninterrupted_prefault_bytes) {
+    if (at != 0) check_interrupt();
+    const auto part = bytes.subspan(at, std::min(uninterrupted_prefault_bytes, bytes.size() - at));
+    if (has_absent_pages(part)) populate_on_threads(part);
+  }
 }
 
 }  // namespace usm

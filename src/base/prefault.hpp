@@ -1,13 +1,12 @@
-// Brings a range of a new array into memory in one system call, not a fault for each page.
+// Brings in a new array's pages before it is written.
 #pragma once
 
 #include <span>
 
 namespace usm {
 
-// For one of several threads that write adjacent parts of `whole`. A huge page goes to the part in
-// which it begins, since two threads that fault it at once would each clear one.
-// Only a hint: it changes no data, and does nothing if the range looks present already.
-void prefault_part(std::span<char> whole, std::span<char> part) noexcept;
+// Threads that write side by side would each clear the same huge page, and all but one in vain.
+// Here each takes pages of its own. Can be interrupted.
+void prefault(std::span<char> bytes);
 
 }  // namespace usm

@@ -52,25 +52,10 @@ void futex_wake_matching(std::atomic<uint32_t>* word, uint32_t mask) {
   syscall(SYS_futex, word, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, nullptr, nullptr, mask);
 }
 
-// Polls for long enough to bridge the gap between two copies in a loop. False if that ran out.
-bool poll_briefly(FunctionRef<bool()> ready) {
-  using namespace std::chrono_literals;
-  if (ready()) return true;
-  const auto start = std::chrono::steady_clock::now();
-  while (true) {
-    for (int poll = 0; poll < 32; ++poll) {
-#if defined(__x86_64__)
-      __builtin_ia32_pause();
-#elif defined(__aarch64__)
-      asm volatile("yield");
-#endif
-      if (ready()) return true;
-    }
-    const auto waited = std::chrono::steady_clock::now() - start;
-    if (waited > 300us) return false;
-    if (waited > 30us) std::this_thread::yield();
-  }
-}
+// Long enough to bridge the gap between two copies in a loop.
+constexpr std::chrono::microseconds longest_poll{300};
+// Long enough for a caller to find that its earlier work is complete.
+constexpr std::chrono::microseconds longest_roused_poll{40};
 
 class ParallelJob {
  public:
@@ -93,7 +78,7 @@ class ParallelJob {
   }
 
   void finish() {
-    if (!poll_briefly([this] { return helpers_.load() == 0; })) {
+    if (!poll_for(longest_poll, [this] { return helpers_.load() == 0; })) {
       for (uint32_t seen = helpers_ |= caller_asleep; seen != caller_asleep; seen = helpers_) {
         futex_sleep_while(helpers_, seen, ~0U);
       }
@@ -124,18 +109,26 @@ class WorkerPool {
     for (size_t index = 0; index < workers_.size() && offers < offered.size(); ++index) {
       if (!offer(index, job)) continue;
       offered[offers++] = index;
-      if (workers_[index].asleep.load()) sleepers |= wake_mask(index);
+      sleepers |= claim_sleeper(index);
     }
-    if (sleepers != 0) {
-      bell_.fetch_add(1);
-      futex_wake_matching(&bell_, sleepers);
-    }
+    wake(sleepers);
     job.run_part(0);
     for (size_t n = 0; n < offers; ++n) {
       void* expected = &job;
       if (workers_[offered[n]].job.compare_exchange_strong(expected, nullptr)) job.remove_helper();
     }
     job.finish();
+  }
+
+  void rouse(int width) {
+    uint32_t sleepers = 0;
+    int wanted = width - 1;
+    for (size_t index = 0; index < workers_.size() && wanted > 0; ++index) {
+      if (workers_[index].job.load() != nullptr) continue;
+      --wanted;
+      sleepers |= claim_sleeper(index);
+    }
+    wake(sleepers);
   }
 
  private:
@@ -146,6 +139,18 @@ class WorkerPool {
   };
 
   static uint32_t wake_mask(size_t index) { return 1U << (index % 32); }
+
+  // The mask that wakes the worker; 0 if it is awake, or another call is waking it.
+  uint32_t claim_sleeper(size_t index) {
+    std::atomic<bool>& asleep = workers_[index].asleep;
+    return asleep.load() && asleep.exchange(false) ? wake_mask(index) : 0;
+  }
+
+  void wake(uint32_t sleepers) {
+    if (sleepers == 0) return;
+    bell_.fetch_add(1);
+    futex_wake_matching(&bell_, sleepers);
+  }
 
   bool offer(size_t index, ParallelJob& job) noexcept {
     Worker& worker = workers_[index];
@@ -168,12 +173,19 @@ class WorkerPool {
 
   [[noreturn]] void serve(size_t index) {
     Worker& worker = workers_[index];
+    const auto is_offered = [&worker] { return worker.job.load() != nullptr; };
+    // The cores are shared with other programs, so a worker polls only while jobs come so close
+    // together that polling would have caught the last one.
+    bool expects_job = false;
     while (true) {
-      if (!poll_briefly([&worker] { return worker.job.load() != nullptr; })) {
+      const auto idle_since = std::chrono::steady_clock::now();
+      if (!expects_job || !poll_for(longest_poll, is_offered)) {
         const uint32_t rung = bell_.load();
         worker.asleep.store(true);
-        if (worker.job.load() == nullptr) futex_sleep_while(bell_, rung, wake_mask(index));
+        if (!is_offered()) futex_sleep_while(bell_, rung, wake_mask(index));
         worker.asleep.store(false);
+        expects_job = std::chrono::steady_clock::now() - idle_since < longest_poll;
+        poll_for(longest_roused_poll, is_offered);
       }
       void* offered = worker.job.load();
       if (offered == nullptr || !worker.job.compare_exchange_strong(offered, &worker)) continue;
@@ -189,6 +201,29 @@ class WorkerPool {
 };
 
 }  // namespace
+
+bool poll_for(std::chrono::microseconds most, FunctionRef<bool()> ready) {
+  constexpr std::chrono::microseconds before_yielding{30};
+  if (ready()) return true;
+  const auto start = std::chrono::steady_clock::now();
+  while (true) {
+    for (int poll = 0; poll < 32; ++poll) {
+#if defined(__x86_64__)
+      __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("yield");
+#endif
+      if (ready()) return true;
+    }
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > most) return false;
+    if (waited > before_yielding) std::this_thread::yield();
+  }
+}
+
+void rouse_workers(int width) {
+  if (width > 1) per_process<WorkerPool>().rouse(width);
+}
 
 int thread_count() { return per_process<WorkerPool>().threads(); }
 

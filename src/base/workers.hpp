@@ -1,6 +1,8 @@
 // The process's worker threads, for copies that one core cannot saturate.
 #pragma once
 
+#include <chrono>
+
 #include "base/function_ref.hpp"
 
 namespace usm {
@@ -12,5 +14,11 @@ int thread_count();
 // returns when all have. Only body(0) is sure to run, so bodies draw their work from a shared
 // counter. Rethrows the first exception. May be called from many threads, and in a forked child.
 void run_parallel(int width, FunctionRef<void(int)> body);
+// Starts waking the workers for a run_parallel that is about to come, since waking takes as long
+// as a short copy.
+void rouse_workers(int width);
+
+// Keeps the core, and looks until `ready` holds. False if the time ran out.
+bool poll_for(std::chrono::microseconds most, FunctionRef<bool()> ready);
 
 }  // namespace usm

@@ -79,9 +79,9 @@ std::vector<Stamp> Allocation::take_uses() {
   return stamps;
 }
 
-std::vector<Stamp> Allocation::pending(Access access) {
+std::vector<Stamp> Allocation::pending(Access access, const Timeline* except) {
   std::vector<Stamp> stamps = unfinished_uses(access);
-  if (is_exposed()) add_outside_work(stamps, nullptr);
+  if (is_exposed()) add_outside_work(stamps, except);
   return stamps;
 }
 

@@ -35,7 +35,8 @@ class Allocation : public RefCounted {
                   std::optional<uint64_t> ordered_after = std::nullopt);
   // The work that must finish before this access: writes for a read, and all for a write.
   // That includes whatever other libraries have submitted to the queues they are known to use.
-  std::vector<Stamp> pending(Access access);
+  // Theirs on `except` is left out.
+  std::vector<Stamp> pending(Access access, const Timeline* except = nullptr);
   // The part of that which work on `timeline` must be ordered behind, to follow all of it.
   std::vector<Stamp> predecessors(Access access, const Timeline& timeline);
   // Cheap, and true at least when pending() would find something.

@@ -36,11 +36,11 @@ Memory allocate(Queue& queue, usmem_kind kind, size_t nbytes, int64_t alignment)
   return {queue.pool(kind).allocate(queue, nbytes, boundary), queue, 0, nbytes};
 }
 
-void wait_for_access(const Memory& memory, Access access) {
+void wait_for_access(const Memory& memory, Access access, const Timeline* except) {
   Allocation& allocation = *memory.allocation;
   allocation.context().backend().check_usable();
   if (!allocation.may_be_pending()) return;
-  for (const Stamp& stamp : allocation.pending(access)) {
+  for (const Stamp& stamp : allocation.pending(access, except)) {
     stamp.timeline->wait(stamp.count);
     release_completed(stamp.timeline.get());
   }

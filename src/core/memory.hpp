@@ -36,7 +36,8 @@ Memory allocate(Queue& queue, usmem_kind kind, size_t nbytes, int64_t alignment 
 size_t checked_alignment(int64_t alignment);
 
 // Waits for the work pending on the memory, so that the host may read it, or write it.
-void wait_for_access(const Memory& memory, Access access);
+// `except` is a timeline that the caller has just waited for.
+void wait_for_access(const Memory& memory, Access access, const Timeline* except = nullptr);
 
 // One of these precedes every hand-over of an address to other code.
 // The host, or a consumer with no queue to order: waits for pending work.

@@ -94,4 +94,11 @@ CopyShape with_packed(CopyShape shape, Side side, const Packing& packing) {
   return shape;
 }
 
+CopyShape without_repeats(CopyShape shape, Side side) {
+  for (Axis& axis : shape.axes) {
+    if (axis.*side == 0) axis.extent = 1;
+  }
+  return shape;
+}
+
 }  // namespace usm

@@ -47,5 +47,7 @@ struct Packing {
 Packing pack_like(const CopyShape& shape, Side like, bool with_repeats);
 // The same copy with one side in the buffer.
 CopyShape with_packed(CopyShape shape, Side side, const Packing& packing);
+// Walks once the axes along which `side` does not move.
+CopyShape without_repeats(CopyShape shape, Side side);
 
 }  // namespace usm

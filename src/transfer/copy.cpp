@@ -1,4 +1,4 @@
-// Checks a copy's arguments, and gives it NumPy's meaning: broadcasting, overlap, byte order.
+// Checks a copy's arguments, gives it NumPy's meaning, and makes a request of it.
 #include "transfer/copy.hpp"
 
 #include <algorithm>
@@ -7,18 +7,19 @@
 #include "base/blocking.hpp"
 #include "core/discovery.hpp"
 #include "core/submission.hpp"
+#include "layout/axes.hpp"
 #include "trace/hooks.hpp"
+#include "transfer/chunks.hpp"
+#include "transfer/execution.hpp"
 #include "transfer/recorded.hpp"
-#include "transfer/routes.hpp"
 
 namespace usm {
 namespace {
 
-Operand operand_of(const Array& array) { return {&array.memory, array.address()}; }
+End end_of(const Array& array) { return End::in(array.memory, array.offset, array.dtype); }
 
-Operand operand_of(const Bytes& bytes) {
-  if (bytes.memory) return {bytes.memory, bytes.memory->address()};
-  return {nullptr, {bytes.host, 0, bytes.host, USMEM_KIND_UNKNOWN}};
+End end_of(const Bytes& bytes) {
+  return bytes.memory ? End::in(*bytes.memory) : End::borrowed(bytes.host);
 }
 
 void check_writable(const Memory& dst) {
@@ -58,40 +59,7 @@ bool ranges_meet(const Address& one, Extent first, const Address& other, Extent 
   return distance && first.begin < *distance + second.end && *distance + second.begin < first.end;
 }
 
-Event nothing_to_do(const Operand& dst, const Operand& src, const Schedule& schedule) {
-  return route_copy({{{0, 1, 1}}, 1}, dst, src, schedule);
-}
-
-// Where the source waits while an overlapping destination is written.
-Memory allocate_beside(const Operand& operand, size_t size) {
-  if (operand.is_on_host()) return allocate(host_device().default_queue(), USMEM_KIND_HOST, size);
-  return allocate(*operand.memory->queue, USMEM_KIND_DEVICE, size);
-}
-
-Event move_bytes(const Operand& dst, const Operand& src, size_t size, const Schedule& schedule) {
-  const auto length = static_cast<int64_t>(size);
-  const bool on_host = schedule.wait && dst.is_on_host() && src.is_on_host();
-  if (on_host && length < least_blocking_bytes && size != 0) {
-    wait_for_host_copy(dst, src, schedule.queue);
-    std::memmove(dst.address.pointer, src.address.pointer, size);
-    return {};
-  }
-  const CopyShape shape{{{length, 1, 1}}, 1};
-  if (!ranges_meet(dst.address, {0, length}, src.address, {0, length})) {
-    return route_copy(shape, dst, src, schedule);
-  }
-  if (distance_between(dst.address, src.address) == 0) return nothing_to_do(dst, src, schedule);
-  if (!on_host) {
-    const Memory aside = allocate_beside(dst, size);
-    const Operand between{&aside, aside.address()};
-    const Event saved = route_copy(shape, between, src, schedule);
-    return route_copy(shape, dst, between, {schedule.queue, {&saved, 1}, schedule.wait});
-  }
-  const Blocking blocking;
-  wait_for_host_copy(dst, src, schedule.queue);
-  std::memmove(dst.address.pointer, src.address.pointer, size);
-  return {};
-}
+CopyShape run_of(size_t size) { return {{{static_cast<int64_t>(size), 1, 1}}, 1}; }
 
 CopyShape shape_of(const Layout& dst, const Dims& src_strides) {
   CopyShape shape{{}, dst.itemsize};
@@ -101,13 +69,70 @@ CopyShape shape_of(const Layout& dst, const Dims& src_strides) {
   return shape;
 }
 
-// Walks each element's bytes backwards in the source, from the returned offset.
-int64_t reverse_bytes(CopyShape& shape, DType dtype) {
-  const int64_t unit = dtype.swap_unit();
-  shape.axes.push_back({shape.itemsize / unit, unit, unit});
-  shape.axes.push_back({unit, 1, -1});
-  shape.itemsize = 1;
-  return unit - 1;
+bool is_run(const Item& item) {
+  const Axes& axes = item.shape.axes;
+  return item.shape.itemsize == 1 && axes.size() == 1 && axes[0].dst_stride == 1 &&
+         axes[0].src_stride == 1;
+}
+
+bool may_overlap(const Item& item) {
+  const auto& [axes, itemsize] = item.shape;
+  return count_of(axes) != 0 &&
+         ranges_meet(item.dst.address, reach_of(axes, &Axis::dst_stride, itemsize),
+                     item.src.address, reach_of(axes, &Axis::src_stride, itemsize));
+}
+
+bool changes_nothing(const Item& item) {
+  return item.dst.dtype == item.src.dtype &&
+         distance_between(item.dst.address, item.src.address) == 0 &&
+         std::ranges::all_of(item.shape.axes,
+                             [](const Axis& axis) { return axis.dst_stride == axis.src_stride; });
+}
+
+Event carry_out(const Item& item, const Schedule& schedule) {
+  return carry_out(Request{{&item, 1}, schedule});
+}
+
+// The source waits in memory of its own while the destination is written.
+Event carry_out_from_aside(const Item& item, const Schedule& schedule) {
+  const Packing packing = pack_like(item.shape, &Axis::src_stride, false);
+  const Memory aside = item.dst.kind == EndKind::host
+                           ? allocate(host_device().default_queue(), USMEM_KIND_HOST, packing.bytes)
+                           : allocate(*item.dst.memory->queue, USMEM_KIND_DEVICE, packing.bytes);
+  const End between = End::in(aside, packing.offset, item.src.dtype);
+  const CopyShape distinct = without_repeats(item.shape, &Axis::src_stride);
+  const Event saved =
+      carry_out({between, item.src, with_packed(distinct, &Axis::dst_stride, packing)}, schedule);
+  return carry_out({item.dst, between, with_packed(item.shape, &Axis::src_stride, packing)},
+                   {schedule.queue, {&saved, 1}, schedule.wait});
+}
+
+// As if all of the source were read before any of the destination is written.
+Event copy_item(const Item& item, const Schedule& schedule) {
+  if (schedule.wait && item.dst.kind == EndKind::host && item.src.kind == EndKind::host &&
+      is_run(item)) {
+    // memmove needs no memory aside, and is done with a short run before that could be routed.
+    const int64_t size = item.shape.axes[0].extent;
+    const bool is_short = size < least_blocking_bytes;
+    if (is_short ? size != 0 : may_overlap(item) && !changes_nothing(item)) {
+      std::optional<Blocking> blocking;
+      if (!is_short) blocking.emplace();
+      wait_until_host_may_copy({{&item, 1}, schedule});
+      std::memmove(item.dst.address.pointer, item.src.address.pointer, size);
+      return {};
+    }
+  }
+  if (item.src.kind == EndKind::constant || !may_overlap(item)) return carry_out(item, schedule);
+  if (changes_nothing(item)) return carry_out({item.dst, item.src, run_of(0)}, schedule);
+  return carry_out_from_aside(item, schedule);
+}
+
+Event copy_recorded(const Item& item, const Schedule& schedule,
+                    trace::Action action = trace::Action::copy) {
+  if (!trace::is_recording()) [[likely]] {
+    return copy_item(item, schedule);
+  }
+  return record_transfer({{&item, 1}, schedule}, action, [&] { return copy_item(item, schedule); });
 }
 
 Event copy_arrays(const Array& dst, const Array& src, const Schedule& schedule) {
@@ -116,49 +141,20 @@ Event copy_arrays(const Array& dst, const Array& src, const Schedule& schedule) 
          scalar_name(dst.dtype.scalar),
          ": usmem moves data and does not convert it; cast it first");
   }
-  const Operand to = operand_of(dst);
-  Operand from = operand_of(src);
-  const bool same_order = dst.dtype == src.dtype;
-  if (same_order && dst.layout.shape == src.layout.shape && is_c_contiguous(dst.layout) &&
-      is_c_contiguous(src.layout)) {
+  if (dst.dtype == src.dtype && dst.layout.shape == src.layout.shape &&
+      is_c_contiguous(dst.layout) && is_c_contiguous(src.layout)) {
     check_writable(dst.memory);
-    return move_bytes(to, from, dst.layout.nbytes(), schedule);
+    return copy_recorded({end_of(dst), end_of(src), run_of(dst.layout.nbytes())}, schedule);
   }
-
   check_destination(dst);
   const Dims src_strides = broadcast_strides(src.layout, dst.layout.shape);
-  if (dst.layout.count() == 0) return nothing_to_do(to, from, schedule);
-  if (ranges_meet(to.address, extent_of(dst.layout), from.address, extent_of(src.layout))) {
-    if (same_order && src_strides == dst.layout.strides &&
-        distance_between(to.address, from.address) == 0) {
-      return nothing_to_do(to, from, schedule);
-    }
-    const Layout dense = dense_like(src.layout, Order::keep);
-    const Array aside{allocate_beside(to, dense.nbytes()), 0, dense, src.dtype};
-    const Event saved = copy_arrays(aside, src, schedule);
-    return copy_arrays(dst, aside, {schedule.queue, {&saved, 1}, schedule.wait});
-  }
-  CopyShape shape = shape_of(dst.layout, src_strides);
-  if (!same_order) from.address = be::advance(from.address, reverse_bytes(shape, dst.dtype));
-  return route_copy(shape, to, from, schedule);
-}
-
-Event copy_recorded(const Array& dst, const Array& src, const Schedule& schedule) {
-  if (!trace::is_recording()) [[likely]] {
-    return copy_arrays(dst, src, schedule);
-  }
-  const Operand from = operand_of(src);
-  return record_transfer(operand_of(dst), &from, dst.layout.nbytes(), schedule,
-                         [&] { return copy_arrays(dst, src, schedule); });
+  return copy_recorded({end_of(dst), end_of(src), shape_of(dst.layout, src_strides)}, schedule);
 }
 
 Event fill_checked_bytes(const Memory& dst, uint8_t value, const Schedule& schedule) {
   check_writable(dst);
-  if (!trace::is_recording()) [[likely]] {
-    return route_fill(dst, value, schedule);
-  }
-  return record_transfer(operand_of(Bytes(dst)), nullptr, dst.nbytes, schedule,
-                         [&] { return route_fill(dst, value, schedule); });
+  return copy_recorded({End::in(dst), End::constant(value), run_of(dst.nbytes)}, schedule,
+                       trace::Action::fill);
 }
 
 Event copy_checked_bytes(const Bytes& dst, const Bytes& src, size_t size,
@@ -166,13 +162,7 @@ Event copy_checked_bytes(const Bytes& dst, const Bytes& src, size_t size,
   check_holds(dst, size, "destination");
   check_holds(src, size, "source");
   if (dst.memory) check_writable(*dst.memory);
-  const Operand to = operand_of(dst);
-  const Operand from = operand_of(src);
-  if (!trace::is_recording()) [[likely]] {
-    return move_bytes(to, from, size, schedule);
-  }
-  return record_transfer(to, &from, size, schedule,
-                         [&] { return move_bytes(to, from, size, schedule); });
+  return copy_recorded({end_of(dst), end_of(src), run_of(size)}, schedule);
 }
 
 template <class... Extra, class... Args>
@@ -197,11 +187,11 @@ void give_hint(Queue& queue, const Memory& memory,
 }  // namespace
 
 void copy(const Array& dst, const Array& src, Queue* queue) {
-  copy_recorded(dst, src, {queue, {}, true});
+  copy_arrays(dst, src, {queue, {}, true});
 }
 
 Event copy_async(const Array& dst, const Array& src, Queue* queue, std::span<const Event> depends) {
-  return copy_recorded(dst, src, {queue, depends, false});
+  return copy_arrays(dst, src, {queue, depends, false});
 }
 
 void fill(const Array& dst, const void* element) {
@@ -216,16 +206,9 @@ void fill(const Array& dst, const void* element) {
     fill_bytes(dst.memory.slice(dst.offset + extent.begin, extent.size()), value[0]);
     return;
   }
-  const Schedule now{nullptr, {}, true};
-  const auto broadcast = [&] {
-    return route_copy(shape_of(dst.layout, Dims(dst.layout.rank())), operand_of(dst),
-                      operand_of(Bytes(value.data())), now);
-  };
-  if (trace::is_recording()) {
-    record_transfer(operand_of(dst), nullptr, dst.layout.nbytes(), now, broadcast);
-  } else {
-    broadcast();
-  }
+  const Item item{end_of(dst), End::borrowed(value.data(), dst.dtype),
+                  shape_of(dst.layout, Dims(dst.layout.rank()))};
+  copy_recorded(item, {nullptr, {}, true}, trace::Action::fill);
 }
 
 Array clone(const Array& src, Queue& queue, usmem_kind kind, Order order) {

@@ -1,18 +1,22 @@
-// Copies that host threads carry out. Ordering against other work is the caller's.
+// Runs a staged copy: chooses its threads, buffers and stores, and shares them with other copies.
 #pragma once
 
 #include "transfer/staging.hpp"
 
 namespace usm {
 
-// The caller's element zero on one side. Without `staging` it is memory that the host can reach.
-struct PipeEnd {
-  Staging* staging;
-  Address address;
+// How much host threads copy between two looks for Ctrl-C.
+inline constexpr int64_t uninterrupted_bytes = int64_t{1} << 30;
+
+// Moves between one pair of places. A side with no staging is host memory; at most one is.
+struct StagedCopy {
+  Staging* sink;
+  Staging* source;
+  std::vector<StagedMove> moves;
 };
 
-// Returns when the copy is done. A device's side goes through its staging, in chunks, on several
-// lanes at once. Can be interrupted between chunks.
-void pipe_copy(const CopyPlan& plan, const PipeEnd& dst, const PipeEnd& src);
+void rouse_threads_for(const StagedCopy& copy);
+// Returns when the copy is done.
+void run_staged(const StagedCopy& copy);
 
 }  // namespace usm

@@ -2,20 +2,21 @@
 
 #include <algorithm>
 
+#include "layout/axes.hpp"
 #include "trace/in_flight.hpp"
 #include "trace/profile.hpp"
 
 namespace usm {
 namespace {
 
-trace::Place recorded_place(const Operand& operand) {
-  if (!operand.memory || operand.memory->allocation->is_pageable()) return {};
-  return {&operand.memory->allocation->device(), operand.memory->kind()};
+trace::Place recorded_place(const End& end) {
+  if (!end.memory || end.memory->allocation->is_pageable()) return {};
+  return {&end.memory->allocation->device(), end.memory->kind()};
 }
 
 // The unfinished work that an asynchronous transfer will have to wait for, each with a marker.
-std::vector<Stamp> work_before(const Operand& dst, const Operand& src, Queue& runner,
-                               const Schedule& schedule) {
+std::vector<Stamp> work_before(const Request& request, Queue& runner) {
+  const Schedule& schedule = request.schedule;
   std::vector<Stamp> before;
   const auto add = [&](const Stamp& stamp) {
     if (stamp.timeline) keep_latest(before, *stamp.timeline, stamp.count);
@@ -29,10 +30,13 @@ std::vector<Stamp> work_before(const Operand& dst, const Operand& src, Queue& ru
     }
   }
   for (const Event& event : schedule.depends) add(event.stamp());
-  for (const auto& [memory, access] :
-       {std::pair(dst.memory, Access::write), {src.memory, Access::read}}) {
-    if (memory)
-      std::ranges::for_each(memory->allocation->predecessors(access, runner.timeline()), add);
+  const auto add_conflicts = [&](const End& end, Access access) {
+    if (end.memory == nullptr) return;
+    std::ranges::for_each(end.memory->allocation->predecessors(access, runner.timeline()), add);
+  };
+  for (const Item& item : request.items) {
+    add_conflicts(item.dst, Access::write);
+    add_conflicts(item.src, Access::read);
   }
   std::erase_if(before, [](const Stamp& stamp) { return stamp.timeline->poll(stamp.count); });
   return before;
@@ -40,29 +44,31 @@ std::vector<Stamp> work_before(const Operand& dst, const Operand& src, Queue& ru
 
 }  // namespace
 
-Event record_transfer(const Operand& dst, const Operand* src, size_t size, const Schedule& schedule,
-                      FunctionRef<Event()> work) {
-  if (size == 0) return work();
-  const Operand from = src ? *src : Operand{nullptr, {}};
-  Queue& runner = queue_to_run_on(dst, from, schedule.queue);
-  trace::Transfer transfer{.action = src ? trace::Action::copy : trace::Action::fill,
+Event record_transfer(const Request& request, trace::Action action, FunctionRef<Event()> work) {
+  int64_t bytes = 0;
+  for (const Item& item : request.items) bytes += count_of(item.shape.axes) * item.shape.itemsize;
+  if (bytes == 0) return work();
+  const Schedule& schedule = request.schedule;
+  const Item& first = request.items[0];
+  Queue& runner = queue_to_run_on(request);
+  trace::Transfer transfer{.action = action,
                            .blocks = schedule.wait,
-                           .from = recorded_place(from),
-                           .to = recorded_place(dst),
-                           .bytes = static_cast<int64_t>(size),
+                           .from = recorded_place(first.src),
+                           .to = recorded_place(first.dst),
+                           .bytes = bytes,
                            .site = &trace::current_site(),
                            .queue_device = &runner.device(),
                            .queue = runner.timeline(),
                            .called = trace::now_ns()};
   if (!schedule.wait) {
-    std::vector<Stamp> before = work_before(dst, from, runner, schedule);
+    std::vector<Stamp> before = work_before(request, runner);
     transfer.started = before.empty() ? trace::now_ns() : transfer.called;
     Event done = work();
     trace::follow_transfer(std::move(transfer), std::move(before), done.stamp());
     return done;
   }
   // The call would wait for earlier work anyway, and that time is not the transfer's.
-  wait_for_host_copy(dst, from, schedule.queue);
+  wait_until_host_may_copy(request);
   transfer.started = trace::now_ns();
   work();
   transfer.ended = trace::now_ns();

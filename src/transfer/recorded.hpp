@@ -1,12 +1,13 @@
 // Runs a transfer while a profile is recording, and tells it the times.
 #pragma once
 
-#include "transfer/routes.hpp"
+#include "base/function_ref.hpp"
+#include "trace/recording.hpp"
+#include "transfer/request.hpp"
 
 namespace usm {
 
-// `src` is null for a fill. `work` carries the transfer out on `schedule`.
-Event record_transfer(const Operand& dst, const Operand* src, size_t size, const Schedule& schedule,
-                      FunctionRef<Event()> work);
+// `work` carries the request out, perhaps in several steps.
+Event record_transfer(const Request& request, trace::Action action, FunctionRef<Event()> work);
 
 }  // namespace usm

@@ -1,74 +1,89 @@
 // The buffers through which one device's memory meets pageable memory and other contexts.
 #pragma once
 
+#include "base/doorbell.hpp"
 #include "core/context.hpp"
 #include "core/timeline.hpp"
-#include "transfer/chunks.hpp"
+#include "transfer/loads.hpp"
 #include "transfer/store_choice.hpp"
 
 namespace usm {
 
-inline constexpr int max_lanes = 12;
-inline constexpr int64_t lane_buffer_bytes = int64_t{3} << 20;
+inline constexpr int64_t staging_buffer_bytes = int64_t{2} << 20;
+inline constexpr size_t most_staging_buffers = 30;
 
 class Staging;
 
-// One thread's share: a queue of its own, so that lanes overlap; two host buffers, so that the
-// thread fills one while the device drains the other; and device scratch for changes of layout.
-class Lane {
+// Host memory for one load, with a queue of its own, so that loads overlap and fail apart, and with
+// device scratch for changes of layout.
+class StagingBuffer {
  public:
-  explicit Lane(Staging& staging);
-  ~Lane();
+  explicit StagingBuffer(Staging& staging);
+  ~StagingBuffer();
 
-  // Moves on to the next `bytes` of the buffer. A device is half as fast on memory that a core
-  // still holds in its own cache, so small chunks walk through the whole buffer before any part is
-  // reused.
-  void claim(int buffer, int64_t bytes);
-  // The claimed part. Waits until the device has finished with the buffer.
-  char* host_buffer(int buffer);
-  // Each starts the move between a host buffer and the device memory at `device`.
-  void upload(int buffer, const CopyShape& shape, const Packing& packing, const Address& device);
-  void download(int buffer, const CopyShape& shape, const Packing& packing, const Address& device);
+  char* data() const { return static_cast<char*>(host_.pointer); }
+  // Starts moving the load between this buffer and the device memory on that side of its boxes.
+  void start(const Load& load, Side device_side);
   void finish();
 
  private:
-  struct Window {
-    int64_t start = 0;
-    int64_t end = 0;
-  };
-
-  Address host_address(int buffer);
   const Address* scratch();
-  void move(int buffer, Side packed, const CopyShape& shape, const Packing& packing,
-            const Address& device);
+  void submit(const Box& box, Side device_side);
 
   Staging& staging_;
   Ref<Timeline> timeline_;
-  std::array<Address, 2> host_{};
-  std::array<Window, 2> windows_{};
-  std::array<uint64_t, 2> busy_until_{};
+  Address host_{};
   Address scratch_{};
 };
 
-// Everything is made at first use. Lock it for as long as its lanes are in use.
+// Everything is made at first use.
 class Staging {
  public:
   Staging(Context& context, Device& device) : context(context), device(device) {}
 
   Context& context;
   Device& device;
-  LongLock lock;
-  std::atomic<size_t> bytes{0};
   StoreChoice upload_stores;
 
-  Lane& lane(int index);
+  // Host and device bytes held now.
+  size_t bytes() const { return bytes_.load(); }
+  size_t leased_buffers();
   bool has_kernels() const;
-  // A buffer of lane_buffer_bytes; kind USMEM_KIND_UNKNOWN gives ordinary pages.
+
+ private:
+  friend class StagingBuffer;
+  friend class BufferLease;
+
+  // Kind USMEM_KIND_UNKNOWN gives ordinary pages.
   Address allocate(usmem_kind kind);
   void free(Address buffer) noexcept;
 
+  std::atomic<size_t> bytes_{0};
+  ShortLock lock_;
+  Doorbell returns_;
+  size_t leased_ = 0;
+  std::vector<std::unique_ptr<StagingBuffer>> idle_;  // the latest used, and so the warmest, last
+};
+
+// Some of a device's buffers, for one transfer alone.
+class BufferLease {
+ public:
+  // Takes fewer than `wanted` as buffers run short, so that later transfers still find some.
+  // Waits only until there are `least`.
+  BufferLease(Staging& staging, size_t least, size_t wanted);
+  ~BufferLease();
+  BufferLease(const BufferLease&) = delete;
+  BufferLease& operator=(const BufferLease&) = delete;
+
+  size_t size() const { return buffers_.size(); }
+  // Makes the buffer if it is new. One thread at a time for each index.
+  StagingBuffer& operator[](size_t index);
+  // After a failure: nothing may stay queued on memory that the caller is about to get back.
+  void abandon_work() noexcept;
+
  private:
-  std::array<std::unique_ptr<Lane>, max_lanes> lanes_;
+  Staging& staging_;
+  std::vector<std::unique_ptr<StagingBuffer>> buffers_;
 };
 
 }  // namespace usm
