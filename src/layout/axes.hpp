@@ -15,6 +15,12 @@ inline int64_t count_of(const Axes& axes) {
   return count;
 }
 
+// Whether one step of `outer` is a whole walk of `inner` on both sides, so that they are one axis.
+inline bool continues(const Axis& outer, const Axis& inner) {
+  return outer.dst_stride == inner.dst_stride * inner.extent &&
+         outer.src_stride == inner.src_stride * inner.extent;
+}
+
 // From the first element to the ends of all of them, on one side.
 inline Extent reach_of(const Axes& axes, int64_t Axis::*stride, int64_t element) {
   Extent reach{0, element};

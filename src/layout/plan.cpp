@@ -43,8 +43,7 @@ bool collect_plan_axes(const CopyShape& shape, CopyPlan& plan) {
 void merge_plan_axes(Axes& axes) {
   size_t kept = 0;
   for (Axis inner : axes) {
-    if (kept > 0 && axes[kept - 1].dst_stride == inner.dst_stride * inner.extent &&
-        axes[kept - 1].src_stride == inner.src_stride * inner.extent) {
+    if (kept > 0 && continues(axes[kept - 1], inner)) {
       inner.extent *= axes[--kept].extent;
     }
     axes[kept++] = inner;
