@@ -20,6 +20,7 @@ usmem_be_value query_object(int32_t type, Handle object, std::string_view key) {
   if (type == USMEM_BE_KERNEL) return as<Kernel>(object).query(key);
   if (type == USMEM_BE_BACKEND && key == "devices") return device_list_value(devices());
   if (type == USMEM_BE_BACKEND && key == "loss") return be::text_value(describe_reset());
+  if (type == USMEM_BE_BACKEND && key == "failures_last") return be::number_value(1);
   if (type == USMEM_BE_BACKEND && key == "notes") {
     return be::text_value(concat("driver for ", driver_version_text(), "; ", compiler_notes()));
   }

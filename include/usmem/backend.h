@@ -39,6 +39,7 @@ enum {
  *   back end  "devices" (root devices), "notes" (text for `usmem doctor`), and "loss", where other
  *             code can destroy the back end's memory and handles: text that is empty until it has,
  *             and then says so. From then on nothing is released, and no operation is called.
+ *             "failures_last" is on if work that fails also fails every later event of its queue
  *   device    each property of dpctl's SyclDevice under its own name, such as "name",
  *             "global_mem_size" and "has_aspect_fp64"; "backend" and "device_type" are text, as
  *             in a filter string. Also "platform" (a number that is equal within a platform),

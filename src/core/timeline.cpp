@@ -11,6 +11,9 @@ namespace {
 
 constexpr int64_t interrupt_check_ns = 50'000'000;
 constexpr size_t marks_before_pruning = 64;
+constexpr uint32_t marks_between_prunings = 32;
+// The newest few are likely to be still under way.
+constexpr size_t marks_left_by_pruning = 16;
 
 }  // namespace
 
@@ -81,15 +84,34 @@ void Timeline::note_reached(uint64_t count) noexcept {
   }
 }
 
+// Asking the driver about a marker costs as much as recording one. Where a later marker would show
+// an earlier failure, one question does for many.
+void Timeline::prune(uint64_t count) {
+  if (backend_.number(USMEM_BE_BACKEND, nullptr, "failures_last").value_or(0) == 0) {
+    return poll_marks(count);
+  }
+  std::unique_lock guard(lock_);
+  if (marks_.size() <= marks_left_by_pruning) return;
+  const Mark recent = marks_[marks_.size() - marks_left_by_pruning];
+  guard.unlock();
+  try {
+    if (recent.marker->poll()) return note_reached(recent.count);
+  } catch (const Error&) {
+    // Walking the markers meets the failure again, and keeps it for the next wait.
+  }
+  poll_marks(count);
+}
+
 Timeline::Mark Timeline::record(uint64_t count) {
   std::unique_lock guard(lock_);
   const Ref<Open> open = open_;
-  const bool crowded = marks_.size() >= marks_before_pruning;
+  const bool crowded =
+      marks_.size() >= marks_before_pruning && ++marks_since_pruning_ % marks_between_prunings == 0;
   // Once closed, the last mark covers all our work.
   if (!open) return marks_.empty() ? Mark{count, nullptr} : Mark{count, marks_.back().marker};
   guard.unlock();
 
-  if (crowded) poll_marks(count);
+  if (crowded) prune(count);
   OwnedHandle event =
       whole_device_ ? open_handle(backend_, USMEM_BE_EVENT, &usmem_backend::record_device, context_,
                                   whole_device_)

@@ -90,6 +90,7 @@ class Timeline final : public RefCounted {
   };
   Mark find_or_record(uint64_t count);
   Mark record(uint64_t count);
+  void prune(uint64_t count);
   void keep_error(const Marker* failed = nullptr) noexcept;
   void throw_kept_error();
   uint64_t settle_inherited() noexcept;
@@ -106,6 +107,7 @@ class Timeline final : public RefCounted {
   ShortLock lock_;
   Ref<Open> open_;
   std::deque<Mark> marks_;
+  uint32_t marks_since_pruning_ = 0;
   std::exception_ptr error_;
   std::optional<uint64_t> completed_at_fork_;  // known only in a child
 
