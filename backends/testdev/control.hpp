@@ -31,6 +31,11 @@ size_t live_handles();
 // made.
 void set_shared_migrates_whole(bool migrates);
 
+// As another library pins host memory of its own. Like CUDA, a device refuses a copy that begins in
+// such a range and leaves it.
+void pin(const void* start, size_t size);
+void unpin(const void* start);
+
 // A kernel gets the bytes of each argument: a copy of a value, or the memory itself.
 using KernelBody = std::function<void(const usmem_be_range&, std::span<char* const> arguments)>;
 // Empty if the source has no kernel of that name.

@@ -96,10 +96,23 @@ std::pair<const char*, Region*> Machine::region_at(const void* pointer) {
   return {start, &region};
 }
 
+std::span<const char> Machine::pinned_range_at(const void* pointer) const {
+  const auto* address = static_cast<const char*>(pointer);
+  const auto after = pinned.upper_bound(address);
+  if (after == pinned.begin()) return {};
+  const auto [start, size] = *std::prev(after);
+  return address < start + size ? std::span(start, size) : std::span<const char>();
+}
+
 std::shared_ptr<char> Machine::resolve(const QueueObject& queue, const usmem_be_address& address,
                                        size_t size) {
   const auto [start, region] = region_at(address.pointer);
   if (address.kind == USMEM_KIND_UNKNOWN && (!region || region->kind != USMEM_KIND_DEVICE)) {
+    const std::span<const char> range = pinned_range_at(address.pointer);
+    if (!range.empty() &&
+        static_cast<char*>(address.pointer) + size > range.data() + range.size()) {
+      fail(USMEM_ERROR_DRIVER, "copy failed: ", size, " bytes leave a pinned range");
+    }
     return in_place(address.pointer);
   }
   const size_t offset = static_cast<char*>(address.pointer) - start;
@@ -149,6 +162,16 @@ void set_shared_migrates_whole(bool migrates) {
   machine().shared_migrates_whole = migrates;
 }
 
+void pin(const void* start, size_t size) {
+  const std::lock_guard guard(machine().mutex);
+  machine().pinned[static_cast<const char*>(start)] = size;
+}
+
+void unpin(const void* start) {
+  const std::lock_guard guard(machine().mutex);
+  machine().pinned.erase(static_cast<const char*>(start));
+}
+
 void set_compiler(Compiler compiler) {
   const std::lock_guard guard(machine().mutex);
   machine().compiler = std::move(compiler);
@@ -195,6 +218,7 @@ void reset() {
   machine().capacity = default_capacity;
   machine().shared_migrates_whole = false;
   machine().compiler = nullptr;
+  machine().pinned.clear();
   machine().failure = USMEM_OK;
   machine().lost = false;
 }

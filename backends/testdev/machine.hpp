@@ -72,6 +72,7 @@ struct Machine {
   std::array<DeviceObject, 2> devices;
   Ref<ContextObject> default_context;
   std::map<const char*, Region> regions;
+  std::map<const char*, size_t> pinned;
   std::map<QueueObject*, Ref<QueueObject>> busy_queues;
   size_t capacity = default_capacity;
   bool shared_migrates_whole = false;
@@ -94,6 +95,8 @@ struct Machine {
   bool has_reached(const Position& position);
 
   std::pair<const char*, Region*> region_at(const void* pointer);
+  // Empty unless another library has pinned the address.
+  std::span<const char> pinned_range_at(const void* pointer) const;
   // The bytes behind an address, for work to hold until it has run. Throws unless the queue may
   // reach all `size` of them.
   std::shared_ptr<char> resolve(const QueueObject& queue, const usmem_be_address& address,

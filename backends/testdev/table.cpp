@@ -158,6 +158,8 @@ void query_pointer(Handle context, const void* pointer, usmem_be_pointer_info* o
   *out = {};
   if (region && region->context.get() == context) {
     *out = {region->kind, region->device, const_cast<char*>(start), region->size};
+  } else if (const auto range = machine().pinned_range_at(pointer); !range.empty()) {
+    *out = {USMEM_KIND_HOST, nullptr, const_cast<char*>(range.data()), range.size()};
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/program.hpp"
 #include "exchange/dlpack.hpp"
+#include "transfer/request.hpp"
 
 namespace usm::testing {
 namespace {
@@ -126,6 +127,33 @@ void on_a_shared_queue(World& world) {
   through_views(*world.one, staged_size);
 }
 
+void through_pinned(World& world) {
+  const Data& data = sample(staged_size);
+  const Memory memory = allocate(*world.one, on_device, staged_size);
+  testdev::pin(data.data(), data.size());
+  copy_bytes_async(memory, view_host(const_cast<uint8_t*>(data.data()), staged_size, true, {}),
+                   staged_size);
+  EXPECT_TRUE(same(read(memory), data));
+}
+
+// Three uploads that share staging, and a copy that the driver makes.
+void many_items(World& world) {
+  const Data& data = sample(staged_size);
+  const Memory host = make_ref<HostData>(data)->view();
+  const Memory first = holding(*world.one, on_device, sample(direct_size));
+  const Memory memory = allocate(*world.one, on_device, staged_size + direct_size);
+  const auto item = [&](int64_t to, const End& src, int64_t size) {
+    return Item{End::in(memory, to), src, {{{size, 1, 1}}, 1}};
+  };
+  const std::array items{item(0, End::in(host), 100), item(100, End::in(host, 100), 900),
+                         item(staged_size, End::in(first), direct_size),
+                         item(1000, End::in(host, 1000), staged_size - 1000)};
+  carry_out({items, {nullptr, {}, false}});
+  Data expected = data;
+  expected.insert(expected.end(), sample(direct_size).begin(), sample(direct_size).end());
+  EXPECT_TRUE(same(read(memory), expected));
+}
+
 void open_and_close(World& /*world*/) {
   {
     const Ref<Queue> queue = Queue::create(*context_of_both_test_devices(), test_device(1));
@@ -185,6 +213,8 @@ constexpr Scenario scenarios[] = {
     {"pitched", [](World& w) { pack_rows(*w.one, on_device, *w.two, 300, 1); }},
     {"gathered", [](World& w) { pack_rows(*w.one, on_device, *w.two, 3, 2); }},
     {"gathered_upload", [](World& w) { pack_rows(*w.host, USMEM_KIND_HOST, *w.one, 3, 2); }},
+    {"pinned_by_others", through_pinned},
+    {"many_items", many_items},
     {"overlap", overlap},
     {"pattern", fill_with_pattern},
     {"events", depend_on_events},

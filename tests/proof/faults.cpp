@@ -3,6 +3,7 @@
 
 #include "proof/fault_kernels.hpp"
 #include "proof/fault_scenarios.hpp"
+#include "transfer/staging.hpp"
 
 namespace usm::testing {
 namespace {
@@ -94,6 +95,9 @@ bool fail_one_call(const Scenario& scenario, size_t skip, usmem_status status) {
       const auto again = error_of([&] { scenario.run(world); });
       EXPECT_FALSE(again && reported) << "the next call did not work: " << again->what();
       reported = reported || again;
+      if (!again) {
+        EXPECT_EQ(world.context->staging(test_device(0)).leased_buffers(), 0U);
+      }
     }
   }
   const std::string call = testdev::last_failed_call();

@@ -5,6 +5,7 @@
 #include "core/raw.hpp"
 #include "exchange/dlpack.hpp"
 #include "proof/proof.hpp"
+#include "transfer/staging.hpp"
 
 namespace usm::testing {
 namespace {
@@ -160,6 +161,43 @@ TEST(Threads, ShareQueuesPoolsAndMemory) {
   }
   print_count("threads", "operations", rounds * crowd_size * steps);
   print_count("threads", "threads", rounds * crowd_size);
+}
+
+// More transfers than buffers, in both directions and between two contexts, with failures among
+// them.
+TEST(Threads, StageSideBySideAndFailApart) {
+  constexpr size_t transfers = 16;
+  const Holdings before;
+  {
+    const std::array contexts{context_of_both_test_devices(), context_of_both_test_devices()};
+    const Data data = random_data(2 * mib + 100, first_seed());
+    std::atomic<size_t> failures{0};
+    const auto carry = [&](size_t index) {
+      const Ref<Queue> first = Queue::create(*contexts[index % 2], test_device(0));
+      const Ref<Queue> second = Queue::create(*contexts[1 - index % 2], test_device(0));
+      const Memory there = allocate(*second, USMEM_KIND_DEVICE, data.size());
+      try {
+        copy_bytes(there, holding(*first, USMEM_KIND_DEVICE, data), data.size());
+        EXPECT_TRUE(same(read(there), data));
+      } catch (const Error&) {
+        ++failures;
+      }
+    };
+    for (uint64_t round = 0; round < scaled(2); ++round) {
+      testdev::fail_call("copy", Dice(first_seed() + round).below(8 * transfers));
+      std::vector<std::jthread> threads;
+      threads.reserve(transfers);
+      for (size_t index = 0; index < transfers; ++index) threads.emplace_back(carry, index);
+      threads.clear();
+      EXPECT_EQ(failures.exchange(0), 1U);
+    }
+    for (const Ref<Context>& context : contexts) {
+      EXPECT_EQ(context->staging(test_device(0)).leased_buffers(), 0U);
+      EXPECT_LT(context->staging(test_device(0)).bytes(), max_staging_bytes);
+    }
+  }
+  EXPECT_TRUE(before.are_back());
+  print_count("staging side by side", "threads", scaled(2) * transfers);
 }
 
 // The pool's polling and the caller's wait meet the same failure at the same time.

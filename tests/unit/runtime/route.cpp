@@ -1,0 +1,134 @@
+// Routing, as a table. No device is opened.
+#include "transfer/route.hpp"
+
+#include <gtest/gtest.h>
+
+namespace usm::testing::routing {
+namespace {
+
+constexpr int64_t small = 4096;
+constexpr int64_t medium = 900 << 10;
+constexpr int64_t large = 8 << 20;
+
+constexpr EndFacts pageable{EndKind::host, Reach::outside, true};
+constexpr EndFacts pinned_by_others{EndKind::host, Reach::pinned, true};
+constexpr EndFacts part_pinned{EndKind::host, Reach::part_pinned, true};
+constexpr EndFacts own_host{EndKind::host, Reach::context, true};
+constexpr EndFacts here{EndKind::device, Reach::device, false};
+constexpr EndFacts on_peer{EndKind::device, Reach::context, false};
+constexpr EndFacts apart{EndKind::device, Reach::outside, false};
+constexpr EndFacts on_processor{EndKind::device, Reach::device, true};
+constexpr EndFacts byte{EndKind::constant, Reach::outside, false};
+
+constexpr QueueFacts gpu{.wants_staging = true, .has_kernels = true};
+constexpr QueueFacts shared_gpu{.wants_staging = true, .is_shared = true, .has_kernels = true};
+constexpr QueueFacts bare_gpu{.wants_staging = true};
+constexpr QueueFacts processor{.has_kernels = true};
+constexpr QueueFacts builtin{.runs_on_host = true, .is_shared = true};
+
+constexpr ItemFacts run(EndFacts dst, EndFacts src, int64_t bytes) {
+  return {dst, src, CopyMethod::run, bytes, 0};
+}
+constexpr ItemFacts transpose(EndFacts dst, EndFacts src) {
+  return {dst, src, CopyMethod::transpose, large, 0};
+}
+constexpr ItemFacts rows(int64_t row_bytes) {
+  return {here, here, CopyMethod::rows, large, row_bytes};
+}
+
+// What a call that does not wait does with its caller.
+enum class Call : uint8_t { blocks, returns, can_be_captured };
+
+struct Row {
+  const char* name;
+  ItemFacts item;
+  QueueFacts queue;
+  Engine waited;
+  Engine queued;
+  Call call;
+};
+
+using enum Engine;
+using enum Call;
+
+constexpr Row table[] = {
+    {"nothing", {here, pageable, CopyMethod::nothing, 0, 0}, gpu, none, none, can_be_captured},
+    {"within a device", run(here, here, large), gpu, driver_copy, driver_copy, can_be_captured},
+    {"from a peer", run(here, on_peer, large), gpu, driver_copy, driver_copy, can_be_captured},
+    {"from another context", run(here, apart, small), gpu, staging, staging, returns},
+    {"small upload", run(here, pageable, small), gpu, driver_copy, driver_copy, blocks},
+    {"medium upload", run(here, pageable, medium), gpu, staging, driver_copy, blocks},
+    {"large upload", run(here, pageable, large), gpu, staging, staging, returns},
+    {"large download", run(pageable, here, large), gpu, staging, staging, returns},
+    {"upload on a shared queue", run(here, pageable, large), shared_gpu, staging, staging, blocks},
+    {"our pinned", run(here, own_host, large), shared_gpu, driver_copy, driver_copy,
+     can_be_captured},
+    {"their pinned, up", run(here, pinned_by_others, large), shared_gpu, driver_copy, driver_copy,
+     can_be_captured},
+    {"their pinned, down", run(pinned_by_others, here, small), gpu, driver_copy, driver_copy,
+     can_be_captured},
+    {"partly pinned", run(here, part_pinned, small), gpu, staging, staging, returns},
+    {"upload with a new layout", transpose(here, own_host), gpu, staging, staging, returns},
+    {"transpose", transpose(here, here), shared_gpu, kernel, kernel, can_be_captured},
+    {"transpose from a peer", transpose(here, on_peer), gpu, staging, staging, returns},
+    {"transpose, no compiler", transpose(here, here), bare_gpu, staging, staging, returns},
+    {"long rows", rows(256), gpu, kernel, kernel, can_be_captured},
+    {"long rows, no compiler", rows(256), bare_gpu, driver_rows, driver_rows, can_be_captured},
+    {"short rows, no compiler", rows(255), bare_gpu, staging, staging, returns},
+    {"host to host", run(own_host, pageable, large), gpu, host_copy, host_copy, returns},
+    {"host to host, shared queue", run(own_host, pageable, large), shared_gpu, host_copy, host_copy,
+     blocks},
+    {"built-in run", run(pageable, pageable, large), builtin, host_copy, driver_copy, returns},
+    {"built-in transpose", transpose(pageable, pageable), builtin, host_copy, host_copy, returns},
+    {"processor's transpose", transpose(on_processor, on_processor), processor, host_copy, kernel,
+     can_be_captured},
+    {"upload to a processor", run(on_processor, pageable, large), processor, host_copy, driver_copy,
+     blocks},
+    {"upload to a processor's buffer", run(here, pageable, large), processor, driver_copy,
+     driver_copy, blocks},
+    {"fill of a device", run(here, byte, large), gpu, driver_fill, driver_fill, can_be_captured},
+    {"fill of host memory", run(own_host, byte, large), gpu, host_fill, driver_fill,
+     can_be_captured},
+};
+
+TEST(Routes, FollowTheTable) {
+  for (const Row& row : table) {
+    SCOPED_TRACE(row.name);
+    const Route waited = choose_route({&row.item, 1}, row.queue, true);
+    EXPECT_EQ(waited.engines[0], row.waited);
+    EXPECT_TRUE(waited.blocks_host);
+    EXPECT_FALSE(waited.can_be_captured);
+    const Route queued = choose_route({&row.item, 1}, row.queue, false);
+    EXPECT_EQ(queued.engines[0], row.queued);
+    EXPECT_EQ(queued.blocks_host, row.call == blocks);
+    EXPECT_EQ(queued.can_be_captured, row.call == can_be_captured);
+  }
+}
+
+// Otherwise a plain copy would load a compiler, or a kernel would be missed.
+TEST(Routes, DependOnKernelsExactlyWhereTheySay) {
+  for (const Row& row : table) {
+    for (const bool wait : {false, true}) {
+      QueueFacts with_kernels = row.queue;
+      with_kernels.has_kernels = true;
+      EXPECT_EQ(choose_route({&row.item, 1}, with_kernels, wait).engines[0] == kernel,
+                could_use_kernel(row.item, wait))
+          << row.name;
+    }
+  }
+}
+
+TEST(Routes, StageSmallItemsWhoseSumIsLarge) {
+  std::vector<ItemFacts> items(255, run(here, pageable, small));
+  items.push_back(run(here, here, large));
+  EXPECT_EQ(choose_route(items, gpu, false).engines.front(), driver_copy);
+  items.push_back(run(pageable, here, small));
+  const Route route = choose_route(items, gpu, false);
+  EXPECT_EQ(std::ranges::count(route.engines, staging), 256);
+  EXPECT_EQ(route.engines[255], driver_copy);
+  EXPECT_FALSE(route.blocks_host);
+  EXPECT_FALSE(route.can_be_captured);
+}
+
+}  // namespace
+}  // namespace usm::testing::routing
