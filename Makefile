@@ -25,7 +25,7 @@ WITHOUT_OPENCL := tests/python $(addprefix --ignore=tests/python/test_,opencl.py
 # One folder for every target, so that nothing is compiled twice.
 INSTALL := $(PIP_INSTALL) --no-build-isolation --no-deps -Cbuild-dir=$(BUILD) \
   -Ccmake.define.USMEM_WERROR=$(WERROR)
-NATIVE_FOLDERS := $(wildcard backends examples include kernels python scripts src tests)
+NATIVE_FOLDERS := $(wildcard backends examples include kernels python src tests tools)
 NATIVE_FILES = $(shell find $(NATIVE_FOLDERS) -name build -prune -o \
   -regextype egrep -regex '.*\.(c|h|cpp|hpp)' -print)
 
@@ -160,7 +160,7 @@ test-sanitized: $(VENV)/has-build
 # Each step takes its length and seed from the two variables, and prints `count: PART: NUMBER UNIT`.
 soak:
 	USMEM_SOAK_SCALE=$(SCALE) USMEM_SOAK_SEED=$(SEED) $(MAKE) --no-print-directory soak-steps 2>&1 | \
-	  $(PYTHON) scripts/soak_summary.py
+	  $(PYTHON) tools/soak_summary.py
 
 soak-steps: soak-native soak-fuzz soak-python
 
@@ -168,7 +168,7 @@ soak-native: test-sanitized
 
 soak-fuzz: $(VENV)/has-build
 	$(call sanitized,fuzz,fuzzer-no-link$(COMMA)address$(COMMA)undefined,-O0 -g1,usmem_fuzz,-DCMAKE_CXX_COMPILER=clang++)
-	$(SANITIZED_RUN) scripts/libfuzzer.sh $(BUILD)-fuzz/tests/usmem_fuzz $(SCALE)
+	$(SANITIZED_RUN) tools/libfuzzer.sh $(BUILD)-fuzz/tests/usmem_fuzz $(SCALE)
 
 soak-python: $(READY) test-free-threaded
 	$(BIN)/python -m pytest -q -s --timeout $(HUNG_AFTER) tests/python/test_{fuzz,stress,hard_cases}.py
@@ -187,7 +187,7 @@ lint-python: $(VENV)/has-test
 
 # A unity file holds all sources of one target, so the standard headers are read once for each.
 lint-native: build $(if $(SYCL_BUILD),peers)
-	$(BIN)/python scripts/tidy.py --jobs $(JOBS) $(BUILD) $(SYCL_BUILD)
+	$(BIN)/python tools/tidy.py --jobs $(JOBS) $(BUILD) $(SYCL_BUILD)
 
 format: $(VENV)/has-test
 	@clang-format -i $(NATIVE_FILES)

@@ -14,6 +14,6 @@ set_target_properties(usmem PROPERTIES SOVERSION 1 LINK_DEPENDS "${usmem_exports
 
 # `usmem bench` finds it beside the runtime.
 if(USMEM_PYTHON)
-  add_executable(usmem_allocation_bench src/bench/allocation.cpp)
+  add_executable(usmem_allocation_bench tools/allocation_bench.cpp)
   target_link_libraries(usmem_allocation_bench PRIVATE usmem usmem_warnings)
 endif()

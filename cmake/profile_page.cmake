@@ -1,5 +1,5 @@
 # Joins the profiler's page into one file, and embeds it in the runtime as a string.
-set(usmem_page_dir ${PROJECT_SOURCE_DIR}/src/trace/page)
+set(usmem_page_dir ${PROJECT_SOURCE_DIR}/src/profile/report/page)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
   ${usmem_page_dir}/page.html ${usmem_page_dir}/page.css ${usmem_page_dir}/page.js)
 file(READ ${usmem_page_dir}/page.css usmem_page_style)

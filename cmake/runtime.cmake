@@ -2,10 +2,9 @@
 # Its C++ symbols are private to those two.
 find_package(Threads REQUIRED)
 
-file(GLOB usmem_runtime_sources CONFIGURE_DEPENDS
-  src/base/*.cpp src/layout/*.cpp src/hostcopy/*.cpp src/core/*.cpp src/pool/*.cpp
-  src/transfer/*.cpp src/trace/*.cpp src/exchange/*.cpp
+file(GLOB_RECURSE usmem_runtime_sources CONFIGURE_DEPENDS src/*.cpp
   backends/builtin/*.cpp backends/testdev/*.cpp backends/cuda/*.cpp backends/opencl/*.cpp)
+list(FILTER usmem_runtime_sources EXCLUDE REGEX "/src/capi/[^/]*$")
 
 add_library(usmem_runtime SHARED ${usmem_runtime_sources})
 target_include_directories(usmem_runtime PUBLIC

@@ -1,5 +1,5 @@
 // What differs between CUDA C++ and OpenCL C 1.2. Everything after this file is common to both.
-// The host defines the variant's macros first: see src/transfer/kernel_variant.cpp.
+// The host defines the variant's macros first: see src/copy/device/variant.cpp.
 typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;

@@ -8,9 +8,10 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(usmem_package_dir "${CMAKE_CURRENT_BINARY_DIR}/usmem")
 
-file(GLOB usmem_binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
+file(GLOB_RECURSE usmem_binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_usmem FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN usmem
   ${usmem_binding_sources})
+target_include_directories(_usmem PRIVATE bindings)
 target_compile_options(_usmem PRIVATE -fno-plt)
 # For daemon_threads.cpp.
 target_link_options(_usmem PRIVATE LINKER:--wrap=__gxx_personality_v0)

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "os/descriptor.hpp"
 
 namespace usm::builtin {
 

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "builtin/pages.hpp"
+#include "os/descriptor.hpp"
 
 namespace usm::builtin {
 

@@ -8,7 +8,7 @@
 #include "builtin/pages.hpp"
 #include "builtin/shareable.hpp"
 #include "builtin/work_queue.hpp"
-#include "hostcopy/host_copy.hpp"
+#include "copy/host/host_copy.hpp"
 #include "tables.hpp"
 
 namespace usm::builtin {

@@ -2,8 +2,8 @@
 
 #include <chrono>
 
-#include "base/futex.hpp"
 #include "base/weak_table.hpp"
+#include "os/futex.hpp"
 
 namespace usm::builtin {
 namespace {

@@ -10,9 +10,9 @@
 #include <memory>
 #include <vector>
 
-#include "base/library.hpp"
 #include "base/process.hpp"
 #include "cuda/device.hpp"
+#include "os/library.hpp"
 
 namespace usm::cuda {
 namespace {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "base/library.hpp"
 #include "base/process.hpp"
+#include "os/library.hpp"
 
 namespace usm::cuda {
 

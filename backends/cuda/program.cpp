@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include "base/copy_kernel.hpp"
 #include "cuda/compiler.hpp"
+#include "layout/copy_kernel.hpp"
 
 namespace usm::cuda {
 namespace {

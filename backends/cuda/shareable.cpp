@@ -4,7 +4,7 @@
 
 #include <fcntl.h>
 
-#include "base/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 namespace usm::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "hostcopy/host_copy.hpp"
+#include "copy/host/host_copy.hpp"
 
 namespace usm::opencl {
 namespace {

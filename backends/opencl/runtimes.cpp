@@ -8,8 +8,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "base/library.hpp"
 #include "base/process.hpp"
+#include "os/library.hpp"
 
 namespace usm::opencl {
 namespace {

@@ -1,5 +1,5 @@
-#include "common.hpp"
-#include "errors.hpp"
+#include "support/common.hpp"
+#include "support/errors.hpp"
 
 namespace usm::py {
 

@@ -1,7 +1,7 @@
 // Lets threads sleep until something that they watch has changed.
 #pragma once
 
-#include "base/futex.hpp"
+#include "os/futex.hpp"
 
 namespace usm {
 

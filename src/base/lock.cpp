@@ -3,8 +3,8 @@
 #include <mutex>
 #include <thread>
 
-#include "base/futex.hpp"
 #include "base/process.hpp"
+#include "os/futex.hpp"
 
 namespace usm {
 namespace {

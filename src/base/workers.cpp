@@ -16,10 +16,10 @@
 #include <thread>
 #include <vector>
 
-#include "base/cpu_quota.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/small_vector.hpp"
+#include "os/cpu_quota.hpp"
 
 namespace usm {
 namespace {

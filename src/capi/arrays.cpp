@@ -1,7 +1,7 @@
 // Arrays, their views and their copies.
 #include "capi/barrier.hpp"
-#include "core/raw.hpp"
-#include "transfer/copy.hpp"
+#include "copy/copy.hpp"
+#include "memory/raw.hpp"
 
 using namespace usm;
 using namespace usm::capi;

@@ -1,6 +1,6 @@
 #include "capi/barrier.hpp"
 
-#include "core/import.hpp"
+#include "memory/import.hpp"
 
 namespace usm::capi {
 namespace {

@@ -1,6 +1,6 @@
 // Devices and contexts.
 #include "capi/barrier.hpp"
-#include "core/discovery.hpp"
+#include "device/discovery.hpp"
 
 using namespace usm;
 using namespace usm::capi;

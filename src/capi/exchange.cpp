@@ -1,7 +1,7 @@
 // DLPack and Arrow. The makers' structs have the layout of our declarations.
 #include "capi/barrier.hpp"
-#include "exchange/arrow.hpp"
-#include "exchange/dlpack.hpp"
+#include "exchange/arrow/arrow.hpp"
+#include "exchange/dlpack/dlpack.hpp"
 
 using namespace usm;
 using namespace usm::capi;

@@ -5,7 +5,7 @@
 
 #include <new>
 
-#include "core/array.hpp"
+#include "memory/array.hpp"
 
 struct usmem_event_s final : usm::RefCounted {
   explicit usmem_event_s(usm::Event held) : event(std::move(held)) {}

@@ -1,9 +1,9 @@
 // Memory, by handle and by address, and its pools.
 #include "capi/barrier.hpp"
-#include "core/import.hpp"
-#include "core/raw.hpp"
-#include "pool/pool.hpp"
-#include "transfer/copy.hpp"
+#include "copy/copy.hpp"
+#include "memory/import.hpp"
+#include "memory/pool/pool.hpp"
+#include "memory/raw.hpp"
 
 using namespace usm;
 using namespace usm::capi;

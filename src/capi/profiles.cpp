@@ -1,7 +1,7 @@
 // Profiles, and the checking mode.
 #include "capi/barrier.hpp"
-#include "pool/checking.hpp"
-#include "trace/profile.hpp"
+#include "memory/checking/checking.hpp"
+#include "profile/profile.hpp"
 
 using namespace usm;
 using namespace usm::capi;

@@ -1,6 +1,6 @@
 // Programs and kernels.
 #include "capi/barrier.hpp"
-#include "core/program.hpp"
+#include "program/program.hpp"
 
 using namespace usm;
 using namespace usm::capi;

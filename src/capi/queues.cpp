@@ -1,6 +1,6 @@
 // Queues and events.
 #include "capi/barrier.hpp"
-#include "core/discovery.hpp"
+#include "device/discovery.hpp"
 
 using namespace usm;
 using namespace usm::capi;

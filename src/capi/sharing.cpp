@@ -1,8 +1,8 @@
 // Memory that other processes can open.
-#include "exchange/sharing.hpp"
+#include "exchange/ipc/sharing.hpp"
 
 #include "capi/barrier.hpp"
-#include "exchange/share_handle.hpp"
+#include "exchange/ipc/share_handle.hpp"
 
 using namespace usm;
 using namespace usm::capi;

@@ -4,8 +4,8 @@
 
 #include <cstddef>
 
-#include "exchange/arrow_abi.hpp"
-#include "exchange/dlpack_abi.hpp"
+#include "exchange/arrow/abi.hpp"
+#include "exchange/dlpack/abi.hpp"
 
 namespace dl = usm::dl;
 namespace ours = usm::arrow;

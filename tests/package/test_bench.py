@@ -34,7 +34,7 @@ def test_the_table_the_file_and_the_chart_agree(root, run, tmp_path, capsys):
     path, chart = tmp_path / "report.json", tmp_path / "chart.svg"
     assert main(["bench", "cpu-layout", *SMALL, "--json", str(path)]) == 0
     table, report = capsys.readouterr().out, json.loads(path.read_text())
-    markdown = run("python", root / "scripts/performance.py", path, "--chart", chart).stdout
+    markdown = run("python", root / "tools/performance.py", path, "--chart", chart).stdout
     drawn = [text.text for text in ElementTree.parse(chart).iterfind(".//{*}text")]
     assert report["processor"] in table
     assert report["versions"]["numpy"] in markdown

@@ -1,7 +1,7 @@
 #include "proof/fault_kernels.hpp"
 
-#include "base/copy_kernel.hpp"
-#include "transfer/kernel_launch.hpp"
+#include "copy/device/launch.hpp"
+#include "layout/copy_kernel.hpp"
 #include "unit/kernels/scratch.hpp"
 
 namespace usm::testing {

@@ -1,8 +1,8 @@
 #include "proof/fault_scenarios.hpp"
 
-#include "core/program.hpp"
-#include "exchange/dlpack.hpp"
-#include "transfer/request.hpp"
+#include "copy/request.hpp"
+#include "exchange/dlpack/dlpack.hpp"
+#include "program/program.hpp"
 
 namespace usm::testing {
 namespace {

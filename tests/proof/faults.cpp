@@ -1,9 +1,9 @@
 // Fails each back-end call of each scenario in turn.
 #include <set>
 
+#include "copy/staging/buffers.hpp"
 #include "proof/fault_kernels.hpp"
 #include "proof/fault_scenarios.hpp"
-#include "transfer/staging.hpp"
 
 namespace usm::testing {
 namespace {

@@ -1,5 +1,5 @@
 // Random use of the pools, against a model in which all work happens at once and in order.
-#include "core/submission.hpp"
+#include "order/submission.hpp"
 #include "proof/proof.hpp"
 #include "tables.hpp"
 

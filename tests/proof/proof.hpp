@@ -21,7 +21,7 @@ inline uint64_t setting(const char* name, uint64_t usual) {
 inline uint64_t scaled(uint64_t quick) { return quick * setting("USMEM_SOAK_SCALE", 1); }
 inline uint64_t first_seed() { return setting("USMEM_SOAK_SEED", 1); }
 
-// scripts/soak_summary.py adds these lines up.
+// tools/soak_summary.py adds these lines up.
 inline void print_count(const std::string& part, const char* unit, uint64_t count) {
   std::puts(concat("count: ", part, ": ", count, ' ', unit).c_str());
 }

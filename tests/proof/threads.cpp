@@ -1,11 +1,11 @@
 // Many threads allocate, copy, export and drop, and pass memory to each other with work pending.
 #include <mutex>
 
-#include "core/host_task.hpp"
-#include "core/raw.hpp"
-#include "exchange/dlpack.hpp"
+#include "copy/staging/buffers.hpp"
+#include "exchange/dlpack/dlpack.hpp"
+#include "memory/raw.hpp"
+#include "order/host_task.hpp"
 #include "proof/proof.hpp"
-#include "transfer/staging.hpp"
 
 namespace usm::testing {
 namespace {

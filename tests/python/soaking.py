@@ -8,5 +8,5 @@ SEED = int(os.environ.get("USMEM_SOAK_SEED", "1"))
 
 
 def print_count(part, number, unit):
-    """scripts/soak_summary.py adds these lines up."""
+    """tools/soak_summary.py adds these lines up."""
     print(f"\ncount: Python, {part}: {number} {unit}")

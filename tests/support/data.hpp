@@ -6,11 +6,11 @@
 #include <cstring>
 #include <random>
 
-#include "core/discovery.hpp"
-#include "core/import.hpp"
-#include "core/reaper.hpp"
-#include "pool/pool.hpp"
-#include "transfer/copy.hpp"
+#include "copy/copy.hpp"
+#include "device/discovery.hpp"
+#include "memory/import.hpp"
+#include "memory/pool/pool.hpp"
+#include "order/reaper.hpp"
 
 namespace usm::testing {
 

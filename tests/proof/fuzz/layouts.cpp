@@ -1,7 +1,7 @@
-#include "core/discovery.hpp"
+#include "copy/copy.hpp"
+#include "device/discovery.hpp"
 #include "proof/fuzz/oracle.hpp"
 #include "proof/fuzz/target.hpp"
-#include "transfer/copy.hpp"
 
 namespace usm::fuzz {
 namespace {

@@ -1,4 +1,4 @@
-#include "exchange/share_handle.hpp"
+#include "exchange/ipc/share_handle.hpp"
 #include "proof/fuzz/oracle.hpp"
 #include "proof/fuzz/target.hpp"
 

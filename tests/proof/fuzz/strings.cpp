@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <map>
 
-#include "core/discovery.hpp"
-#include "core/filter.hpp"
+#include "device/discovery.hpp"
+#include "device/filter.hpp"
 #include "layout/dtype.hpp"
 #include "proof/fuzz/target.hpp"
 

@@ -1,7 +1,7 @@
 // Any field may hold anything, but a pointer that is to be followed is null or good.
-#include "core/discovery.hpp"
-#include "exchange/arrow.hpp"
-#include "exchange/dlpack.hpp"
+#include "device/discovery.hpp"
+#include "exchange/arrow/arrow.hpp"
+#include "exchange/dlpack/dlpack.hpp"
 #include "proof/fuzz/oracle.hpp"
 #include "proof/fuzz/target.hpp"
 

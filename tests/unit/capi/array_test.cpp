@@ -1,5 +1,5 @@
-#include "exchange/arrow_abi.hpp"
-#include "exchange/dlpack_abi.hpp"
+#include "exchange/arrow/abi.hpp"
+#include "exchange/dlpack/abi.hpp"
 #include "fixture.hpp"
 #include "support/ci.hpp"
 

@@ -1,11 +1,11 @@
 // USMEM_CHECK on every device present. Stray writes go through the table, as a kernel's would.
-#include "pool/checking.hpp"
+#include "memory/checking/checking.hpp"
 
 #include <thread>
 
 #include "conformance/suite.hpp"
-#include "core/submission.hpp"
-#include "pool/sanitizer.hpp"
+#include "memory/pool/sanitizer.hpp"
+#include "order/submission.hpp"
 #include "testdev/control.hpp"
 
 namespace usm::testing {

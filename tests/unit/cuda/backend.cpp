@@ -5,10 +5,10 @@
 #include <future>
 #include <thread>
 
-#include "core/program.hpp"
 #include "cuda/compiler.hpp"
 #include "cuda/driver.hpp"
 #include "fake/control.hpp"
+#include "program/program.hpp"
 #include "support/ci.hpp"
 #include "support/data.hpp"
 

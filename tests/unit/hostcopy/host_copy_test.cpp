@@ -1,4 +1,4 @@
-#include "hostcopy/host_copy.hpp"
+#include "copy/host/host_copy.hpp"
 
 #include <sys/mman.h>
 

@@ -7,8 +7,8 @@
 #include <fstream>
 #include <thread>
 
-#include "base/cpu_quota.hpp"
 #include "in_child.hpp"
+#include "os/cpu_quota.hpp"
 
 namespace usm::testing {
 namespace {

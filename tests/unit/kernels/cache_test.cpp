@@ -4,7 +4,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "transfer/kernel_cache.hpp"
+#include "copy/device/cache.hpp"
 #include "unit/kernels/scratch.hpp"
 
 namespace usm::kernel_test {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "transfer/kernel_launch.hpp"
-#include "transfer/kernel_piece.hpp"
+#include "copy/device/launch.hpp"
+#include "copy/device/piece.hpp"
 
 namespace usm::kernel_test {
 

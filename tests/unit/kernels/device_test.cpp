@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <thread>
 
+#include "copy/device/copy_kernels.hpp"
 #include "support/ci.hpp"
 #include "tables.hpp"
-#include "transfer/copy_kernels.hpp"
 #include "unit/kernels/cases.hpp"
 #include "unit/kernels/scratch.hpp"
 

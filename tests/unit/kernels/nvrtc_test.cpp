@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "base/library.hpp"
+#include "os/library.hpp"
 #include "support/ci.hpp"
 #include "unit/kernels/cases.hpp"
 

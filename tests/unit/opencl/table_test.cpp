@@ -1,8 +1,8 @@
 // What the conformance suite does not reach: pitched copies, errors, sub-devices, kernels.
 #include <thread>
 
-#include "core/program.hpp"
 #include "opencl/api.hpp"
+#include "program/program.hpp"
 #include "support/ci.hpp"
 #include "support/data.hpp"
 

@@ -1,6 +1,6 @@
 // Programs that end with work still queued. Each runs in a new process.
 #include "base/blocking.hpp"
-#include "core/host_task.hpp"
+#include "order/host_task.hpp"
 #include "unit/runtime/fixture.hpp"
 
 namespace usm::testing {

@@ -1,5 +1,5 @@
 // What is left, and what is reported, when something goes wrong.
-#include "core/registry.hpp"
+#include "memory/records/registry.hpp"
 #include "unit/hostcopy/in_child.hpp"
 #include "unit/runtime/fixture.hpp"
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "pool/size_classes.hpp"
+#include "memory/pool/size_classes.hpp"
 #include "unit/runtime/fixture.hpp"
 
 namespace usm::testing {

@@ -1,5 +1,5 @@
 // Routing, as a table. No device is opened.
-#include "transfer/route.hpp"
+#include "copy/route.hpp"
 
 #include <gtest/gtest.h>
 

@@ -3,9 +3,9 @@
 
 #include <numeric>
 
-#include "core/discovery.hpp"
-#include "exchange/handover.hpp"
-#include "exchange/sharing.hpp"
+#include "device/discovery.hpp"
+#include "exchange/ipc/handover.hpp"
+#include "exchange/ipc/sharing.hpp"
 
 namespace usm {
 namespace {

@@ -1,9 +1,9 @@
 // Requests of many items, transfers side by side, and memory that another library has pinned.
-#include "transfer/staging.hpp"
+#include "copy/staging/buffers.hpp"
 
 #include <future>
 
-#include "transfer/request.hpp"
+#include "copy/request.hpp"
 #include "unit/runtime/fixture.hpp"
 
 namespace usm::testing {

@@ -1,4 +1,4 @@
-#include "transfer/store_choice.hpp"
+#include "copy/staging/store_choice.hpp"
 
 #include <gtest/gtest.h>
 

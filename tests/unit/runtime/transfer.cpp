@@ -1,5 +1,5 @@
-#include "core/filter.hpp"
-#include "transfer/chunks.hpp"
+#include "copy/staging/chunks.hpp"
+#include "device/filter.hpp"
 #include "unit/runtime/fixture.hpp"
 
 namespace usm::testing {

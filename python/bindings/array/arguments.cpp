@@ -1,0 +1,153 @@
+#include "array/arguments.hpp"
+
+#include <cctype>
+
+#include "array/viewing.hpp"
+#include "copy/copy.hpp"
+#include "device/discovery.hpp"
+
+namespace usm::py {
+namespace {
+
+PyObject* copy_required_error = nullptr;
+
+bool can_serve(Queue& queue, const Memory& memory) {
+  const Allocation& allocation = *memory.allocation;
+  return &queue.context() == &allocation.context() &&
+         (allocation.kind() != USMEM_KIND_DEVICE ||
+          &queue.device().root() == &allocation.device().root());
+}
+
+// Empty if a view will do.
+std::string reason_to_copy(const Array& array, const Placement& wanted) {
+  if (wanted.queue && !can_serve(*wanted.queue, array.memory)) {
+    const bool same_device = &wanted.queue->device() == &array.queue().device();
+    return concat("moving an array on ", array.queue().device().label(), " to ",
+                  same_device ? "another context" : wanted.queue->device().label());
+  }
+  if (wanted.kind != USMEM_KIND_UNKNOWN && wanted.kind != array.memory.kind()) {
+    return concat("turning '", kind_name(array.memory.kind()), "' memory into '",
+                  kind_name(wanted.kind), "'");
+  }
+  if ((wanted.order == Order::c && !is_c_contiguous(array.layout)) ||
+      (wanted.order == Order::fortran && !is_f_contiguous(array.layout))) {
+    return concat("putting an array with byte strides ", to_string(array.layout.strides),
+                  " in order '", static_cast<char>(wanted.order), "'");
+  }
+  return {};
+}
+
+}  // namespace
+
+Dims dims_from(nb::handle argument, const char* what) {
+  if (const auto single = try_integer(argument, what)) return {*single};
+  if (!PySequence_Check(argument.ptr()) || nb::isinstance<nb::str>(argument) ||
+      nb::isinstance<nb::bytes>(argument)) {
+    fail(USMEM_ERROR_INVALID_TYPE, what, " must be an integer or a sequence of integers, not ",
+         class_name(argument));
+  }
+  Dims dims;
+  for (const nb::handle item : nb::borrow<nb::tuple>(checked(PySequence_Tuple(argument.ptr())))) {
+    const auto number = try_integer(item, what);
+    if (!number) {
+      fail(USMEM_ERROR_INVALID_TYPE, what, " must hold integers, but holds ", short_repr(item));
+    }
+    dims.push_back(*number);
+  }
+  return dims;
+}
+
+nb::tuple to_tuple(const Dims& dims) {
+  auto tuple = nb::steal<nb::tuple>(checked(PyTuple_New(std::ssize(dims))).release());
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    PyTuple_SET_ITEM(tuple.ptr(), axis, checked(PyLong_FromLongLong(dims[axis])).release().ptr());
+  }
+  return tuple;
+}
+
+Order order_from(nb::handle argument, std::string_view allowed) {
+  if (argument.is_none()) return static_cast<Order>(allowed.front());
+  const bool is_text = nb::isinstance<nb::str>(argument);
+  if (is_text && text_of(argument).size() == 1) {
+    const auto letter = static_cast<char>(std::toupper(text_of(argument)[0]));
+    if (allowed.find(letter) != std::string_view::npos) return static_cast<Order>(letter);
+  }
+  fail(is_text ? USMEM_ERROR_INVALID_VALUE : USMEM_ERROR_INVALID_TYPE,
+       "'order' must be one of the letters ", allowed, ", not ", short_repr(argument));
+}
+
+usmem_kind usm_type_from(nb::handle argument) {
+  if (!nb::isinstance<nb::str>(argument)) {
+    fail(USMEM_ERROR_INVALID_TYPE, "'usm_type' must be 'device', 'shared' or 'host', not ",
+         short_repr(argument));
+  }
+  return parse_kind(text_of(argument));
+}
+
+std::optional<bool> copy_flag_from(nb::handle argument) {
+  if (argument.is_none()) return std::nullopt;
+  if (!PyLong_Check(argument.ptr()) && !is_numpy_scalar(argument)) {
+    fail(USMEM_ERROR_INVALID_TYPE, "'copy' must be True, False or None, not ",
+         short_repr(argument));
+  }
+  return is_true(argument);
+}
+
+DType default_dtype(const Device& device) {
+  return {device.traits().has_fp64 ? Scalar::float64 : Scalar::float32};
+}
+
+void refuse_copy(const std::string& need) {
+  raise(copy_required_error, need, " needs a copy, which copy=False forbids; pass copy=None");
+}
+
+Array placed(const Array& array, const Placement& wanted) {
+  if (wanted.copy != true) {
+    const std::string reason = reason_to_copy(array, wanted);
+    if (reason.empty()) {
+      Array view = array;
+      if (wanted.queue) view.memory.queue = wanted.queue;
+      return view;
+    }
+    if (wanted.copy == false) refuse_copy(reason);
+  }
+  // Ordinary host memory has no place of its own to keep, once any place is asked for.
+  const bool uploads = array.memory.allocation->is_pageable() && (wanted.queue || wanted.kind);
+  const bool to_default = uploads && wanted.kind != USMEM_KIND_HOST;
+  Queue& queue = wanted.queue ? *wanted.queue
+                 : to_default ? default_device().default_queue()
+                              : array.queue();
+  const bool keeps_kind = !uploads && queue.device().traits().has_kind[array.memory.kind()];
+  const usmem_kind kind = wanted.kind  ? wanted.kind
+                          : keeps_kind ? array.memory.kind()
+                                       : USMEM_KIND_DEVICE;
+  return clone(array, queue, kind, wanted.order);
+}
+
+void assign(const Array& dst, nb::handle value) {
+  std::optional<Array> source = try_view(value);
+  const bool differs = source && source->dtype.scalar != dst.dtype.scalar;
+  if (differs && source->layout.rank() == 0) {
+    // One element of any array is a number, as it is in NumPy.
+    source = convert(to_numpy_numbers(*source), dst.dtype, Casting::any);
+  } else if (!source || (differs && is_cast_by_numpy(value))) {
+    source = convert(value, dst.dtype, Casting::any);
+    if (source->layout.rank() == 0 && source->dtype == dst.dtype) {
+      fill(dst, source->address().pointer);
+      return;
+    }
+  }
+  copy(dst, *source);
+}
+
+void bind_array_arguments(nb::module_& module) {
+  const nb::tuple bases =
+      nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_BufferError));
+  const nb::object type = checked(PyErr_NewExceptionWithDoc(
+      "usmem.CopyRequiredError", "copy=False was given, but only a copy can do what was asked.",
+      bases.ptr(), nullptr));
+  module.attr("CopyRequiredError") = type;
+  copy_required_error = type.inc_ref().ptr();
+}
+
+}  // namespace usm::py

@@ -1,0 +1,38 @@
+// The arguments that array functions share, and the moves that they ask for.
+#pragma once
+
+#include "array/array.hpp"
+#include "array/ndarray.hpp"
+
+namespace usm::py {
+
+// One integer, or a sequence of them. `what` names the argument in errors.
+Dims dims_from(nb::handle argument, const char* what);
+nb::tuple to_tuple(const Dims& dims);
+
+// `allowed` holds the letters that may be given, in either case.
+Order order_from(nb::handle argument, std::string_view allowed);
+usmem_kind usm_type_from(nb::handle argument);
+// None, True or False.
+std::optional<bool> copy_flag_from(nb::handle argument);
+// float64, or float32 where the device has none.
+DType default_dtype(const Device& device);
+
+// Raises usmem.CopyRequiredError, which is both a ValueError and a BufferError, because the array
+// API standard asks for each.
+[[noreturn]] void refuse_copy(const std::string& need);
+
+// What is wanted of an array. Whatever is left out may stay as it is.
+struct Placement {
+  Ref<Queue> queue;
+  usmem_kind kind = USMEM_KIND_UNKNOWN;
+  Order order = Order::keep;
+  std::optional<bool> copy;
+};
+// A view if that will do, else a copy.
+Array placed(const Array& array, const Placement& wanted);
+
+// `dst[...] = value`: numbers, sequences and NumPy arrays are cast, as NumPy casts them.
+void assign(const Array& dst, nb::handle value);
+
+}  // namespace usm::py

@@ -1,0 +1,260 @@
+#include "array/ndarray.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cstring>
+
+#include "array/arguments.hpp"
+#include "array/value_checks.hpp"
+#include "copy/copy.hpp"
+#include "exchange/dlpack/places.hpp"
+#include "layout/minifloat.hpp"
+#include "memory/import.hpp"
+#include "support/interpreter.hpp"
+
+namespace usm::py {
+namespace {
+
+std::atomic<PyTypeObject*> ndarray_class{nullptr};
+std::array<std::atomic<PyObject*>, scalar_count> numpy_dtypes{};
+
+// Going by name needs no import, and no look in sys.modules for each stranger.
+PyTypeObject* find_static_base(nb::handle object, const char* name) {
+  for (PyTypeObject* type = Py_TYPE(object.ptr()); type != nullptr; type = type->tp_base) {
+    if (!PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) && std::strcmp(type->tp_name, name) == 0) {
+      return type;
+    }
+  }
+  return nullptr;
+}
+
+const NdArray& fields_of(nb::handle ndarray) { return *reinterpret_cast<NdArray*>(ndarray.ptr()); }
+
+std::optional<DType> minifloat_dtype(nb::handle type) {
+  const nb::object fields = type.attr("names");
+  const bool is_record = !fields.is_none();
+  if (is_record && nb::len(fields) != 1) return std::nullopt;
+  const nb::object name = is_record ? nb::object(fields[0]) : nb::object(type.attr("name"));
+  const auto scalar = scalar_from_name(text_of(name));
+  if (!scalar || !is_minifloat(*scalar)) return std::nullopt;
+  const int64_t itemsize = DType{*scalar}.itemsize();
+  if (nb::cast<int64_t>(type.attr("itemsize")) != itemsize) return std::nullopt;
+  return DType{*scalar, itemsize > 1 && !is_true(type.attr("isnative"))};
+}
+
+const char* advice_for_kind(char kind) {
+  switch (kind) {
+    case 'O':
+      return "it holds Python objects; fill in missing values such as None, and convert the rest "
+             "to numbers";
+    case 'S':
+    case 'U':
+    case 'T':
+      return "it holds strings; convert them to numbers, or view their bytes as uint8";
+    case 'V':
+      return "it holds records; take one field, or view their bytes as uint8";
+    case 'M':
+    case 'm':
+      return "it holds dates or times; view them as int64";
+    default:
+      return "convert it to a type of at most 64 bits, or to complex128";
+  }
+}
+
+DType checked_dtype(const NdType& type) {
+  if (const auto dtype = builtin_dtype(type)) return *dtype;
+  const nb::handle object(&type.ob_base);
+  if (const auto dtype = minifloat_dtype(object)) return *dtype;
+  fail(USMEM_ERROR_INVALID_TYPE, short_repr(object),
+       " is not an element type of usmem: ", advice_for_kind(type.kind));
+}
+
+nb::object make_numpy_dtype(Scalar scalar) {
+  const nb::str name = make_str(scalar_name(scalar));
+  const nb::object make = numpy().attr("dtype");
+  if (!is_minifloat(scalar)) return make(name);
+  try {
+    const nb::object type = optional_attribute(nb::module_::import_("ml_dtypes"), name.ptr());
+    if (type.is_valid()) return make(type);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_ImportError)) throw;
+  }
+  nb::list fields;
+  fields.append(nb::make_tuple(name, DType{scalar}.itemsize() == 1 ? "u1" : "u2"));
+  return make(fields);
+}
+
+nb::object new_ndarray(const Dims& shape, DType dtype) {
+  static std::atomic<PyObject*> empty{nullptr};
+  if (empty.load() == nullptr) empty = nb::object(numpy().attr("empty")).release().ptr();
+  return nb::handle(empty.load())(to_tuple(shape), numpy_dtype(dtype));
+}
+
+nb::object numbers_of(nb::handle value) {
+  refuse_missing_values(value);
+  nb::object numbers = numpy().attr("asanyarray")(value);
+  refuse_masked(numbers);
+  return numbers;
+}
+
+nb::object to_minifloats(nb::handle value, Scalar scalar) {
+  const nb::object wide = numpy().attr("asarray")(value, "float64", "C");
+  const Array source = view_ndarray(fields_of(wide));
+  nb::object result = new_ndarray(source.layout.shape, {scalar});
+  char* out = fields_of(result).data;
+  const int64_t count = source.layout.count();
+  for (int64_t index = 0; index < count; ++index) {
+    double number = 0;
+    std::memcpy(&number, fields_of(wide).data + 8 * index, 8);
+    const uint16_t bits = encode_minifloat(scalar, number);
+    if (scalar == Scalar::bfloat16) {
+      std::memcpy(out + 2 * index, &bits, 2);
+    } else {
+      out[index] = static_cast<char>(bits);
+    }
+  }
+  return result;
+}
+
+// Booleans, integers, floats, complex numbers: each kind can hold the ones before it.
+int kind_rank(Scalar scalar) {
+  if (scalar == Scalar::complex64 || scalar == Scalar::complex128) return 3;
+  return scalar == Scalar::boolean ? 0 : scalar <= Scalar::uint64 ? 1 : 2;
+}
+
+}  // namespace
+
+void advise_huge_pages(char* data, size_t nbytes) {
+  if (nbytes < size_t{4} << 20) return;
+  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  const size_t before_page = -reinterpret_cast<uintptr_t>(data) & (page - 1);
+  // Only a hint: a kernel without huge pages refuses it.
+  madvise(data + before_page, nbytes - before_page, MADV_HUGEPAGE);
+}
+
+const NdArray* as_ndarray(nb::handle object) {
+  PyTypeObject* known = ndarray_class.load(std::memory_order_relaxed);
+  if (known == nullptr) {
+    known = find_static_base(object, "numpy.ndarray");
+    if (known == nullptr) return nullptr;
+    ndarray_class = known;
+  }
+  return PyObject_TypeCheck(object.ptr(), known) ? &fields_of(object) : nullptr;
+}
+
+const NdArray* as_exact_ndarray(nb::handle object) {
+  const NdArray* ndarray = as_ndarray(object);
+  return Py_TYPE(object.ptr()) == ndarray_class.load(std::memory_order_relaxed) ? ndarray : nullptr;
+}
+
+bool is_numpy_scalar(nb::handle object) {
+  return find_static_base(object, "numpy.generic") != nullptr;
+}
+
+std::optional<DType> builtin_dtype(const NdType& type) {
+  using enum Scalar;
+  // By NumPy's type number. 13 is long double, and 23 is half.
+  static constexpr std::array scalars{boolean, int8,    uint8,     int16,     uint16, int32,
+                                      uint32,  int64,   uint64,    int64,     uint64, float32,
+                                      float64, float16, complex64, complex128};
+  if (type.number != 23 && (type.number < 0 || type.number > 15 || type.number == 13)) return {};
+  constexpr char other_order = std::endian::native == std::endian::little ? '>' : '<';
+  return DType{type.number == 23 ? float16 : scalars[type.number], type.byte_order == other_order};
+}
+
+Array view_ndarray(const NdArray& ndarray) {
+  if (as_exact_ndarray(ndarray.object()) == nullptr) refuse_masked(ndarray.object());
+  const DType dtype = checked_dtype(*ndarray.type);
+  const auto rank = static_cast<size_t>(ndarray.rank);
+  Array array{
+      {}, 0, {Dims({ndarray.shape, rank}), Dims({ndarray.strides, rank}), dtype.itemsize()}, dtype};
+  const Extent extent = checked_extent(array.layout);
+  array.memory = view_host(ndarray.data + extent.begin, extent.size(), ndarray.is_readonly(),
+                           owner_of(ndarray.object()));
+  array.offset = -extent.begin;
+  return array;
+}
+
+DType dtype_from(nb::handle argument) {
+  if (nb::isinstance<nb::str>(argument)) {
+    if (const auto scalar = scalar_from_name(text_of(argument))) return {*scalar};
+    if (const auto dtype = parse_typestr(text_of(argument))) return *dtype;
+  }
+  for (int index = 0; index < scalar_count; ++index) {
+    if (numpy_dtypes[index].load() == argument.ptr()) return {static_cast<Scalar>(index)};
+  }
+  const nb::object type = numpy().attr("dtype")(argument);
+  return checked_dtype(*reinterpret_cast<NdType*>(type.ptr()));
+}
+
+nb::object numpy_dtype(DType dtype) {
+  std::atomic<PyObject*>& cached = numpy_dtypes[static_cast<size_t>(dtype.scalar)];
+  if (cached.load() == nullptr) cached = make_numpy_dtype(dtype.scalar).release().ptr();
+  nb::object native = nb::borrow(cached.load());
+  return dtype.swapped ? native.attr("newbyteorder")() : native;
+}
+
+std::string dtype_text(DType dtype) {
+  return concat(dtype.swapped ? "byte-swapped " : "", scalar_name(dtype.scalar));
+}
+
+nb::object to_numpy(const Array& array) {
+  nb::object result = new_ndarray(array.layout.shape, {array.dtype.scalar});
+  const NdArray& fields = fields_of(result);
+  const auto nbytes = static_cast<size_t>(array.layout.nbytes());
+  if (nbytes == 0) return result;
+  advise_huge_pages(fields.data, nbytes);
+  if (!array.dtype.swapped && is_c_contiguous(array.layout)) {
+    copy_bytes(Bytes(fields.data), array.memory.slice(array.offset, nbytes), nbytes);
+  } else {
+    copy(view_ndarray(fields), array);
+  }
+  return result;
+}
+
+nb::object to_numpy_numbers(const Array& array) {
+  nb::object stored = to_numpy(array);
+  const Scalar scalar = array.dtype.scalar;
+  if (!is_minifloat(scalar)) return stored;
+  nb::object result = new_ndarray(array.layout.shape, {Scalar::float64});
+  const char* in = fields_of(stored).data;
+  auto* out = reinterpret_cast<double*>(fields_of(result).data);
+  const int64_t count = array.layout.count();
+  for (int64_t index = 0; index < count; ++index) {
+    uint16_t bits = static_cast<uint8_t>(in[index]);
+    if (scalar == Scalar::bfloat16) std::memcpy(&bits, in + 2 * index, 2);
+    out[index] = decode_minifloat(scalar, bits);
+  }
+  return result;
+}
+
+Array convert(nb::handle value) { return view_ndarray(fields_of(numbers_of(value))); }
+
+Array convert(nb::handle value, DType dtype, Casting casting) {
+  // NumPy would hold an integer beyond 64 bits as an object.
+  Scalar found = PyBool_Check(value.ptr()) ? Scalar::boolean : Scalar::int64;
+  if (!PyLong_Check(value.ptr())) {
+    Array natural = convert(value);
+    if (natural.dtype == dtype) return natural;
+    found = natural.layout.count() == 0 ? dtype.scalar : natural.dtype.scalar;
+    // A data frame's floats say "missing" by NaN. NumPy's own arrays are cast as NumPy casts them.
+    const bool truncates = kind_rank(found) == 2 && kind_rank(dtype.scalar) == 1;
+    if (truncates && casting == Casting::any && natural.layout.rank() > 0 && !as_ndarray(value)) {
+      refuse_nan(natural, dtype.scalar);
+    }
+  }
+  // An imaginary part is never dropped.
+  const bool narrows = kind_rank(found) > kind_rank(dtype.scalar);
+  if (narrows && (casting == Casting::same_kind || kind_rank(found) == 3)) {
+    fail(USMEM_ERROR_INVALID_TYPE, "cannot store ", scalar_name(found), " values as ",
+         scalar_name(dtype.scalar), " without losing part of them; convert them first");
+  }
+  if (kind_rank(dtype.scalar) == 1) refuse_numbers_outside(value, dtype.scalar);
+  if (!is_minifloat(dtype.scalar))
+    return convert(numpy().attr("asarray")(value, numpy_dtype(dtype)));
+  return convert(to_minifloats(value, dtype.scalar));
+}
+
+}  // namespace usm::py

@@ -1,0 +1,181 @@
+// Program, Kernel and Queue.submit. usmem/program.py has the rest of usmem.program.
+#include "program/program.hpp"
+
+#include "array/ndarray.hpp"
+#include "array/viewing.hpp"
+#include "runtime/handles.hpp"
+#include "support/interpreter.hpp"
+
+namespace usm::py {
+namespace {
+
+struct PyProgram {
+  Ref<Program> program;
+};
+struct PyKernel {
+  Ref<Kernel> kernel;
+};
+
+std::string contiguous_bytes(nb::handle object) {
+  const Buffer buffer(object, PyBUF_CONTIG_RO);
+  return {static_cast<const char*>(buffer.data()), buffer.size()};
+}
+
+bool is_ctypes_value(nb::handle object) {
+  // Scalars, structs and arrays share a base class that ctypes does not name.
+  for (PyTypeObject* type = Py_TYPE(object.ptr()); type != nullptr; type = type->tp_base) {
+    if (std::string_view(type->tp_name) == "_ctypes._CData") return true;
+  }
+  return false;
+}
+
+Memory kernel_memory(const Array& array, size_t index) {
+  if (!is_dense(array.layout) || extent_of(array.layout).begin != 0) {
+    fail(USMEM_ERROR_INVALID_VALUE, "kernel argument ", index, " has shape ",
+         to_string(array.layout.shape), " and byte strides ", to_string(array.layout.strides),
+         ", but a kernel is given only an address; pass x.copy(), or x.usm_data and the strides");
+  }
+  const auto nbytes = static_cast<size_t>(array.layout.nbytes());
+  return array.memory.slice(nbytes == 0 ? 0 : static_cast<size_t>(array.offset), nbytes);
+}
+
+KernelArgument kernel_argument(nb::handle object, size_t index) {
+  if (const auto array = own_array(object)) return kernel_memory(*array, index);
+  if (is_ctypes_value(object)) return ValueArgument{contiguous_bytes(object)};
+  if (is_numpy_scalar(object)) return ValueArgument{contiguous_bytes(object.attr("tobytes")())};
+  if (const auto* local = unwrap<LocalArgument>(object)) return *local;
+  if (const auto* value = unwrap<ValueArgument>(object)) return *value;
+  if (const auto array = try_view(object); array && !array->memory.allocation->is_pageable()) {
+    return kernel_memory(*array, index);
+  }
+  fail(USMEM_ERROR_INVALID_TYPE, "kernel argument ", index, " is a ", class_name(object),
+       "; give a number its width, as in numpy.int32(1) or ctypes.c_float(1), move host data with "
+       "asarray(x, queue=queue), or wrap a struct in RawKernelArg");
+}
+
+nb::tuple launch_sequence(nb::handle object, const char* what) {
+  if (!PyList_Check(object.ptr()) && !PyTuple_Check(object.ptr())) {
+    fail(USMEM_ERROR_INVALID_TYPE, "'", what, "' must be a list or a tuple, not ",
+         class_name(object));
+  }
+  return nb::tuple(object);
+}
+
+std::vector<int64_t> range_sizes(nb::handle object, const char* what) {
+  if (const auto size = try_integer(object, what)) return {*size};
+  std::vector<int64_t> sizes;
+  for (const nb::handle size : launch_sequence(object, what)) {
+    sizes.push_back(integer_from(size, what));
+  }
+  return sizes;
+}
+
+template <bool Wait>
+nb::object submit_kernel(const PyQueue& self, const PyKernel& kernel, nb::handle arguments,
+                         nb::handle global, nb::handle local, nb::handle after) {
+  std::vector<KernelArgument> converted;
+  for (const nb::handle argument : launch_sequence(arguments, "args")) {
+    converted.push_back(kernel_argument(argument, converted.size()));
+  }
+  KernelRange range{range_sizes(global, "gS")};
+  if (!local.is_none()) range.local = range_sizes(local, "lS");
+  std::vector<Event> depends = events_from(after);
+  Event event = kernel.kernel->launch(*self.queue, converted, range, depends);
+  if (Wait) {
+    event.wait();
+    run_deferred_releases();
+  }
+  return to_python(std::move(event), self.queue.get(), std::move(depends));
+}
+
+PyProgram build_program(nb::handle queue, int32_t format, std::string_view code,
+                        const nb::str& options) {
+  if (queue.is_none()) fail(USMEM_ERROR_INVALID_TYPE, "a program is built for a queue, not None");
+  return {make_ref<Program>(*queue_from(queue), format, code, std::string(text_of(options)))};
+}
+
+void bind_kernel_class(nb::module_& module) {
+  nb::class_<PyKernel> kernel(module, "Kernel", "A function of a program, for Queue.submit.");
+  const auto name = [](const PyKernel& self) { return make_str(self.kernel->name()); };
+  kernel.def("get_function_name", name)
+      .def_prop_ro("name", name)
+      .def("get_num_args", [](const PyKernel& self) { return self.kernel->property("num_args"); })
+      .def("addressof_ref",
+           [](const PyKernel& self) { return be::handle_number(self.kernel->handle()); })
+      .def("__repr__", [](const PyKernel& self) {
+        return make_str(concat("<usmem.program.Kernel '", self.kernel->name(), "'>"));
+      });
+  for (const char* key : {"num_args", "work_group_size", "preferred_work_group_size_multiple",
+                          "private_mem_size", "max_num_sub_groups", "max_sub_group_size",
+                          "compile_num_sub_groups", "compile_sub_group_size"}) {
+    kernel.def_prop_ro(key, [key](const PyKernel& self) { return self.kernel->property(key); });
+  }
+  kernel.attr("__module__") = "usmem.program";
+}
+
+void bind_program_class(nb::module_& module) {
+  nb::class_<PyProgram> program(module, "Program", "Kernels that were built for one device.");
+  program
+      .def(
+          "get_sycl_kernel",
+          [](const PyProgram& self, const nb::str& name) {
+            return PyKernel{make_ref<Kernel>(*self.program, std::string(text_of(name)))};
+          },
+          "kernel_name"_a)
+      .def(
+          "has_sycl_kernel",
+          [](const PyProgram& self, const nb::str& name) {
+            return self.program->has_kernel(std::string(text_of(name)));
+          },
+          "kernel_name"_a)
+      .def("addressof_ref",
+           [](const PyProgram& self) { return be::handle_number(self.program->handle()); });
+  program.attr("get_kernel") = program.attr("get_sycl_kernel");
+  program.attr("has_kernel") = program.attr("has_sycl_kernel");
+  program.attr("__module__") = "usmem.program";
+
+  module.def(
+      "create_program_from_source",
+      [](nb::handle queue, const nb::str& source, const nb::str& options) {
+        return build_program(queue, USMEM_BE_SOURCE, text_of(source), options);
+      },
+      "q"_a.none(), "src"_a, "copts"_a = "", "Builds OpenCL C, or CUDA C++ on a CUDA queue.");
+  module.def(
+      "create_program_from_spirv",
+      [](nb::handle queue, nb::handle code, const nb::str& options) {
+        const std::string bytes =
+            nb::isinstance<nb::str>(code) ? std::string(text_of(code)) : contiguous_bytes(code);
+        return build_program(queue, USMEM_BE_INTERMEDIATE, bytes, options);
+      },
+      "q"_a.none(), "IL"_a, "copts"_a = "", "Loads SPIR-V, or PTX on a CUDA queue.");
+}
+
+}  // namespace
+
+void bind_program(nb::module_& module) {
+  bind_kernel_class(module);
+  bind_program_class(module);
+
+  nb::class_<LocalArgument>(module, "LocalArgument")
+      .def(nb::init<size_t>(), "nbytes"_a)
+      .def_ro("nbytes", &LocalArgument::nbytes);
+  nb::class_<ValueArgument>(module, "ValueArgument")
+      .def(
+          "__init__",
+          [](ValueArgument* self, const nb::bytes& value) {
+            new (self) ValueArgument{contiguous_bytes(value)};
+          },
+          "value"_a);
+
+  const auto define = [](const char* name, auto function, const char* doc) {
+    bound_class<PyQueue>().def(name, function, "kernel"_a, "args"_a, "gS"_a, "lS"_a = nb::none(),
+                               "dEvents"_a = nb::none(), doc);
+  };
+  define("submit", &submit_kernel<true>,
+         "Runs a kernel over `gS` work items, in groups of `lS`, and waits. The last axis is the "
+         "fastest.");
+  define("submit_async", &submit_kernel<false>,
+         "As submit, without the wait. The arguments stay alive until the kernel ends.");
+}
+
+}  // namespace usm::py

@@ -1,0 +1,246 @@
+// Checks a copy's arguments, gives it NumPy's meaning, and makes a request of it.
+#include "copy/copy.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/blocking.hpp"
+#include "copy/execution.hpp"
+#include "copy/staging/chunks.hpp"
+#include "device/discovery.hpp"
+#include "layout/axes.hpp"
+#include "memory/records/profile_hooks.hpp"
+#include "order/submission.hpp"
+#include "profile/transfers.hpp"
+
+namespace usm {
+namespace {
+
+End end_of(const Array& array) { return End::in(array.memory, array.offset, array.dtype); }
+
+End end_of(const Bytes& bytes) {
+  return bytes.memory ? End::in(*bytes.memory) : End::borrowed(bytes.host);
+}
+
+void check_writable(const Memory& dst) {
+  if (dst.readonly) fail(USMEM_ERROR_INVALID_VALUE, "the destination is read-only");
+}
+
+void check_destination(const Array& dst) {
+  check_writable(dst.memory);
+  if (overlaps_itself(dst.layout)) {
+    fail(USMEM_ERROR_INVALID_VALUE, "the destination overlaps itself: with shape ",
+         to_string(dst.layout.shape), " and byte strides ", to_string(dst.layout.strides),
+         ", several elements share their bytes");
+  }
+}
+
+void check_holds(const Bytes& side, size_t size, const char* role) {
+  if (side.memory && size > side.memory->nbytes) {
+    fail(USMEM_ERROR_INVALID_VALUE, "cannot copy ", size, " bytes: the ", role, " has only ",
+         side.memory->nbytes);
+  }
+  if (!side.memory && !side.host && size != 0) {
+    fail(USMEM_ERROR_INVALID_VALUE, "cannot copy ", size, " bytes: the ", role, " is null");
+  }
+}
+
+// How far `to` lies beyond `from`; nothing if they are in different buffers.
+std::optional<int64_t> distance_between(const Address& from, const Address& to) {
+  if (from.pointer && to.pointer) {
+    return reinterpret_cast<intptr_t>(to.pointer) - reinterpret_cast<intptr_t>(from.pointer);
+  }
+  if (from.base != to.base) return std::nullopt;
+  return static_cast<int64_t>(to.offset - from.offset);
+}
+
+bool ranges_meet(const Address& one, Extent first, const Address& other, Extent second) {
+  const auto distance = distance_between(one, other);
+  return distance && first.begin < *distance + second.end && *distance + second.begin < first.end;
+}
+
+CopyShape run_of(size_t size) { return {{{static_cast<int64_t>(size), 1, 1}}, 1}; }
+
+CopyShape shape_of(const Layout& dst, const Dims& src_strides) {
+  CopyShape shape{{}, dst.itemsize};
+  for (size_t axis = 0; axis < dst.rank(); ++axis) {
+    shape.axes.push_back({dst.shape[axis], dst.strides[axis], src_strides[axis]});
+  }
+  return shape;
+}
+
+bool is_run(const Item& item) {
+  const Axes& axes = item.shape.axes;
+  return item.shape.itemsize == 1 && axes.size() == 1 && axes[0].dst_stride == 1 &&
+         axes[0].src_stride == 1;
+}
+
+bool may_overlap(const Item& item) {
+  const auto& [axes, itemsize] = item.shape;
+  return count_of(axes) != 0 &&
+         ranges_meet(item.dst.address, reach_of(axes, &Axis::dst_stride, itemsize),
+                     item.src.address, reach_of(axes, &Axis::src_stride, itemsize));
+}
+
+bool changes_nothing(const Item& item) {
+  return item.dst.dtype == item.src.dtype &&
+         distance_between(item.dst.address, item.src.address) == 0 &&
+         std::ranges::all_of(item.shape.axes,
+                             [](const Axis& axis) { return axis.dst_stride == axis.src_stride; });
+}
+
+Event carry_out(const Item& item, const Schedule& schedule) {
+  return carry_out(Request{{&item, 1}, schedule});
+}
+
+// The source waits in memory of its own while the destination is written.
+Event carry_out_from_aside(const Item& item, const Schedule& schedule) {
+  const Packing packing = pack_like(item.shape, &Axis::src_stride, false);
+  const Memory aside = item.dst.kind == EndKind::host
+                           ? allocate(host_device().default_queue(), USMEM_KIND_HOST, packing.bytes)
+                           : allocate(*item.dst.memory->queue, USMEM_KIND_DEVICE, packing.bytes);
+  const End between = End::in(aside, packing.offset, item.src.dtype);
+  const CopyShape distinct = without_repeats(item.shape, &Axis::src_stride);
+  const Event saved =
+      carry_out({between, item.src, with_packed(distinct, &Axis::dst_stride, packing)}, schedule);
+  return carry_out({item.dst, between, with_packed(item.shape, &Axis::src_stride, packing)},
+                   {schedule.queue, {&saved, 1}, schedule.wait});
+}
+
+// As if all of the source were read before any of the destination is written.
+Event copy_item(const Item& item, const Schedule& schedule) {
+  if (schedule.wait && item.dst.kind == EndKind::host && item.src.kind == EndKind::host &&
+      is_run(item)) {
+    // memmove needs no memory aside, and is done with a short run before that could be routed.
+    const int64_t size = item.shape.axes[0].extent;
+    const bool is_short = size < least_blocking_bytes;
+    if (is_short ? size != 0 : may_overlap(item) && !changes_nothing(item)) {
+      std::optional<Blocking> blocking;
+      if (!is_short) blocking.emplace();
+      wait_until_host_may_copy({{&item, 1}, schedule});
+      std::memmove(item.dst.address.pointer, item.src.address.pointer, size);
+      return {};
+    }
+  }
+  if (item.src.kind == EndKind::constant || !may_overlap(item)) return carry_out(item, schedule);
+  if (changes_nothing(item)) return carry_out({item.dst, item.src, run_of(0)}, schedule);
+  return carry_out_from_aside(item, schedule);
+}
+
+Event copy_recorded(const Item& item, const Schedule& schedule,
+                    trace::Action action = trace::Action::copy) {
+  if (!trace::is_recording()) [[likely]] {
+    return copy_item(item, schedule);
+  }
+  return record_transfer({{&item, 1}, schedule}, action, [&] { return copy_item(item, schedule); });
+}
+
+Event copy_arrays(const Array& dst, const Array& src, const Schedule& schedule) {
+  if (dst.dtype.scalar != src.dtype.scalar) {
+    fail(USMEM_ERROR_INVALID_TYPE, "cannot copy ", scalar_name(src.dtype.scalar), " into ",
+         scalar_name(dst.dtype.scalar),
+         ": usmem moves data and does not convert it; cast it first");
+  }
+  if (dst.dtype == src.dtype && dst.layout.shape == src.layout.shape &&
+      is_c_contiguous(dst.layout) && is_c_contiguous(src.layout)) {
+    check_writable(dst.memory);
+    return copy_recorded({end_of(dst), end_of(src), run_of(dst.layout.nbytes())}, schedule);
+  }
+  check_destination(dst);
+  const Dims src_strides = broadcast_strides(src.layout, dst.layout.shape);
+  return copy_recorded({end_of(dst), end_of(src), shape_of(dst.layout, src_strides)}, schedule);
+}
+
+Event fill_checked_bytes(const Memory& dst, uint8_t value, const Schedule& schedule) {
+  check_writable(dst);
+  return copy_recorded({End::in(dst), End::constant(value), run_of(dst.nbytes)}, schedule,
+                       trace::Action::fill);
+}
+
+Event copy_checked_bytes(const Bytes& dst, const Bytes& src, size_t size,
+                         const Schedule& schedule) {
+  check_holds(dst, size, "destination");
+  check_holds(src, size, "source");
+  if (dst.memory) check_writable(*dst.memory);
+  return copy_recorded({end_of(dst), end_of(src), run_of(size)}, schedule);
+}
+
+template <class... Extra, class... Args>
+void give_hint(Queue& queue, const Memory& memory,
+               usmem_status (*usmem_backend::*hint)(Handle, const Address*, size_t, Extra...),
+               Args... extra) {
+  if (&memory.allocation->context() != &queue.context()) {
+    fail(USMEM_ERROR_INVALID_VALUE, "the memory belongs to another context than the queue on ",
+         queue.device().label());
+  }
+  if (!queue.backend().has(hint) || memory.kind() != USMEM_KIND_SHARED || memory.nbytes == 0)
+    return;
+  const Blocking blocking;
+  Submission work(queue);
+  work.use(*memory.allocation, Access::read);
+  work.begin();
+  const Address address = memory.address();
+  queue.backend().call(hint, queue.handle(), &address, memory.nbytes, extra...);
+  work.wait();
+}
+
+}  // namespace
+
+void copy(const Array& dst, const Array& src, Queue* queue) {
+  copy_arrays(dst, src, {queue, {}, true});
+}
+
+Event copy_async(const Array& dst, const Array& src, Queue* queue, std::span<const Event> depends) {
+  return copy_arrays(dst, src, {queue, depends, false});
+}
+
+void fill(const Array& dst, const void* element) {
+  check_destination(dst);
+  if (dst.layout.count() == 0) return;
+  // Copied, in case it lies in the destination.
+  std::array<uint8_t, 16> value{};
+  const auto end =
+      std::copy_n(static_cast<const uint8_t*>(element), dst.layout.itemsize, value.begin());
+  if (is_dense(dst.layout) && std::equal(value.begin() + 1, end, value.begin())) {
+    const Extent extent = extent_of(dst.layout);
+    fill_bytes(dst.memory.slice(dst.offset + extent.begin, extent.size()), value[0]);
+    return;
+  }
+  const Item item{end_of(dst), End::borrowed(value.data(), dst.dtype),
+                  shape_of(dst.layout, Dims(dst.layout.rank()))};
+  copy_recorded(item, {nullptr, {}, true}, trace::Action::fill);
+}
+
+Array clone(const Array& src, Queue& queue, usmem_kind kind, Order order) {
+  Array dst = allocate_array(queue, kind, dense_like(src.layout, order), {src.dtype.scalar});
+  copy(dst, src);
+  return dst;
+}
+
+void copy_bytes(Bytes dst, Bytes src, size_t size, Queue* queue) {
+  copy_checked_bytes(dst, src, size, {queue, {}, true});
+}
+
+Event copy_bytes_async(const Memory& dst, const Memory& src, size_t size, Queue* queue,
+                       std::span<const Event> depends) {
+  return copy_checked_bytes(dst, src, size, {queue, depends, false});
+}
+
+void fill_bytes(const Memory& dst, uint8_t value, Queue* queue) {
+  fill_checked_bytes(dst, value, {queue, {}, true});
+}
+
+Event fill_bytes_async(const Memory& dst, uint8_t value, Queue* queue,
+                       std::span<const Event> depends) {
+  return fill_checked_bytes(dst, value, {queue, depends, false});
+}
+
+void prefetch(Queue& queue, const Memory& memory) {
+  give_hint(queue, memory, &usmem_backend::prefetch);
+}
+
+void advise(Queue& queue, const Memory& memory, int32_t advice) {
+  give_hint(queue, memory, &usmem_backend::advise, advice);
+}
+
+}  // namespace usm

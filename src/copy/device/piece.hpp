@@ -1,0 +1,44 @@
+// What the choosers of each kind of kernel share.
+#pragma once
+
+#include "copy/device/launch.hpp"
+#include "copy/device/tuning.hpp"
+#include "layout/axes.hpp"
+
+namespace usm::kernel {
+
+inline constexpr int64_t vector_bytes = 16;
+
+// A part of a plan that one launch can do. It has at least one axis.
+struct Piece {
+  Axes axes;  // the destination's fastest first
+  int64_t element = 1;
+  KernelMemory dst;
+  KernelMemory src;
+  KernelLimits limits;
+};
+
+inline int64_t usual_threads(const Piece& piece) {
+  return std::min(piece.limits.threads, tuning::threads);
+}
+
+inline Axis tiles_along(const Axis& axis, int64_t side) {
+  return {divide_up(axis.extent, side), axis.dst_stride * side, axis.src_stride * side};
+}
+// Whether every element that `axes` reach is aligned.
+bool starts_aligned(KernelMemory memory, const Axes& axes, int64_t Axis::*stride,
+                    uint64_t alignment = vector_bytes);
+// The axis along which the source moves least, or the first if it stands still.
+size_t fastest_in_source(const Axes& axes);
+
+// `axes` are fastest first. `steps` is zeroed and has room for them.
+void write_steps(const Axes& axes, Step* steps);
+
+// Fills in what all kernels have: the walk over `items`, the range and most of the variant.
+void describe_launch(const Piece& piece, const Axes& items, int64_t items_per_group, Launch& common,
+                     Step* steps, KernelLaunch& launch);
+
+// False if no tile suits the piece.
+bool choose_tile(const Piece& piece, KernelLaunch& launch);
+
+}  // namespace usm::kernel

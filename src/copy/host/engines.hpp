@@ -1,0 +1,55 @@
+// The ways in which the host runs a plan. host_copy.cpp chooses among them.
+#pragma once
+
+#include <cstring>
+
+#include "copy/host/vector_kernels.hpp"
+#include "layout/plan.hpp"
+
+namespace usm::hostcopy {
+
+// A plan with the bytes that are contiguous on both sides, of whatever number, taken as one cell.
+struct CellCopy {
+  char* dst;
+  const char* src;
+  int64_t cell;
+  Axes axes;  // by falling destination stride
+  int64_t nbytes;
+
+  const VectorKernels* kernels = nullptr;
+  int threads = 1;
+  bool streaming = false;
+
+  // Makes the last axis part of the cell, if it continues the cell on both sides.
+  void grow_cell() {
+    if (axes.empty() || axes.back().dst_stride != cell || axes.back().src_stride != cell) return;
+    cell *= axes.back().extent;
+    axes.pop_back();
+  }
+};
+
+// From this size a cell is worth copying by itself, straight from source to destination.
+inline constexpr int64_t long_cell_bytes = 128;
+
+void copy_long_cells(const CellCopy& copy);
+// These two return false, having done nothing, for a copy that does not suit them.
+bool try_copy_transposed(const CellCopy& copy);
+bool try_copy_shuffled(const CellCopy& copy);
+// Any copy, a cell at a time: in tiles and on threads, or in plain loops with nothing to set up.
+void copy_scattered(const CellCopy& copy);
+void copy_in_loops(const CellCopy& copy);
+
+// memcpy, unless that would be slow: for a few KiB and more it uses a string instruction, which on
+// some processors runs at a twentieth of its speed between addresses that are aligned differently.
+inline void copy_run(char* dst, const char* src, int64_t bytes) {
+  const uintptr_t apart = reinterpret_cast<uintptr_t>(dst) - reinterpret_cast<uintptr_t>(src);
+  if (bytes >= 2048 && apart % 32 != 0) {
+    if (const VectorKernels* kernels = vector_kernels()) return kernels->copy(dst, src, bytes);
+  }
+  std::memcpy(dst, src, bytes);
+}
+
+// Touches no byte outside the cells.
+void copy_cells(char* dst, const char* src, Axis along, int64_t cell);
+
+}  // namespace usm::hostcopy

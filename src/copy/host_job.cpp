@@ -1,0 +1,59 @@
+#include "copy/host_job.hpp"
+
+#include "base/blocking.hpp"
+#include "copy/host/host_copy.hpp"
+
+namespace usm {
+namespace {
+
+Staging* staging_of(const End& end) {
+  if (end.kind == EndKind::host) return nullptr;
+  const Allocation& allocation = *end.memory->allocation;
+  return &allocation.context().staging(allocation.device());
+}
+
+}  // namespace
+
+void HostJob::add(const Move& move, Engine engine) {
+  bytes_ += move.plan.nbytes();
+  if (engine != Engine::staging) {
+    (first_direct_ ? direct_.emplace_back() : first_direct_.emplace()) = {
+        move.plan, static_cast<char*>(move.dst.address.pointer),
+        static_cast<const char*>(move.src.address.pointer), move.src.byte};
+    return;
+  }
+  Staging* sink = staging_of(move.dst);
+  Staging* source = staging_of(move.src);
+  auto copy = std::ranges::find_if(staged_, [&](const StagedCopy& known) {
+    return known.sink == sink && known.source == source;
+  });
+  if (copy == staged_.end()) copy = staged_.insert(copy, {sink, source, {}});
+  copy->moves.push_back({move.plan, move.dst.address, move.src.address});
+}
+
+void HostJob::rouse_threads() const {
+  if (is_staged()) rouse_threads_for(staged_.front());
+}
+
+void HostJob::run(const Direct& move) {
+  const auto run_part = [&](const CopyPlan& plan, int64_t dst_offset, int64_t src_offset) {
+    if (move.src == nullptr)
+      return host_fill_bytes(move.dst + dst_offset, move.byte, plan.nbytes());
+    host_copy(plan, move.dst + dst_offset, move.src + src_offset);
+  };
+  if (move.plan.nbytes() <= 2 * uninterrupted_bytes) return run_part(move.plan, 0, 0);
+  const Chunks chunks(move.plan, &Axis::dst_stride, uninterrupted_bytes);
+  for (int64_t index = 0; index < chunks.count(); ++index) {
+    const Chunk chunk = chunks[index];
+    run_part(plan_copy(chunk.shape), chunk.dst_offset, chunk.src_offset);
+    check_interrupt();
+  }
+}
+
+void HostJob::run() const {
+  if (first_direct_) run(*first_direct_);
+  for (const Direct& move : direct_) run(move);
+  for (const StagedCopy& copy : staged_) run_staged(copy);
+}
+
+}  // namespace usm

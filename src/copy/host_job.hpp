@@ -1,0 +1,41 @@
+// The part of a request that host threads carry out. Ordering against other work is the caller's.
+#pragma once
+
+#include <optional>
+
+#include "copy/move.hpp"
+#include "copy/route.hpp"
+#include "copy/staging/pipeline.hpp"
+
+namespace usm {
+
+// Holds addresses only, so it may outlive the request.
+class HostJob {
+ public:
+  void add(const Move& move, Engine engine);
+
+  int64_t bytes() const { return bytes_; }
+  bool is_staged() const { return !staged_.empty(); }
+
+  // Lets the threads that staging will need wake while the caller waits for earlier work.
+  void rouse_threads() const;
+  // Returns when all is done. Can be interrupted after each GiB.
+  void run() const;
+
+ private:
+  struct Direct {
+    CopyPlan plan;
+    char* dst;
+    const char* src;  // null for a fill
+    uint8_t byte;
+  };
+  static void run(const Direct& move);
+
+  // Apart from the rest, so that a small copy allocates nothing.
+  std::optional<Direct> first_direct_;
+  std::vector<Direct> direct_;
+  std::vector<StagedCopy> staged_;  // one for each pair of devices
+  int64_t bytes_ = 0;
+};
+
+}  // namespace usm

@@ -1,0 +1,67 @@
+// A copy as a value, and the one function that carries it out.
+#pragma once
+
+#include "copy/end_kind.hpp"
+#include "layout/dtype.hpp"
+#include "layout/plan.hpp"
+#include "memory/memory.hpp"
+
+namespace usm {
+
+// Where one side of an item has its element zero, and the type of its elements.
+struct End {
+  static End in(const Memory& memory, int64_t offset = 0, DType dtype = {}) {
+    return {is_best_reached_by_host(*memory.allocation) ? EndKind::host : EndKind::device, dtype, 0,
+            &memory, be::advance(memory.address(), offset)};
+  }
+  // Only for a request that waits, since nothing keeps this memory in place.
+  static End borrowed(const void* pointer, DType dtype = {}) {
+    void* start = const_cast<void*>(pointer);
+    return {EndKind::host, dtype, 0, nullptr, {start, 0, start, USMEM_KIND_UNKNOWN}};
+  }
+  // The source of a fill, which is a request's only item, and writes one run of bytes.
+  static End constant(uint8_t byte) { return {EndKind::constant, {}, byte, nullptr, {}}; }
+
+  EndKind kind;
+  DType dtype;
+  uint8_t byte;
+  const Memory* memory;  // null unless made by in()
+  Address address;
+
+ private:
+  static bool is_best_reached_by_host(const Allocation& allocation) {
+    const Device& device = allocation.device();
+    return allocation.kind() == USMEM_KIND_HOST || device.traits().runs_on_host ||
+           (allocation.kind() == USMEM_KIND_SHARED && device.type() == DeviceType::cpu);
+  }
+};
+
+// The two types may differ in byte order, which is converted.
+struct Item {
+  End dst;
+  End src;
+  CopyShape shape;
+};
+
+struct Schedule {
+  Queue* queue;  // null for the ends' own
+  std::span<const Event> depends;
+  bool wait;
+};
+
+// The items are checked, and no destination shares bytes with a source or another destination.
+struct Request {
+  std::span<const Item> items;
+  Schedule schedule;
+};
+
+// Orders the items behind the work that they conflict with, and moves them. With `wait`, the event
+// is a complete one.
+Event carry_out(const Request& request);
+
+// The queue that does the work: the one asked for, unless it cannot reach the ends' device.
+Queue& queue_to_run_on(const Request& request);
+// Waits for the queues, and for the work that the items conflict with; not for `depends`.
+void wait_until_host_may_copy(const Request& request);
+
+}  // namespace usm

@@ -1,0 +1,87 @@
+#include "copy/route.hpp"
+
+namespace usm {
+namespace {
+
+// A driver moves less pageable memory than this as fast as our threads could start. Work that is
+// not waited for must first be handed to a thread of its own.
+constexpr int64_t least_waited_staged_bytes = int64_t{640} << 10;
+constexpr int64_t least_queued_staged_bytes = int64_t{1} << 20;
+// Without kernels, shorter rows than this move faster through the host.
+constexpr int64_t least_pitched_row_bytes = 256;
+
+bool is_pageable(const EndFacts& end) {
+  return end.kind == EndKind::host && end.reach == Reach::outside;
+}
+
+bool is_between_host_ends(const ItemFacts& item) {
+  return item.dst.kind == EndKind::host && item.src.kind == EndKind::host;
+}
+
+// On a processor behind a driver too, our threads begin sooner and copy faster than the driver's.
+bool is_done_at_once_by_host(const ItemFacts& item, bool wait) {
+  return wait && item.dst.host_can_touch && item.src.host_can_touch;
+}
+
+bool crosses_link_pageable(const ItemFacts& item) {
+  return (is_pageable(item.dst) && item.src.kind == EndKind::device) ||
+         (is_pageable(item.src) && item.dst.kind == EndKind::device);
+}
+
+// Small items share buffers, so it is their sum that decides.
+bool is_staging_worthwhile(std::span<const ItemFacts> items, const QueueFacts& queue, bool wait) {
+  int64_t bytes = 0;
+  for (const ItemFacts& item : items) bytes += crosses_link_pageable(item) ? item.bytes : 0;
+  return queue.wants_staging &&
+         bytes >= (wait ? least_waited_staged_bytes : least_queued_staged_bytes);
+}
+
+Engine choose_engine(const ItemFacts& item, const QueueFacts& queue, bool wait,
+                     bool stages_pageable) {
+  if (item.bytes == 0) return Engine::none;
+  if (item.src.kind == EndKind::constant) {
+    return wait && item.dst.kind == EndKind::host ? Engine::host_fill : Engine::driver_fill;
+  }
+  if (is_done_at_once_by_host(item, wait)) return Engine::host_copy;
+  const bool is_run = item.method == CopyMethod::run;
+  if (is_between_host_ends(item)) {
+    return is_run && queue.runs_on_host ? Engine::driver_copy : Engine::host_copy;
+  }
+  const auto driver_takes = [&](const EndFacts& end) {
+    return end.reach >= Reach::pinned || (is_pageable(end) && !stages_pageable);
+  };
+  if (is_run && driver_takes(item.dst) && driver_takes(item.src)) return Engine::driver_copy;
+  if (!could_use_kernel(item, wait)) return Engine::staging;
+  if (queue.has_kernels) return Engine::kernel;
+  const bool has_long_rows =
+      item.method == CopyMethod::rows && item.row_bytes >= least_pitched_row_bytes;
+  return has_long_rows ? Engine::driver_rows : Engine::staging;
+}
+
+}  // namespace
+
+bool could_use_kernel(const ItemFacts& item, bool wait) {
+  return item.method != CopyMethod::run && item.bytes != 0 && !is_between_host_ends(item) &&
+         !is_done_at_once_by_host(item, wait) && item.dst.reach == Reach::device &&
+         item.src.reach == Reach::device;
+}
+
+Route choose_route(std::span<const ItemFacts> items, const QueueFacts& queue, bool wait) {
+  const bool stages_pageable = is_staging_worthwhile(items, queue, wait);
+  Route route;
+  bool has_threads = false;
+  bool driver_has_pageable = false;
+  for (const ItemFacts& item : items) {
+    const Engine engine = choose_engine(item, queue, wait, stages_pageable);
+    route.engines.push_back(engine);
+    has_threads |= uses_host_threads(engine);
+    driver_has_pageable |= engine == Engine::driver_copy && crosses_link_pageable(item);
+  }
+  // What another library submits to a shared queue could overtake threads that work on its behalf.
+  route.blocks_host =
+      wait || driver_has_pageable || (has_threads && queue.is_shared && !queue.runs_on_host);
+  route.can_be_captured = !route.blocks_host && !has_threads && !queue.runs_on_host;
+  return route;
+}
+
+}  // namespace usm

@@ -1,0 +1,84 @@
+// Cuts staged moves into loads that each fill one buffer, and loads into parts for threads. Pure.
+#pragma once
+
+#include <vector>
+
+#include "copy/staging/chunks.hpp"
+#include "device/backend.hpp"
+
+namespace usm {
+
+struct StagedMove {
+  CopyPlan plan;
+  Address dst;  // of element zero
+  Address src;
+};
+
+// What cutting needs to know of the source, or of the sink.
+struct SideTraits {
+  bool is_buffered = false;    // host threads meet it in a staging buffer
+  bool can_rearrange = false;  // its device changes a layout far faster than its link carries bytes
+};
+
+// Whether a move is large and irregular enough for a device to change its layout.
+bool is_worth_rearranging(const CopyPlan& plan);
+
+struct BoxEnd {
+  Address address;  // of the box's element zero
+  Packing packing;  // in the buffer, if that side is buffered
+};
+
+// As much of one move as goes into a load.
+struct Box {
+  CopyShape shape;
+  BoxEnd dst;
+  BoxEnd src;
+  int64_t start;  // in the buffers
+  // What host threads copy, with each buffered side as it is packed.
+  Chunks pieces;
+
+  const BoxEnd& on(Side side) const { return side == &Axis::dst_stride ? dst : src; }
+};
+
+// A thread's share of a load: the same piece of each box from `first` up to `end`.
+struct Part {
+  size_t first;
+  size_t end;
+  int64_t piece;
+};
+
+struct Load {
+  std::vector<Box> boxes;
+  std::vector<Part> parts;
+  int64_t bytes = 0;  // of buffer
+};
+
+class LoadCutter {
+ public:
+  struct Sizes {
+    int64_t load_bytes;
+    int64_t part_bytes;
+  };
+  LoadCutter(std::span<const StagedMove> moves, SideTraits sink, SideTraits source, Sizes sizes);
+
+  bool is_finished() const { return move_ == moves_.size(); }
+  void cut_next(Load& load);
+
+ private:
+  void begin_move();
+  bool add_box(Load& load) const;
+
+  const std::span<const StagedMove> moves_;
+  const SideTraits sink_;
+  const SideTraits source_;
+  const Sizes sizes_;
+
+  size_t move_ = 0;
+  std::optional<Chunks> chunks_;
+  int64_t chunk_ = 0;
+  bool sink_rearranges_ = false;
+  Side sink_order_ = nullptr;
+  Side source_order_ = nullptr;
+};
+
+}  // namespace usm

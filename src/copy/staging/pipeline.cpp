@@ -1,0 +1,209 @@
+#include "copy/staging/pipeline.hpp"
+
+#include <chrono>
+
+#include "base/blocking.hpp"
+#include "base/workers.hpp"
+#include "copy/host/cache_lines.hpp"
+#include "copy/host/host_copy.hpp"
+#include "copy/host/prefault.hpp"
+#include "copy/staging/conveyor.hpp"
+#include "copy/staging/tuning.hpp"
+#include "layout/axes.hpp"
+
+namespace usm {
+namespace {
+
+// Counts the process's staged copies, which divide the threads among them.
+class RunningCopy {
+ public:
+  RunningCopy() { ++count_; }
+  ~RunningCopy() { --count_; }
+  RunningCopy(const RunningCopy&) = delete;
+  RunningCopy& operator=(const RunningCopy&) = delete;
+
+  bool is_alone() const { return count_ == 1; }
+  int share_of_threads() const { return static_cast<int>(divide_up(thread_count(), count_)); }
+
+ private:
+  struct Count : std::atomic<int> {
+    Count() : std::atomic<int>(0) {}
+  };
+  std::atomic<int>& count_ = per_process<Count>();
+};
+
+bool is_behind_link(const Staging* staging) {
+  return staging && staging->device.traits().wants_staging;
+}
+
+int64_t bytes_of(const StagedCopy& copy) {
+  int64_t bytes = 0;
+  for (const StagedMove& move : copy.moves) bytes += move.plan.nbytes();
+  return bytes;
+}
+
+int threads_for(const StagedCopy& copy, int64_t bytes) {
+  const auto is_run = [](const StagedMove& move) { return move.plan.method == CopyMethod::run; };
+  const bool is_plain_upload = !copy.source && std::ranges::all_of(copy.moves, is_run);
+  return staging_tuning::threads(bytes, is_plain_upload);
+}
+
+SideTraits traits_of(const Staging* staging, const StagedCopy& copy) {
+  const auto is_worth = [](const StagedMove& move) { return is_worth_rearranging(move.plan); };
+  return {staging != nullptr, is_behind_link(staging) &&
+                                  std::ranges::any_of(copy.moves, is_worth) &&
+                                  staging->has_kernels()};
+}
+
+// Empty if that side has gaps.
+template <class Byte>
+std::span<Byte> dense_bytes(const CopyPlan& plan, Side side, Byte* plan_zero) {
+  const Extent reach = reach_of(plan.axes, side, plan.element);
+  if (reach.size() != plan.nbytes()) return {};
+  return {plan_zero + reach.begin, static_cast<size_t>(reach.size())};
+}
+
+// The buffers of both sides, and the sides over them.
+class Sides {
+ public:
+  Sides(const StagedCopy& copy, size_t wanted) {
+    if (copy.sink == copy.source) {
+      sink_buffers_.emplace(*copy.sink, 2, 2 * wanted);
+      slots_ = sink_buffers_->size() / 2;
+      device_sink_.emplace(&Axis::dst_stride, *sink_buffers_, 0);
+      device_source_.emplace(&Axis::src_stride, *sink_buffers_, slots_);
+      return;
+    }
+    slots_ = wanted;
+    const auto lease = [&](Side side) {
+      const bool is_sink = side == &Axis::dst_stride;
+      Staging* staging = is_sink ? copy.sink : copy.source;
+      if (staging == nullptr) return;
+      BufferLease& buffers =
+          (is_sink ? sink_buffers_ : source_buffers_).emplace(*staging, 1, slots_);
+      (is_sink ? device_sink_ : device_source_).emplace(side, buffers, 0);
+      slots_ = buffers.size();
+    };
+    // In address order, so that copies in opposite directions cannot wait for each other.
+    const Side first =
+        std::less<>()(copy.sink, copy.source) ? &Axis::dst_stride : &Axis::src_stride;
+    lease(first);
+    lease(other_side(first));
+  }
+
+  size_t slots() const { return slots_; }
+  StagedSide& sink() { return device_sink_ ? *device_sink_ : static_cast<StagedSide&>(host_sink_); }
+  StagedSide& source() {
+    return device_source_ ? *device_source_ : static_cast<StagedSide&>(host_source_);
+  }
+  void abandon_work() noexcept {
+    if (source_buffers_) source_buffers_->abandon_work();
+    if (sink_buffers_) sink_buffers_->abandon_work();
+  }
+
+ private:
+  size_t slots_;
+  std::optional<BufferLease> sink_buffers_;
+  std::optional<BufferLease> source_buffers_;
+  std::optional<DeviceSide> device_sink_;
+  std::optional<DeviceSide> device_source_;
+  HostSide host_sink_{&Axis::dst_stride};
+  HostSide host_source_{&Axis::src_stride};
+};
+
+class Pipeline {
+ public:
+  explicit Pipeline(const StagedCopy& copy)
+      : copy_(copy),
+        bytes_(bytes_of(copy)),
+        threads_(threads_for(copy, bytes_)),
+        sizes_(staging_tuning::sizes(bytes_)),
+        cutter_(copy.moves, traits_of(copy.sink, copy), traits_of(copy.source, copy), sizes_),
+        stores_(is_behind_link(copy.sink) || bytes_ >= staging_tuning::least_streamed_bytes
+                    ? Stores::streaming
+                    : Stores::cached) {}
+
+  void run() {
+    if (!copy_.sink) prefault_destinations();
+    run_stretch();
+    while (!cutter_.is_finished()) {
+      check_interrupt();
+      run_stretch();
+    }
+  }
+
+ private:
+  void prefault_destinations() const {
+    for (const StagedMove& move : copy_.moves) {
+      char* zero = static_cast<char*>(move.dst.pointer) + move.plan.dst_offset;
+      prefault(dense_bytes(move.plan, &Axis::dst_stride, zero));
+    }
+  }
+
+  // Buffers are held for one stretch, and not while a signal handler runs, which may copy too.
+  void run_stretch() {
+    const auto loads = static_cast<size_t>(divide_up(bytes_, sizes_.load_bytes));
+    const Uninterruptible holding_buffers;
+    const RunningCopy running;
+    Sides sides(copy_, std::min(loads, staging_tuning::slots));
+    const bool chooses_stores = is_behind_link(copy_.sink) && !copy_.source &&
+                                bytes_ >= staging_tuning::least_cached_upload_bytes &&
+                                can_demote_lines();
+    if (chooses_stores) stores_ = copy_.sink->upload_stores.next();
+
+    const auto copy_piece = [this](const Chunk& piece, char* dst, const char* src) {
+      copy_on_host(plan_copy(piece.shape), dst + piece.dst_offset, src + piece.src_offset);
+    };
+    // A little over, so that a round size does not leave a short stretch at its end.
+    Conveyor conveyor(cutter_, sides.sink(), sides.source(), sides.slots(),
+                      uninterrupted_bytes / 4 * 5, copy_piece);
+    const auto start = std::chrono::steady_clock::now();
+    bool was_alone = true;
+    try {
+      do {
+        was_alone &= running.is_alone();
+      } while (conveyor.take_turn(std::min(threads_, running.share_of_threads()),
+                                  staging_tuning::turn_bytes));
+      conveyor.finish();
+    } catch (const std::exception&) {
+      sides.abandon_work();
+      throw;
+    }
+    if (chooses_stores && was_alone &&
+        conveyor.cut_bytes() >= staging_tuning::least_cached_upload_bytes) {
+      const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+      copy_.sink->upload_stores.record(stores_,
+                                       static_cast<double>(conveyor.cut_bytes()) / time.count());
+    }
+  }
+
+  // A device is half as fast on lines that a core holds in its own cache, so none are left there.
+  void copy_on_host(const CopyPlan& plan, char* dst, const char* src) const {
+    const bool fills_cache = is_behind_link(copy_.sink) && stores_ == Stores::cached;
+    if (fills_cache && plan.method == CopyMethod::run) {
+      return copy_to_shared_cache(dst + plan.dst_offset, src + plan.src_offset, plan.nbytes());
+    }
+    host_copy(plan, dst, src, {1, stores_});
+    if (fills_cache) {
+      release_lines(dense_bytes<const char>(plan, &Axis::dst_stride, dst + plan.dst_offset));
+    }
+    if (is_behind_link(copy_.source)) {
+      release_lines(dense_bytes(plan, &Axis::src_stride, src + plan.src_offset));
+    }
+  }
+
+  const StagedCopy& copy_;
+  const int64_t bytes_;
+  const int threads_;
+  const LoadCutter::Sizes sizes_;
+  LoadCutter cutter_;
+  Stores stores_;
+};
+
+}  // namespace
+
+void rouse_threads_for(const StagedCopy& copy) { rouse_workers(threads_for(copy, bytes_of(copy))); }
+
+void run_staged(const StagedCopy& copy) { Pipeline(copy).run(); }
+
+}  // namespace usm

@@ -1,0 +1,22 @@
+// Runs a staged copy: chooses its threads, buffers and stores, and shares them with other copies.
+#pragma once
+
+#include "copy/staging/buffers.hpp"
+
+namespace usm {
+
+// How much host threads copy between two looks for Ctrl-C.
+inline constexpr int64_t uninterrupted_bytes = int64_t{1} << 30;
+
+// Moves between one pair of places. A side with no staging is host memory; at most one is.
+struct StagedCopy {
+  Staging* sink;
+  Staging* source;
+  std::vector<StagedMove> moves;
+};
+
+void rouse_threads_for(const StagedCopy& copy);
+// Returns when the copy is done.
+void run_staged(const StagedCopy& copy);
+
+}  // namespace usm

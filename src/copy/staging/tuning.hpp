@@ -1,0 +1,38 @@
+// Staging's sizes and thresholds, chosen on the hosts of an NVIDIA H100 and an H200.
+#pragma once
+
+#include <algorithm>
+
+#include "copy/staging/buffers.hpp"
+
+namespace usm::staging_tuning {
+
+inline constexpr int64_t kib = 1024;
+inline constexpr int64_t mib = 1024 * kib;
+
+// Enough to keep the link busy, and few enough to stay in a small share of the cache.
+inline constexpr size_t slots = 4;
+// Between two turns, threads are shared out afresh among the copies that run.
+inline constexpr int64_t turn_bytes = 32 * mib;
+// A destination of this size would push everything else out of the cache.
+inline constexpr int64_t least_streamed_bytes = 8 * mib;
+// From here, an upload reuses its buffers often enough to repay bringing them into the cache.
+inline constexpr int64_t least_cached_upload_bytes = 64 * mib;
+inline constexpr int64_t most_threads = 12;
+
+// A short copy has smaller loads, so that the link starts early. Below 512 KiB, driver calls take
+// longer than the moving.
+inline LoadCutter::Sizes sizes(int64_t bytes) {
+  const int64_t quarter = bytes / mib * 256 * kib;
+  return {std::clamp(quarter, 512 * kib, staging_buffer_bytes),
+          (bytes <= 4 * mib ? 64 : 128) * kib};
+}
+
+// Waking a thread costs more than it adds to a short upload, whose stores wait for nothing.
+inline int threads(int64_t bytes, bool is_plain_upload) {
+  const int64_t most =
+      is_plain_upload ? std::clamp<int64_t>(2 + bytes / (2 * mib), 4, most_threads) : most_threads;
+  return static_cast<int>(std::clamp<int64_t>(bytes / (128 * kib), 1, most));
+}
+
+}  // namespace usm::staging_tuning

@@ -1,0 +1,316 @@
+#include <algorithm>
+#include <mutex>
+
+#include "base/blocking.hpp"
+#include "base/text.hpp"
+#include "memory/checking/checker.hpp"
+#include "memory/checking/checking.hpp"
+#include "memory/pool/sanitizer.hpp"
+#include "memory/records/profile_hooks.hpp"
+
+namespace usm {
+namespace {
+
+constexpr size_t most_cached_bytes = size_t{8} << 20;
+// With more blocks pending than this, small requests look at them only before the pool grows.
+constexpr size_t few_pending_blocks = 32;
+// Where marking the device waits for it, this many blocks, or the budget, share one such wait.
+constexpr size_t most_unmarked_blocks = 256;
+constexpr size_t queues_asked_by_a_request = 16;
+
+bool pooling_is_on() {
+  const std::string setting = split_words(environment("USMEM_POOL").value_or("on"), '\n')[0];
+  if (setting != "on" && setting != "off") {
+    fail(USMEM_ERROR_INVALID_VALUE, "USMEM_POOL is '", setting, "'; it must be 'on' or 'off'");
+  }
+  return setting == "on";
+}
+
+size_t default_budget(const Device& device) {
+  return std::min(device.traits().memory_size / 16, size_t{2} << 30);
+}
+
+}  // namespace
+
+Block::Block(PoolState& pool, Span* span) : Allocation(0), pool(pool), span(span) {
+  address_ = start();
+  device_ = &pool.device;
+}
+
+Address Block::start() const {
+  const Slab& slab = *span->slab;
+  return be::advance(slab.address, static_cast<int64_t>(span->address - slab.start()));
+}
+
+void Block::gather_outside_work() {
+  const Ref<Queue> outside = std::move(outside_queue_);
+  const auto consumers = std::exchange(consumers_, {});
+  if (device_->traits().runs_on_host) return;
+  // Other libraries may still have work queued on it, which only a later marker can cover.
+  if (pool.whole_device) {
+    keep_latest(waits, *pool.whole_device, pool.whole_device->count_submission());
+    return;
+  }
+  for (const Ref<Queue>& queue : Queue::shared_in(pool.context)) {
+    waits.push_back({queue->timeline(), queue->timeline().count_submission()});
+  }
+}
+
+void Block::dispose() noexcept {
+  const Ref<Context> keeps_pool = std::move(context_);
+  if (has_uses_.load(std::memory_order_acquire)) waits = take_uses();
+  if (exposed_.load(std::memory_order_relaxed)) {
+    exposed_.store(false, std::memory_order_relaxed);
+    const bool keeps_queues = outside_queue_ || !consumers_.empty();
+    if (keeps_queues || !device_->traits().runs_on_host) gather_outside_work();
+  }
+  if (trace::is_watched()) [[unlikely]] {
+    return pool.release_watched(*this);
+  }
+  pool.release(*this);
+}
+
+Ref<Allocation> Slab::allocation_at(size_t offset) {
+  const std::lock_guard guard(pool.lock);
+  const auto above = blocks.upper_bound(start() + offset);
+  if (above == blocks.begin()) return nullptr;
+  Block* block = std::prev(above)->second;
+  const bool inside = start() + offset < block->span->address + block->span->size;
+  return inside && block->try_retain() ? Ref<Allocation>::adopt(block) : nullptr;
+}
+
+PoolState::PoolState(Context& context, Device& device, usmem_kind kind)
+    : context(context),
+      device(device),
+      kind(kind),
+      granule(device.traits().allocation_alignment),
+      enabled(pooling_is_on()),
+      reuses_pending(enabled && kind == USMEM_KIND_DEVICE && !device.traits().runs_on_host &&
+                     !checking_is_on()),
+      guards_size(kind == USMEM_KIND_SHARED && device.number("guards_shared_size").value_or(0)),
+      isolates_blocks(kind == USMEM_KIND_SHARED &&
+                      device.number("migrates_shared_whole").value_or(0)),
+      waits_to_mark(device.number("waits_to_record_device").value_or(0)),
+      cache_capacity(enabled && !checking_is_on() ? most_cached_bytes : 0),
+      tells_sanitizer(has_address_sanitizer() &&
+                      (kind != USMEM_KIND_DEVICE || device.traits().runs_on_host)),
+      budget(enabled ? default_budget(device) : 0) {
+  if (context.backend().has(&usmem_backend::record_device)) {
+    whole_device = make_ref<Timeline>(context.backend(), context.handle(), device.handle());
+  }
+  if (checking_is_on()) checker = std::make_unique<Checker>(*this);
+  if (checker || tells_sanitizer) trace::watchers.fetch_or(trace::watcher_inspection);
+}
+
+PoolState::~PoolState() {
+  flush_caches();
+  // A slab is forgotten even if freeing it fails, so each round gets further.
+  while (!free_slabs.empty() && context.backend().can_release()) {
+    report_if_fails("freeing a context's memory", [&] { release_free_slabs(); });
+  }
+  // After a fork, and at exit, the memory stays; but no lookup may lead to this pool.
+  for (Slab* slab : free_slabs) {
+    if (slab->address.pointer) unregister_range(slab->address.pointer);
+    slab->arena.remove(slab->first);
+    delete slab;
+  }
+}
+
+inline Block* PoolState::pop_cached_locked(size_t size_class, size_t alignment) {
+  Block* block = cached[size_class];
+  if (block == nullptr || (block->span->address & (alignment - 1)) != 0) return nullptr;
+  cached[size_class] = block->next_cached;
+  cached_bytes -= block->span->size;
+  count_taken_locked(*block);
+  return block;
+}
+
+Block* PoolState::carve_locked(Arena& arena, const BlockRequest& request) {
+  Span* span = arena.take(request.size, request.alignment);
+  if (span == nullptr) return nullptr;
+  Slab& slab = *span->slab;
+  if (slab.blocks.empty()) {
+    free_slabs.erase(&slab);
+    free_slab_bytes -= slab.size;
+    slab.lay_idle = false;
+  }
+  auto* block = new Block(*this, span);
+  slab.blocks.emplace(span->address, block);
+  count_taken_locked(*block);
+  return block;
+}
+
+Block* PoolState::take_free(const BlockRequest& request) {
+  if (!enabled) return nullptr;
+  const std::lock_guard guard(lock);
+  if (!request.is_small()) return carve_locked(large_arena, request);
+  Block* block = pop_cached_locked(request.size_class, request.alignment);
+  return block ? block : carve_locked(small_arena, request);
+}
+
+void PoolState::dissolve_locked(Block& block) noexcept {
+  Slab& slab = *block.span->slab;
+  slab.blocks.erase(block.span->address);
+  slab.arena.give_back(block.span);
+  delete &block;
+  if (slab.blocks.empty()) {
+    free_slabs.insert(&slab);
+    free_slab_bytes += slab.size;
+  }
+}
+
+void PoolState::recycle_locked(Block& block) noexcept {
+  const size_t size = block.span->size;
+  if (size > largest_small_block || cached_bytes + size > cache_capacity) {
+    dissolve_locked(block);
+    return;
+  }
+  block.next_cached = std::exchange(cached[size_class_of(size).index], &block);
+  cached_bytes += size;
+}
+
+void PoolState::release(Block& block) noexcept {
+  std::unique_lock guard(lock);
+  stats.in_use -= block.span->size;
+  const bool is_pending = !block.waits.empty();
+  if (is_pending) {
+    add_pending_locked(block);
+    pending_bytes += block.span->size;
+  } else {
+    recycle_locked(block);
+  }
+  const bool shrink = stats.reserved - stats.in_use > budget && (enabled || is_pending) &&
+                      !std::exchange(shrink_scheduled, true);
+  guard.unlock();
+  if (is_pending) mark_device_if_backed_up();
+  if (shrink) schedule_shrink();
+  if (!enabled) report_if_fails("freeing memory", [&] { release_free_slabs(); });
+}
+
+void PoolState::flush_caches() {
+  const std::lock_guard guard(lock);
+  for (Block*& head : cached) {
+    while (head) dissolve_locked(*std::exchange(head, head->next_cached));
+  }
+  cached_bytes = 0;
+}
+
+Block* PoolState::obtain(Queue& queue, const BlockRequest& request) {
+  std::unique_lock guard(lock);
+  const size_t pending_count = pending.size();
+  const bool backed_up = pending_bytes > budget && enabled && !request.is_small();
+  guard.unlock();
+
+  // Reusing one block at a time would keep the pool at its budget, and make every drop wait.
+  if (backed_up && waits_to_mark) collect();
+  Block* block = nullptr;
+  if (pending_count != 0) block = take_pending(queue, request, Borrow::same_queue);
+  if (!block &&
+      (pending_count == 0 || (request.is_small() && pending_count > few_pending_blocks))) {
+    block = take_free(request);
+  }
+  if (!block && pending_count != 0) {
+    if (waits_to_mark && pending_count < most_unmarked_blocks) {
+      collect_in_background();
+    } else {
+      collect(queues_asked_by_a_request);
+    }
+    block = take_free(request);
+  }
+  if (block) return block;
+
+  const Blocking blocking;
+  if (backed_up) {
+    // The host is far ahead of the device, and growing for it would have no end.
+    block = take_pending(queue, request, Borrow::any_queue);
+    if (block) return block;
+    wait_for_pending();
+  }
+  return grow_or_reclaim(queue, request);
+}
+
+Pool::Pool(Context& context, Device& device, usmem_kind kind)
+    : state_(std::make_unique<PoolState>(context, device, kind)) {}
+
+Pool::~Pool() = default;
+
+Ref<Allocation> Pool::allocate(Queue& queue, size_t size, size_t alignment) {
+  PoolState& pool = *state_;
+  pool.context.backend().check_usable();
+  if (size > pool.device.traits().max_allocation) {
+    pool.fail_allocation(size, "the largest allocation that the device allows is " +
+                                   describe_bytes(pool.device.traits().max_allocation));
+  }
+  if (trace::is_watched()) [[unlikely]] {
+    return pool.allocate_watched(queue, pool.request_for(size, alignment));
+  }
+  Block* block = nullptr;
+  // Made anew for each slow path, so that it stays in registers here.
+  if (const BlockRequest request = pool.request_for(size, alignment); request.is_small()) {
+    const std::lock_guard guard(pool.lock);
+    block = pool.pop_cached_locked(request.size_class, request.alignment);
+  }
+  if (block == nullptr) block = pool.obtain(queue, pool.request_for(size, alignment));
+  return block->hand_out(pool.context, size);
+}
+
+PoolStats Pool::stats() {
+  std::unique_lock guard(state_->lock);
+  PoolStats stats = state_->stats;
+  guard.unlock();
+  if (state_->checker) state_->checker->correct(stats);
+  return stats;
+}
+
+std::optional<size_t> Pool::limit() {
+  const std::lock_guard guard(state_->lock);
+  return state_->limit;
+}
+
+void Pool::set_limit(std::optional<size_t> limit) {
+  std::unique_lock guard(state_->lock);
+  state_->limit = limit;
+  const bool above = limit && state_->stats.reserved > *limit;
+  guard.unlock();
+  if (above) trim();
+}
+
+size_t Pool::budget() {
+  const std::lock_guard guard(state_->lock);
+  return state_->budget;
+}
+
+void Pool::set_budget(size_t budget) {
+  std::unique_lock guard(state_->lock);
+  state_->budget = budget;
+  const bool scheduled = std::exchange(state_->shrink_scheduled, true);
+  guard.unlock();
+  state_->mark_device_if_backed_up();
+  if (!scheduled) state_->schedule_shrink();
+}
+
+size_t Pool::trim() {
+  if (state_->checker) {
+    state_->context.backend().check_usable();
+    state_->checker->wait_for_dropped();
+    state_->checker->drain();
+  }
+  return state_->trim();
+}
+
+void Pool::mark_device() noexcept { state_->mark_device(); }
+
+bool Pool::is_settled() {
+  if (state_->checker && !state_->checker->drain()) return false;
+  state_->collect();
+  const std::lock_guard guard(state_->lock);
+  return state_->pending.empty();
+}
+
+Device& Pool::device() const { return state_->device; }
+
+usmem_kind Pool::kind() const { return state_->kind; }
+
+Checker* Pool::checker() const { return state_->checker.get(); }
+
+}  // namespace usm

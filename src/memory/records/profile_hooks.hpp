@@ -1,0 +1,28 @@
+// What the pools and transfers tell the profiler. While nothing watches, they pay one relaxed load.
+#pragma once
+
+#include <atomic>
+#include <string>
+
+#include "memory/records/allocation.hpp"
+
+namespace usm::trace {
+
+// Profiles come and go. A pool that inspects its blocks sets its bit for good.
+enum : uint32_t { watcher_profile = 1, watcher_inspection = 2 };
+extern std::atomic<uint32_t> watchers;
+
+inline bool is_watched() { return watchers.load(std::memory_order_relaxed) != 0; }
+inline bool is_recording() { return watchers.load(std::memory_order_relaxed) & watcher_profile; }
+
+// These do nothing unless a profile is recording. Call them with no ShortLock held.
+void note_allocation(const Allocation& allocation, Queue& queue) noexcept;
+// `pooled_size` is what the allocation adds to its pool's in_use, or 0 if it has no pool.
+void note_free(const Allocation& allocation, size_t pooled_size) noexcept;
+// All that `owner`, such as a pool, now holds from the driver.
+void note_reserved(const void* owner, Device& device, usmem_kind kind, size_t bytes) noexcept;
+
+// For the end of an out-of-memory message. Empty unless a profile is recording.
+std::string describe_largest_owners(const Device& device);
+
+}  // namespace usm::trace

@@ -1,0 +1,146 @@
+#include "order/lifecycle.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <cmath>
+#include <cstdio>
+#include <map>
+#include <thread>
+
+#include "base/blocking.hpp"
+#include "base/text.hpp"
+#include "order/timeline.hpp"
+
+namespace usm {
+namespace {
+
+constexpr double usual_exit_patience_s = 30;
+constexpr int64_t exit_round_ns = 50'000'000;
+
+// Every call that leaves work queued records a marker behind it. Recording another here could
+// touch a stream that its owner has destroyed.
+std::vector<Stamp> unfinished_marked_work() {
+  std::vector<Stamp> work;
+  if (is_exiting()) return work;
+  for (const Ref<Timeline>& timeline : Timeline::of_all_queues()) {
+    if (timeline->backend().is_inherited()) continue;
+    const uint64_t count = timeline->last_marked();
+    if (!timeline->passed(count)) work.push_back({timeline, count});
+  }
+  return work;
+}
+
+void give_up_at_exit(const std::vector<Stamp>& work, const std::string& why) {
+  std::map<std::string, size_t> by_backend;
+  for (const Stamp& stamp : work) ++by_backend[stamp.timeline->backend().name()];
+  std::vector<std::string> places;
+  places.reserve(by_backend.size());
+  for (const auto& [name, count] : by_backend) places.push_back(counted(count, name + " queue"));
+  std::fputs(concat("usmem: exit gave up the unfinished work of ", join(places),
+                    ", so what it was "
+                    "to write is incomplete: ",
+                    why, '\n')
+                 .c_str(),
+             stderr);
+  // Releasing a busy queue, or memory, may wait in the driver for that same work.
+  begin_exit();
+}
+
+// Waits a little for each queue, and removes those that have finished. True if any work did.
+bool wait_one_round(std::vector<Stamp>& work) {
+  const int64_t share_ns = std::max<int64_t>(1, exit_round_ns / std::ssize(work));
+  bool progressed = false;
+  std::erase_if(work, [&](const Stamp& stamp) {
+    Timeline& timeline = *stamp.timeline;
+    if (!timeline.reached(stamp.count)) progressed |= timeline.pass_oldest_mark(share_ns);
+    timeline.poll_marks(stamp.count);
+    if (!timeline.reached(stamp.count)) return false;
+    report_if_fails("finishing queued work at exit", [&] { timeline.wait(stamp.count); });
+    progressed = true;
+    return true;
+  });
+  return progressed;
+}
+
+void finish_or_give_up(std::vector<Stamp> work) {
+  using Clock = std::chrono::steady_clock;
+  const auto patience = exit_patience();
+  const Blocking blocking;
+  for (auto last_progress = Clock::now(); !work.empty();) {
+    try {
+      check_interrupt();
+    } catch (const Error&) {
+      give_up_at_exit(work, "the wait was interrupted");
+      throw;
+    }
+    if (wait_one_round(work)) {
+      last_progress = Clock::now();
+    } else if (Clock::now() - last_progress >= patience) {
+      return give_up_at_exit(work,
+                             concat("nothing finished for ", std::llround(patience.count() * 1000),
+                                    " ms; wait for the work before the program ends, or set "
+                                    "USMEM_EXIT_WAIT to more seconds"));
+    }
+  }
+}
+
+// The exiting thread has lost its thread-local objects, which back ends need, so another waits.
+void finish_on_another_thread() {
+  std::vector<Stamp> work = unfinished_marked_work();
+  if (work.empty()) return;
+  constexpr const char* doing = "finishing queued work at exit";
+  report_if_fails(doing, [&] {
+    std::thread([&] {
+      report_if_fails(doing, [&] { finish_or_give_up(std::move(work)); });
+    }).join();
+  });
+}
+
+// A driver's compiler registers exit handlers as it goes, so none of ours is sure to run before
+// them. The main thread's thread-local objects are destroyed before them all.
+struct MainThreadEnd {
+  ~MainThreadEnd() { finish_on_another_thread(); }
+};
+
+[[gnu::constructor]] void watch_main_thread() {
+  if (gettid() != getpid()) return;
+  thread_local const MainThreadEnd end;
+}
+
+// The child cannot ask a driver whether work on the memory that it inherits had finished.
+void note_progress_before_fork() {
+  if (is_exiting()) return;
+  for (const Ref<Timeline>& timeline : Timeline::of_all_queues()) {
+    if (timeline->writes_beyond_backend.load()) timeline->poll_marks(timeline->submitted());
+  }
+}
+
+}  // namespace
+
+std::chrono::duration<double> exit_patience() {
+  double seconds = usual_exit_patience_s;
+  if (const auto text = environment("USMEM_EXIT_WAIT")) {
+    const char* end = text->data() + text->size();
+    const auto parsed = std::from_chars(text->data(), end, seconds);
+    if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(seconds) || seconds < 0) {
+      fail(USMEM_ERROR_INVALID_VALUE, "USMEM_EXIT_WAIT is '", *text,
+           "'; set it to a number of seconds, 0 or more, or unset it");
+    }
+  }
+  return std::chrono::duration<double>(seconds);
+}
+
+void finish_queued_work() {
+  std::vector<Stamp> work = unfinished_marked_work();
+  if (!work.empty()) finish_or_give_up(std::move(work));
+}
+
+void watch_queued_work() {
+  watch_main_thread();
+  std::atexit(finish_on_another_thread);  // for an exit() on another thread
+  pthread_atfork(note_progress_before_fork, nullptr, nullptr);
+}
+
+}  // namespace usm

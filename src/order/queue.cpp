@@ -1,0 +1,159 @@
+#include "order/queue.hpp"
+
+#include "base/blocking.hpp"
+#include "base/text.hpp"
+#include "base/weak_table.hpp"
+#include "device/discovery.hpp"
+#include "order/host_task.hpp"
+#include "order/reaper.hpp"
+
+namespace usm {
+namespace {
+
+struct SharedQueues : WeakTable<Queue> {};
+
+Ref<Context> context_of_queue(const OwnedHandle& queue) {
+  const Backend& backend = queue.backend();
+  return Context::wrap(
+      {backend, USMEM_BE_CONTEXT, backend.handles(USMEM_BE_QUEUE, queue.get(), "context").at(0)});
+}
+
+}  // namespace
+
+Ref<Queue> Queue::create(Context& context, Device& device, uint32_t properties) {
+  context.check_covers(device);
+  const Blocking blocking;
+  // It needs no keeping alive. With this owner in place, adopting its handle later keeps no other,
+  // which could be a stranger's object that itself holds the queue.
+  return wrap(open_handle(context.backend(), USMEM_BE_QUEUE, &usmem_backend::open_queue,
+                          context.handle(), device.handle(), properties),
+              Owner(nullptr, [](void*) {}));
+}
+
+Ref<Queue> Queue::adopt(usmem_api api, void* native, Device* device, Owner owner) {
+  Ref<Queue> queue = wrap(adopt_handle(USMEM_BE_QUEUE, api, native, device), std::move(owner));
+  queue->mark_shared();
+  return queue;
+}
+
+Ref<Queue> Queue::wrap(OwnedHandle handle, Owner owner) {
+  auto& table = immortal<WeakTable<Queue>>();
+  Handle key = handle.get();
+  Ref<Queue> queue = table.find(key);
+  if (!queue) queue = table.enter(key, Ref<Queue>::adopt(new Queue(std::move(handle))));
+  if (owner) queue->timeline().keep(std::move(owner));
+  return queue;
+}
+
+Ref<Queue> Queue::for_device(Context& context, Device& device) {
+  if (&device.default_context() == &context) return device.default_queue();
+  return create(context, device);
+}
+
+std::vector<Ref<Queue>> Queue::shared_in(const Context& context) {
+  std::vector<Ref<Queue>> queues = immortal<SharedQueues>().all();
+  std::erase_if(queues, [&](const Ref<Queue>& queue) { return &queue->context() != &context; });
+  return queues;
+}
+
+void Queue::mark_shared() {
+  if (is_shared()) return;
+  immortal<SharedQueues>().replace(this, this);
+  shared_.store(true, std::memory_order_relaxed);
+}
+
+Queue::Queue(OwnedHandle handle)
+    : context_(context_of_queue(handle)),
+      device_(
+          device_of(backend(), backend().handles(USMEM_BE_QUEUE, handle.get(), "device").at(0))),
+      properties_(static_cast<uint32_t>(
+          backend().number(USMEM_BE_QUEUE, handle.get(), "properties").value_or(0) &
+          (USMEM_QUEUE_PROFILING | USMEM_QUEUE_IN_ORDER))),
+      timeline_(make_ref<Timeline>(std::move(handle), context_->handle())) {}
+
+Queue::~Queue() {
+  immortal<WeakTable<Queue>>().remove(handle(), this);
+  if (is_shared()) immortal<SharedQueues>().remove(this, this);
+  timeline_->close();
+  if (Queue* helper = helper_.load()) helper->release();
+}
+
+Pool& Queue::find_pool(usmem_kind kind) {
+  const auto& has_kind = device_.traits().has_kind;
+  if (kind <= USMEM_KIND_UNKNOWN || kind > USMEM_KIND_HOST) {
+    fail(USMEM_ERROR_INVALID_VALUE, kind, " is not a kind of memory that can be allocated");
+  }
+  if (!has_kind[kind]) {
+    std::vector<std::string> kinds;
+    for (const usmem_kind other : {USMEM_KIND_DEVICE, USMEM_KIND_SHARED, USMEM_KIND_HOST}) {
+      if (has_kind[other]) kinds.emplace_back(kind_name(other));
+    }
+    fail(USMEM_ERROR_OUT_OF_MEMORY, device_.label(), " has no ", kind_name(kind),
+         " memory; the kinds it has are: ", kinds.empty() ? "none" : join(kinds));
+  }
+  Pool& pool = context_->pool(device_, kind);
+  pools_[kind].store(&pool, std::memory_order_release);
+  return pool;
+}
+
+void* Queue::share_native(usmem_api api) {
+  void* native = backend().native(USMEM_BE_QUEUE, handle(), api);
+  mark_shared();
+  wait_for_helper();
+  return native;
+}
+
+void Queue::wait() {
+  backend().check_usable();
+  wait_for_helper();
+  timeline_->wait(is_shared() ? timeline_->count_submission() : timeline_->submitted());
+  if (const Queue* helper = helper_if_any()) release_completed(&helper->timeline());
+  release_completed(timeline_.get());
+}
+
+Event Queue::barrier(std::span<const Event> depends) {
+  wait_for_helper();
+  for (const Event& event : depends) order_after(event);
+  auto [marker, count] = timeline_->mark();
+  return {{timeline_, count}, std::move(marker)};
+}
+
+void Queue::order_after(const Event& event) {
+  Marker* marker = event.marker();
+  if (!marker || marker->is_known_done() || event.stamp().timeline == timeline_) return;
+  if (marker->context() == context_->handle()) {
+    backend().call(&usmem_backend::order_after, handle(), marker->handle());
+  } else if (device_.traits().runs_on_host) {
+    submit_host_task(*this, [held = Ref<Marker>(*marker)] { held->wait(); });
+  } else {
+    event.wait();
+    return;
+  }
+  timeline_->count_submission();
+}
+
+void Queue::order_after(const Stamp& stamp) {
+  if (stamp.timeline == timeline_) return;
+  if (stamp.timeline->backend().is_inherited()) return stamp.timeline->wait(stamp.count);
+  order_after(Event(stamp, stamp.timeline->marker(stamp.count)));
+}
+
+Queue& Queue::helper() {
+  Queue* known = helper_.load(std::memory_order_acquire);
+  if (known) return *known;
+  Ref<Queue> fresh = create(host_device().default_context(), host_device(), properties_);
+  return helper_.compare_exchange_strong(known, fresh.get()) ? *fresh.leak() : *known;
+}
+
+void Queue::wait_for_helper() {
+  if (Queue* helper = helper_.load(std::memory_order_acquire)) {
+    helper->timeline_->wait(helper->timeline_->submitted());
+  }
+}
+
+bool Queue::is_idle() const {
+  const Queue* helper = helper_.load(std::memory_order_acquire);
+  return timeline_->is_quiet() && (!helper || helper->is_idle());
+}
+
+}  // namespace usm

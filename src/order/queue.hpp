@@ -1,0 +1,71 @@
+// Runs work on one device of a context, in submission order.
+#pragma once
+
+#include "device/context.hpp"
+#include "order/event.hpp"
+
+namespace usm {
+
+// One Queue for each back-end handle, so queues compare by address.
+class Queue final : public RefCounted {
+ public:
+  // `properties` holds USMEM_QUEUE_ bits. Throws if the context does not cover the device.
+  static Ref<Queue> create(Context& context, Device& device, uint32_t properties = 0);
+  // `owner` keeps the native queue alive, and is released once it is no longer used.
+  static Ref<Queue> adopt(usmem_api api, void* native, Device* device = nullptr, Owner owner = {});
+  static Ref<Queue> wrap(OwnedHandle handle, Owner owner = {});
+  // The device's default queue if that is of this context, else a new one.
+  static Ref<Queue> for_device(Context& context, Device& device);
+
+  // The live queues of a context that other libraries may submit to.
+  static std::vector<Ref<Queue>> shared_in(const Context& context);
+
+  const Backend& backend() const { return context_->backend(); }
+  Handle handle() const { return timeline_->queue(); }
+  Context& context() const { return *context_; }
+  Device& device() const { return device_; }
+  uint32_t properties() const { return properties_; }
+  Timeline& timeline() const { return *timeline_; }
+
+  // Throws USMEM_ERROR_OUT_OF_MEMORY, naming the kinds it has, if the device lacks this one.
+  Pool& pool(usmem_kind kind) {
+    Pool* pool = kind > 0 && kind < 4 ? pools_[kind].load(std::memory_order_acquire) : nullptr;
+    return pool ? *pool : find_pool(kind);
+  }
+
+  // The native queue, for another library. From then on waits cover that library's work too.
+  void* share_native(usmem_api api);
+  void mark_shared();
+  bool is_shared() const { return shared_.load(std::memory_order_relaxed); }
+
+  // Waits for everything submitted so far.
+  void wait();
+  // An event behind everything submitted so far and behind `depends`, as is all later work.
+  Event barrier(std::span<const Event> depends = {});
+  // Holds later work back: on the device within a context, else by waiting on the host.
+  void order_after(const Event& event);
+  void order_after(const Stamp& stamp);
+
+  // Work that needs host threads runs on a built-in queue on this one's behalf. Later work on
+  // this queue first waits for it, on the host.
+  Queue& helper();
+  Queue* helper_if_any() const { return helper_.load(std::memory_order_acquire); }
+  void wait_for_helper();
+  // Whether all that was submitted is known to be complete, without asking the driver.
+  bool is_idle() const;
+
+ private:
+  explicit Queue(OwnedHandle handle);
+  ~Queue() override;
+  Pool& find_pool(usmem_kind kind);
+
+  Ref<Context> context_;
+  Device& device_;
+  uint32_t properties_;
+  Ref<Timeline> timeline_;
+  std::array<std::atomic<Pool*>, 4> pools_{};
+  std::atomic<bool> shared_{false};
+  std::atomic<Queue*> helper_{nullptr};
+};
+
+}  // namespace usm

@@ -1,0 +1,63 @@
+#include "order/submission.hpp"
+
+#include "order/reaper.hpp"
+
+namespace usm {
+
+Submission::Submission(Queue& queue, std::span<const Event> depends) : queue_(queue) {
+  queue.backend().check_usable();
+  queue.wait_for_helper();
+  for (const Event& event : depends) queue.order_after(event);
+}
+
+void Submission::use(Allocation& allocation, Access access) {
+  allocation.context().backend().check_usable();
+  operands_.push_back({&allocation, access, allocation.uses_recorded()});
+  if (!allocation.may_be_pending()) return;
+  for (const Stamp& stamp : allocation.predecessors(access, queue_.timeline())) {
+    queue_.order_after(stamp);
+  }
+}
+
+void Submission::begin() {
+  if (queue_.properties() & USMEM_QUEUE_PROFILING) start_ = queue_.timeline().mark().first;
+  before_ = queue_.timeline().submitted();
+  begun_ = true;
+}
+
+uint64_t Submission::record() noexcept {
+  if (!std::exchange(begun_, false)) return 0;
+  Timeline& timeline = queue_.timeline();
+  const uint64_t count = timeline.count_submission();
+  // Writes first, or a read of the same allocation would look like a use that came in between.
+  for (const Access access : {Access::write, Access::read}) {
+    for (const Operand& operand : operands_) {
+      if (operand.access != access) continue;
+      operand.allocation->record_use(timeline, count, access, operand.ordered_after);
+    }
+  }
+  return count;
+}
+
+Event Submission::event() {
+  record();
+  auto [marker, count] = queue_.timeline().mark();
+  return {{queue_.timeline(), count}, std::move(marker), std::move(start_)};
+}
+
+void Submission::wait() {
+  queue_.timeline().wait(record());
+  release_completed(&queue_.timeline());
+}
+
+void Submission::completed() {
+  begun_ = false;
+  Timeline& timeline = queue_.timeline();
+  if (timeline.is_quiet()) return;
+  // The queue is in order, so whatever came before is complete too.
+  timeline.note_reached(before_);
+  timeline.wait(before_);
+  release_completed(&timeline);
+}
+
+}  // namespace usm

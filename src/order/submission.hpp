@@ -1,0 +1,49 @@
+// One piece of work on a queue: orders it behind what it conflicts with, and records it.
+#pragma once
+
+#include "base/small_vector.hpp"
+#include "memory/memory.hpp"
+
+namespace usm {
+
+//   Submission work(queue, depends);
+//   work.use(allocation, Access::write);
+//   work.begin();
+//   queue.backend().call(...);
+//   return work.event();
+//
+// The uses are recorded even if an exception follows begin(), since part of the work may be
+// queued. They keep the memory and its owner in place until the work is complete.
+class Submission {
+ public:
+  explicit Submission(Queue& queue, std::span<const Event> depends = {});
+  ~Submission() { record(); }
+  Submission(const Submission&) = delete;
+  Submission& operator=(const Submission&) = delete;
+
+  // The allocation must outlive this object.
+  void use(Allocation& allocation, Access access);
+  void begin();
+
+  // Each of these ends the submission.
+  Event event();
+  void wait();
+  // For work that the back end has already waited for.
+  void completed();
+
+ private:
+  struct Operand {
+    Allocation* allocation;
+    Access access;
+    uint64_t ordered_after;
+  };
+  uint64_t record() noexcept;
+
+  Queue& queue_;
+  SmallVector<Operand, 4> operands_;
+  Ref<Marker> start_;
+  uint64_t before_ = 0;
+  bool begun_ = false;
+};
+
+}  // namespace usm
