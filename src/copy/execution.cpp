@@ -140,7 +140,7 @@ class Execution {
 
   Event hand_to_helper(HostJob job) const {
     Queue& helper = queue_.device().traits().runs_on_host ? queue_ : queue_.helper();
-    helper.order_after(Stamp{queue_.timeline(), queue_.timeline().submitted()});
+    helper.order_after(Ticket{queue_.timeline(), queue_.timeline().submitted()});
     Submission work(helper, schedule_.depends);
     use_ends(work, uses_host_threads);
     const bool is_sooner_here = job.bytes() < least_blocking_bytes && !job.is_staged() &&

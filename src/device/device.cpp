@@ -91,7 +91,7 @@ Queue& Device::open_default_queue() {
   const Blocking blocking;
   Ref<Queue> queue = Queue::create(default_context(), *this, USMEM_BE_DEFAULT);
   queue->make_immortal();
-  if (traits_.shares_default_queue) queue->mark_shared();
+  if (traits_.shares_default_queue) queue->note_shared();
   Queue* first = nullptr;
   return default_queue_.compare_exchange_strong(first, queue.get()) ? *queue.leak() : *first;
 }

@@ -46,8 +46,8 @@ class ForeignAllocation final : public Allocation, public RangeIndex::Node {
       published.ranges.remove(*this);
     }
     Owner self(this, [](void* view) { delete static_cast<ForeignAllocation*>(view); });
-    std::vector<Stamp> stamps = unfinished_uses(Access::write);
-    if (!stamps.empty()) release_after(std::move(stamps), std::move(self));
+    std::vector<Ticket> tickets = unfinished_uses(Access::write);
+    if (!tickets.empty()) release_after(std::move(tickets), std::move(self));
   }
 
   Owner owner_;

@@ -40,9 +40,9 @@ void wait_for_access(const Memory& memory, Access access, const Timeline* except
   Allocation& allocation = *memory.allocation;
   allocation.context().backend().check_usable();
   if (!allocation.may_be_pending()) return;
-  for (const Stamp& stamp : allocation.pending(access, except)) {
-    stamp.timeline->wait(stamp.count);
-    release_completed(stamp.timeline.get());
+  for (const Ticket& ticket : allocation.pending(access, except)) {
+    ticket.timeline->wait(ticket.count);
+    release_completed(ticket.timeline.get());
   }
 }
 
@@ -54,9 +54,9 @@ void export_to_host(const Memory& memory) {
 void export_to_queue(const Memory& memory, Queue& consumer) {
   Allocation& allocation = *memory.allocation;
   if (allocation.may_be_pending()) {
-    for (const Stamp& stamp :
+    for (const Ticket& ticket :
          allocation.predecessors(exported_access(memory), consumer.timeline())) {
-      consumer.order_after(stamp);
+      consumer.order_after(ticket);
     }
   }
   export_unordered(memory);

@@ -8,7 +8,7 @@
 namespace usm {
 
 struct Waiter {
-  std::vector<Stamp> waits;  // fixed while it is in a Backlog
+  std::vector<Ticket> waits;  // fixed while it is in a Backlog
   size_t unreached = 0;
 };
 
@@ -19,13 +19,13 @@ class Backlog {
   // The item must wait for something.
   void add(Item& item) {
     item.unreached = 0;
-    for (const Stamp& stamp : item.waits) {
-      item.unreached += entries_.insert({stamp.timeline.get(), stamp.count, &item}).second;
+    for (const Ticket& ticket : item.waits) {
+      item.unreached += entries_.insert({ticket.timeline.get(), ticket.count, &item}).second;
     }
   }
   void remove(Item& item) {
-    for (const Stamp& stamp : item.waits)
-      entries_.erase({stamp.timeline.get(), stamp.count, &item});
+    for (const Ticket& ticket : item.waits)
+      entries_.erase({ticket.timeline.get(), ticket.count, &item});
   }
 
   // Notes how far a timeline has got, and calls finished(item) for each item that leaves.
@@ -57,8 +57,8 @@ class Backlog {
       visit(*timeline, std::prev(entries_.lower_bound(beyond(timeline)))->count);
     }
   }
-  std::vector<Stamp> latest_stamps(size_t most = SIZE_MAX) {
-    std::vector<Stamp> latest;
+  std::vector<Ticket> latest_tickets(size_t most = SIZE_MAX) {
+    std::vector<Ticket> latest;
     visit_timelines(most, [&](Timeline& timeline, uint64_t count) {
       latest.push_back({timeline, count});
     });

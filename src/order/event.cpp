@@ -29,9 +29,9 @@ bool Event::is_complete() const {
 }
 
 void Event::wait() const {
-  if (stamp_.timeline) stamp_.timeline->wait(stamp_.count);
+  if (ticket_.timeline) ticket_.timeline->wait(ticket_.count);
   if (end_) end_->wait();
-  release_completed(stamp_.timeline.get());
+  release_completed(ticket_.timeline.get());
 }
 
 EventTimes Event::times() const {

@@ -19,8 +19,8 @@ class Event {
  public:
   Event() = default;
   // `start` was recorded just before the work, on a queue with profiling.
-  Event(Stamp stamp, Ref<Marker> end, Ref<Marker> start = nullptr)
-      : stamp_(std::move(stamp)), end_(std::move(end)), start_(std::move(start)) {}
+  Event(Ticket ticket, Ref<Marker> end, Ref<Marker> start = nullptr)
+      : ticket_(std::move(ticket)), end_(std::move(end)), start_(std::move(start)) {}
   static Event adopt(usmem_api api, void* native, Device* device = nullptr);
 
   // Both throw if the work failed.
@@ -31,10 +31,10 @@ class Event {
 
   // Null for work that was complete when its call returned.
   Marker* marker() const { return end_.get(); }
-  const Stamp& stamp() const { return stamp_; }
+  const Ticket& ticket() const { return ticket_; }
 
  private:
-  Stamp stamp_;
+  Ticket ticket_;
   Ref<Marker> end_;
   Ref<Marker> start_;
 };

@@ -21,8 +21,8 @@ constexpr int64_t exit_round_ns = 50'000'000;
 
 // Every call that leaves work queued records a marker behind it. Recording another here could
 // touch a stream that its owner has destroyed.
-std::vector<Stamp> unfinished_marked_work() {
-  std::vector<Stamp> work;
+std::vector<Ticket> unfinished_marked_work() {
+  std::vector<Ticket> work;
   if (is_exiting()) return work;
   for (const Ref<Timeline>& timeline : Timeline::of_all_queues()) {
     if (timeline->backend().is_inherited()) continue;
@@ -32,9 +32,9 @@ std::vector<Stamp> unfinished_marked_work() {
   return work;
 }
 
-void give_up_at_exit(const std::vector<Stamp>& work, const std::string& why) {
+void give_up_at_exit(const std::vector<Ticket>& work, const std::string& why) {
   std::map<std::string, size_t> by_backend;
-  for (const Stamp& stamp : work) ++by_backend[stamp.timeline->backend().name()];
+  for (const Ticket& ticket : work) ++by_backend[ticket.timeline->backend().name()];
   std::vector<std::string> places;
   places.reserve(by_backend.size());
   for (const auto& [name, count] : by_backend) places.push_back(counted(count, name + " queue"));
@@ -49,22 +49,22 @@ void give_up_at_exit(const std::vector<Stamp>& work, const std::string& why) {
 }
 
 // Waits a little for each queue, and removes those that have finished. True if any work did.
-bool wait_one_round(std::vector<Stamp>& work) {
+bool wait_one_round(std::vector<Ticket>& work) {
   const int64_t share_ns = std::max<int64_t>(1, exit_round_ns / std::ssize(work));
   bool progressed = false;
-  std::erase_if(work, [&](const Stamp& stamp) {
-    Timeline& timeline = *stamp.timeline;
-    if (!timeline.reached(stamp.count)) progressed |= timeline.pass_oldest_mark(share_ns);
-    timeline.poll_marks(stamp.count);
-    if (!timeline.reached(stamp.count)) return false;
-    report_if_fails("finishing queued work at exit", [&] { timeline.wait(stamp.count); });
+  std::erase_if(work, [&](const Ticket& ticket) {
+    Timeline& timeline = *ticket.timeline;
+    if (!timeline.reached(ticket.count)) progressed |= timeline.pass_oldest_marker(share_ns);
+    timeline.poll_markers(ticket.count);
+    if (!timeline.reached(ticket.count)) return false;
+    report_if_fails("finishing queued work at exit", [&] { timeline.wait(ticket.count); });
     progressed = true;
     return true;
   });
   return progressed;
 }
 
-void finish_or_give_up(std::vector<Stamp> work) {
+void finish_or_give_up(std::vector<Ticket> work) {
   using Clock = std::chrono::steady_clock;
   const auto patience = exit_patience();
   const Blocking blocking;
@@ -88,7 +88,7 @@ void finish_or_give_up(std::vector<Stamp> work) {
 
 // The exiting thread has lost its thread-local objects, which back ends need, so another waits.
 void finish_on_another_thread() {
-  std::vector<Stamp> work = unfinished_marked_work();
+  std::vector<Ticket> work = unfinished_marked_work();
   if (work.empty()) return;
   constexpr const char* doing = "finishing queued work at exit";
   report_if_fails(doing, [&] {
@@ -113,7 +113,7 @@ struct MainThreadEnd {
 void note_progress_before_fork() {
   if (is_exiting()) return;
   for (const Ref<Timeline>& timeline : Timeline::of_all_queues()) {
-    if (timeline->writes_beyond_backend.load()) timeline->poll_marks(timeline->submitted());
+    if (timeline->writes_beyond_backend.load()) timeline->poll_markers(timeline->submitted());
   }
 }
 
@@ -133,7 +133,7 @@ std::chrono::duration<double> exit_patience() {
 }
 
 void finish_queued_work() {
-  std::vector<Stamp> work = unfinished_marked_work();
+  std::vector<Ticket> work = unfinished_marked_work();
   if (!work.empty()) finish_or_give_up(std::move(work));
 }
 

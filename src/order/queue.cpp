@@ -32,7 +32,7 @@ Ref<Queue> Queue::create(Context& context, Device& device, uint32_t properties) 
 
 Ref<Queue> Queue::adopt(usmem_api api, void* native, Device* device, Owner owner) {
   Ref<Queue> queue = wrap(adopt_handle(USMEM_BE_QUEUE, api, native, device), std::move(owner));
-  queue->mark_shared();
+  queue->note_shared();
   return queue;
 }
 
@@ -56,7 +56,7 @@ std::vector<Ref<Queue>> Queue::shared_in(const Context& context) {
   return queues;
 }
 
-void Queue::mark_shared() {
+void Queue::note_shared() {
   if (is_shared()) return;
   immortal<SharedQueues>().replace(this, this);
   shared_.store(true, std::memory_order_relaxed);
@@ -98,7 +98,7 @@ Pool& Queue::find_pool(usmem_kind kind) {
 
 void* Queue::share_native(usmem_api api) {
   void* native = backend().native(USMEM_BE_QUEUE, handle(), api);
-  mark_shared();
+  note_shared();
   wait_for_helper();
   return native;
 }
@@ -114,13 +114,13 @@ void Queue::wait() {
 Event Queue::barrier(std::span<const Event> depends) {
   wait_for_helper();
   for (const Event& event : depends) order_after(event);
-  auto [marker, count] = timeline_->mark();
+  auto [marker, count] = timeline_->record_marker();
   return {{timeline_, count}, std::move(marker)};
 }
 
 void Queue::order_after(const Event& event) {
   Marker* marker = event.marker();
-  if (!marker || marker->is_known_done() || event.stamp().timeline == timeline_) return;
+  if (!marker || marker->is_known_done() || event.ticket().timeline == timeline_) return;
   if (marker->context() == context_->handle()) {
     backend().call(&usmem_backend::order_after, handle(), marker->handle());
   } else if (device_.traits().runs_on_host) {
@@ -132,10 +132,10 @@ void Queue::order_after(const Event& event) {
   timeline_->count_submission();
 }
 
-void Queue::order_after(const Stamp& stamp) {
-  if (stamp.timeline == timeline_) return;
-  if (stamp.timeline->backend().is_inherited()) return stamp.timeline->wait(stamp.count);
-  order_after(Event(stamp, stamp.timeline->marker(stamp.count)));
+void Queue::order_after(const Ticket& ticket) {
+  if (ticket.timeline == timeline_) return;
+  if (ticket.timeline->backend().is_inherited()) return ticket.timeline->wait(ticket.count);
+  order_after(Event(ticket, ticket.timeline->marker(ticket.count)));
 }
 
 Queue& Queue::helper() {

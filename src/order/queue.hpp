@@ -35,7 +35,7 @@ class Queue final : public RefCounted {
 
   // The native queue, for another library. From then on waits cover that library's work too.
   void* share_native(usmem_api api);
-  void mark_shared();
+  void note_shared();
   bool is_shared() const { return shared_.load(std::memory_order_relaxed); }
 
   // Waits for everything submitted so far.
@@ -44,7 +44,7 @@ class Queue final : public RefCounted {
   Event barrier(std::span<const Event> depends = {});
   // Holds later work back: on the device within a context, else by waiting on the host.
   void order_after(const Event& event);
-  void order_after(const Stamp& stamp);
+  void order_after(const Ticket& ticket);
 
   // Work that needs host threads runs on a built-in queue on this one's behalf. Later work on
   // this queue first waits for it, on the host.

@@ -69,10 +69,10 @@ void wake_reaper(Graveyard& graveyard) {
   }
 }
 
-// The latest stamp on each timeline. Polling it advances the timeline as far as it has got.
-std::vector<Stamp> latest_retired_stamps(Graveyard& graveyard) {
+// The latest ticket on each timeline. Polling it advances the timeline as far as it has got.
+std::vector<Ticket> latest_retired_tickets(Graveyard& graveyard) {
   const std::lock_guard guard(graveyard.lock);
-  return graveyard.stamped.latest_stamps();
+  return graveyard.stamped.latest_tickets();
 }
 
 void release_reached(Timeline* first, size_t most_others) noexcept {
@@ -99,9 +99,9 @@ void release_when(std::function<bool()> ready, Owner held) {
   wake_reaper(graveyard);
 }
 
-void release_after(std::vector<Stamp> stamps, Owner held) {
+void release_after(std::vector<Ticket> tickets, Owner held) {
   auto& graveyard = immortal<Graveyard>();
-  auto* retired = new AfterWork{{std::move(stamps)}, std::move(held)};
+  auto* retired = new AfterWork{{std::move(tickets)}, std::move(held)};
   {
     const std::lock_guard guard(graveyard.lock);
     graveyard.stamped.add(*retired);
@@ -117,14 +117,15 @@ void release_completed(Timeline* waited_for) noexcept {
 void release_completed() noexcept { release_reached(nullptr, SIZE_MAX); }
 
 void wait_for_releases() {
-  for (const Stamp& stamp : latest_retired_stamps(immortal<Graveyard>())) wait_to_reuse(stamp);
+  for (const Ticket& ticket : latest_retired_tickets(immortal<Graveyard>())) wait_to_reuse(ticket);
   release_completed();
 }
 
 bool release_ready() noexcept {
   auto& graveyard = immortal<Graveyard>();
   const std::lock_guard one_at_a_time(graveyard.polling);
-  for (const Stamp& stamp : latest_retired_stamps(graveyard)) stamp.timeline->poll(stamp.count);
+  for (const Ticket& ticket : latest_retired_tickets(graveyard))
+    ticket.timeline->poll(ticket.count);
   release_completed();
 
   std::list<AfterCondition> waiting;

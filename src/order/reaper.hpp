@@ -11,8 +11,8 @@ namespace usm {
 // `ready` must not wait. It is called from time to time, on any thread, until it returns true;
 // then `held` is released.
 void release_when(std::function<bool()> ready, Owner held);
-// `stamps` is not empty.
-void release_after(std::vector<Stamp> stamps, Owner held);
+// `tickets` is not empty.
+void release_after(std::vector<Ticket> tickets, Owner held);
 
 // Releases what is known to be complete, so that it has gone when a wait returns. It looks at the
 // timeline that was waited for, if any, and at a few others.

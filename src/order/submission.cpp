@@ -14,13 +14,13 @@ void Submission::use(Allocation& allocation, Access access) {
   allocation.context().backend().check_usable();
   operands_.push_back({&allocation, access, allocation.uses_recorded()});
   if (!allocation.may_be_pending()) return;
-  for (const Stamp& stamp : allocation.predecessors(access, queue_.timeline())) {
-    queue_.order_after(stamp);
+  for (const Ticket& ticket : allocation.predecessors(access, queue_.timeline())) {
+    queue_.order_after(ticket);
   }
 }
 
 void Submission::begin() {
-  if (queue_.properties() & USMEM_QUEUE_PROFILING) start_ = queue_.timeline().mark().first;
+  if (queue_.properties() & USMEM_QUEUE_PROFILING) start_ = queue_.timeline().record_marker().first;
   before_ = queue_.timeline().submitted();
   begun_ = true;
 }
@@ -41,7 +41,7 @@ uint64_t Submission::record() noexcept {
 
 Event Submission::event() {
   record();
-  auto [marker, count] = queue_.timeline().mark();
+  auto [marker, count] = queue_.timeline().record_marker();
   return {{queue_.timeline(), count}, std::move(marker), std::move(start_)};
 }
 

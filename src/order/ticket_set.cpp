@@ -9,53 +9,54 @@ namespace usm {
 namespace {
 
 template <class Condition>
-void move_stamps_if(std::vector<Stamp>& from, std::vector<Stamp>& to, const Condition& condition) {
+void move_tickets_if(std::vector<Ticket>& from, std::vector<Ticket>& to,
+                     const Condition& condition) {
   const size_t before = to.size();
-  for (Stamp& stamp : from) {
-    if (condition(stamp)) to.push_back(std::move(stamp));
+  for (Ticket& ticket : from) {
+    if (condition(ticket)) to.push_back(std::move(ticket));
   }
   if (to.size() == before) return;
-  std::erase_if(from, [](const Stamp& stamp) { return !stamp.timeline; });
+  std::erase_if(from, [](const Ticket& ticket) { return !ticket.timeline; });
 }
 
 }  // namespace
 
-void StampSet::add(Timeline& timeline, uint64_t count) {
-  for (Stamp& recent : std::span(stamps_).last(std::min(stamps_.size(), few))) {
+void TicketSet::add(Timeline& timeline, uint64_t count) {
+  for (Ticket& recent : std::span(tickets_).last(std::min(tickets_.size(), few))) {
     if (recent.timeline.get() != &timeline) continue;
     recent.count = std::max(recent.count, count);
     return;
   }
-  stamps_.push_back({timeline, count});
+  tickets_.push_back({timeline, count});
 }
 
-void StampSet::remove_passed(std::vector<Stamp>& removed) {
-  move_stamps_if(stamps_, removed,
-                 [](const Stamp& stamp) { return stamp.timeline->passed(stamp.count); });
-  crowded_at_ = std::min(crowded_at_, 2 * std::max(stamps_.size(), few));
+void TicketSet::remove_passed(std::vector<Ticket>& removed) {
+  move_tickets_if(tickets_, removed,
+                  [](const Ticket& ticket) { return ticket.timeline->passed(ticket.count); });
+  crowded_at_ = std::min(crowded_at_, 2 * std::max(tickets_.size(), few));
 }
 
-void StampSet::remove_others(const Timeline& timeline, std::vector<Stamp>& removed) {
-  move_stamps_if(stamps_, removed,
-                 [&](const Stamp& stamp) { return stamp.timeline.get() != &timeline; });
+void TicketSet::remove_others(const Timeline& timeline, std::vector<Ticket>& removed) {
+  move_tickets_if(tickets_, removed,
+                  [&](const Ticket& ticket) { return ticket.timeline.get() != &timeline; });
 }
 
-void StampSet::prune(ShortLock& lock) {
-  std::vector<Stamp> removed;
+void TicketSet::prune(ShortLock& lock) {
+  std::vector<Ticket> removed;
   std::unique_lock guard(lock);
-  const std::vector<Stamp> asked = stamps_;
+  const std::vector<Ticket> asked = tickets_;
   guard.unlock();
-  for (const Stamp& stamp : asked) stamp.timeline->poll_marks(stamp.count);
+  for (const Ticket& ticket : asked) ticket.timeline->poll_markers(ticket.count);
 
   const std::lock_guard again(lock);
   remove_passed(removed);
-  std::unordered_map<const Timeline*, Stamp*> first_of;
-  move_stamps_if(stamps_, removed, [&](Stamp& stamp) {
-    const auto [first, is_new] = first_of.emplace(stamp.timeline.get(), &stamp);
-    first->second->count = std::max(first->second->count, stamp.count);
+  std::unordered_map<const Timeline*, Ticket*> first_of;
+  move_tickets_if(tickets_, removed, [&](Ticket& ticket) {
+    const auto [first, is_new] = first_of.emplace(ticket.timeline.get(), &ticket);
+    first->second->count = std::max(first->second->count, ticket.count);
     return !is_new;
   });
-  crowded_at_ = 2 * std::max(stamps_.size(), few);
+  crowded_at_ = 2 * std::max(tickets_.size(), few);
 }
 
 }  // namespace usm

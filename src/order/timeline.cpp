@@ -10,10 +10,10 @@ namespace usm {
 namespace {
 
 constexpr int64_t interrupt_check_ns = 50'000'000;
-constexpr size_t marks_before_pruning = 64;
-constexpr uint32_t marks_between_prunings = 32;
+constexpr size_t markers_before_pruning = 64;
+constexpr uint32_t markers_between_prunings = 32;
 // The newest few are likely to be still under way.
-constexpr size_t marks_left_by_pruning = 16;
+constexpr size_t markers_left_by_pruning = 16;
 
 }  // namespace
 
@@ -78,9 +78,9 @@ void Timeline::note_reached(uint64_t count) noexcept {
   for (;;) {
     Ref<Marker> passed;  // released after the lock
     const std::lock_guard guard(lock_);
-    if (marks_.empty() || marks_.front().count > count) return;
-    passed = std::move(marks_.front().marker);
-    marks_.pop_front();
+    if (markers_.empty() || markers_.front().count > count) return;
+    passed = std::move(markers_.front().marker);
+    markers_.pop_front();
   }
 }
 
@@ -88,27 +88,29 @@ void Timeline::note_reached(uint64_t count) noexcept {
 // an earlier failure, one question does for many.
 void Timeline::prune(uint64_t count) {
   if (backend_.number(USMEM_BE_BACKEND, nullptr, "failures_last").value_or(0) == 0) {
-    return poll_marks(count);
+    return poll_markers(count);
   }
   std::unique_lock guard(lock_);
-  if (marks_.size() <= marks_left_by_pruning) return;
-  const Mark recent = marks_[marks_.size() - marks_left_by_pruning];
+  if (markers_.size() <= markers_left_by_pruning) return;
+  const PlacedMarker recent = markers_[markers_.size() - markers_left_by_pruning];
   guard.unlock();
   try {
     if (recent.marker->poll()) return note_reached(recent.count);
   } catch (const Error&) {
     // Walking the markers meets the failure again, and keeps it for the next wait.
   }
-  poll_marks(count);
+  poll_markers(count);
 }
 
-Timeline::Mark Timeline::record(uint64_t count) {
+Timeline::PlacedMarker Timeline::record(uint64_t count) {
   std::unique_lock guard(lock_);
   const Ref<Open> open = open_;
-  const bool crowded =
-      marks_.size() >= marks_before_pruning && ++marks_since_pruning_ % marks_between_prunings == 0;
-  // Once closed, the last mark covers all our work.
-  if (!open) return marks_.empty() ? Mark{count, nullptr} : Mark{count, marks_.back().marker};
+  const bool crowded = markers_.size() >= markers_before_pruning &&
+                       ++markers_since_pruning_ % markers_between_prunings == 0;
+  // Once closed, the last marker covers all our work.
+  if (!open)
+    return markers_.empty() ? PlacedMarker{count, nullptr}
+                            : PlacedMarker{count, markers_.back().marker};
   guard.unlock();
 
   if (crowded) prune(count);
@@ -116,31 +118,32 @@ Timeline::Mark Timeline::record(uint64_t count) {
       whole_device_ ? open_handle(backend_, USMEM_BE_EVENT, &usmem_backend::record_device, context_,
                                   whole_device_)
                     : open_handle(backend_, USMEM_BE_EVENT, &usmem_backend::record, queue_handle_);
-  Mark mark{count, make_ref<Marker>(std::move(event), context_)};
+  PlacedMarker placed{count, make_ref<Marker>(std::move(event), context_)};
   guard.lock();
-  auto place = marks_.end();
-  while (place != marks_.begin() && std::prev(place)->count > count) --place;
-  marks_.insert(place, mark);
+  auto place = markers_.end();
+  while (place != markers_.begin() && std::prev(place)->count > count) --place;
+  markers_.insert(place, placed);
   guard.unlock();
-  return mark;
+  return placed;
 }
 
-Timeline::Mark Timeline::find_or_record(uint64_t count) {
+Timeline::PlacedMarker Timeline::find_or_record(uint64_t count) {
   {
     const std::lock_guard guard(lock_);
     if (reached(count)) return {count, nullptr};
-    const auto found = std::partition_point(marks_.begin(), marks_.end(),
-                                            [&](const Mark& mark) { return mark.count < count; });
-    if (found != marks_.end()) return *found;
+    const auto found =
+        std::partition_point(markers_.begin(), markers_.end(),
+                             [&](const PlacedMarker& placed) { return placed.count < count; });
+    if (found != markers_.end()) return *found;
   }
   return record(submitted());
 }
 
 Ref<Marker> Timeline::marker(uint64_t count) { return find_or_record(count).marker; }
 
-std::pair<Ref<Marker>, uint64_t> Timeline::mark() {
-  Mark mark = record(count_submission());
-  return {std::move(mark.marker), mark.count};
+std::pair<Ref<Marker>, uint64_t> Timeline::record_marker() {
+  PlacedMarker placed = record(count_submission());
+  return {std::move(placed.marker), placed.count};
 }
 
 void Timeline::keep_error(const Marker* failed) noexcept {
@@ -164,8 +167,8 @@ uint64_t Timeline::settle_inherited() noexcept {
   std::unique_lock guard(lock_);
   if (!completed_at_fork_) {
     uint64_t done = completed_.load();
-    for (const Mark& mark : marks_) {
-      if (mark.marker->is_known_done()) done = std::max(done, mark.count);
+    for (const PlacedMarker& placed : markers_) {
+      if (placed.marker->is_known_done()) done = std::max(done, placed.count);
     }
     completed_at_fork_ = failed_.load() ? 0 : done;
     if (done < submitted()) failed_.store(true);
@@ -178,13 +181,13 @@ uint64_t Timeline::settle_inherited() noexcept {
 
 uint64_t Timeline::last_marked() {
   const std::lock_guard guard(lock_);
-  return marks_.empty() ? 0 : marks_.back().count;
+  return markers_.empty() ? 0 : markers_.back().count;
 }
 
-bool Timeline::pass_oldest_mark(int64_t timeout_ns) noexcept {
+bool Timeline::pass_oldest_marker(int64_t timeout_ns) noexcept {
   std::unique_lock guard(lock_);
-  if (marks_.empty()) return false;
-  const Mark oldest = marks_.front();
+  if (markers_.empty()) return false;
+  const PlacedMarker oldest = markers_.front();
   guard.unlock();
   try {
     if (!oldest.marker->wait_for(timeout_ns)) return false;
@@ -195,9 +198,9 @@ bool Timeline::pass_oldest_mark(int64_t timeout_ns) noexcept {
   return true;
 }
 
-void Timeline::poll_marks(uint64_t up_to) noexcept {
+void Timeline::poll_markers(uint64_t up_to) noexcept {
   if (backend_.is_inherited()) settle_inherited();
-  while (!reached(up_to) && pass_oldest_mark(0)) {
+  while (!reached(up_to) && pass_oldest_marker(0)) {
   }
 }
 
@@ -216,7 +219,7 @@ bool Timeline::poll(uint64_t count) noexcept {
   } catch (const std::exception&) {
     keep_error();
   }
-  poll_marks(count);
+  poll_markers(count);
   return reached(count);
 }
 
@@ -226,18 +229,18 @@ void Timeline::wait(uint64_t count) {
     return;
   }
   if (!reached(count)) {
-    const Mark mark = find_or_record(count);
+    const PlacedMarker placed = find_or_record(count);
     try {
-      if (mark.marker) mark.marker->wait();
+      if (placed.marker) placed.marker->wait();
     } catch (const Error& error) {
       if (error.status() == USMEM_ERROR_INTERRUPTED) throw;
       // Another thread may be polling this marker, and the failure must not come back later.
-      mark.marker->failure_reported.store(true);
-      note_reached(mark.count);
+      placed.marker->failure_reported.store(true);
+      note_reached(placed.count);
       throw_kept_error();
       throw;
     }
-    note_reached(mark.count);
+    note_reached(placed.count);
   }
   if (failed_.load()) throw_kept_error();
 }
@@ -257,19 +260,19 @@ void Timeline::close() noexcept {
   open = std::move(open_);
 }
 
-void wait_to_reuse(const Stamp& stamp) {
-  if (stamp.timeline->backend().is_inherited()) return stamp.timeline->poll_marks(stamp.count);
-  stamp.timeline->wait(stamp.count);
+void wait_to_reuse(const Ticket& ticket) {
+  if (ticket.timeline->backend().is_inherited()) return ticket.timeline->poll_markers(ticket.count);
+  ticket.timeline->wait(ticket.count);
 }
 
-void keep_latest(std::vector<Stamp>& stamps, Timeline& timeline, uint64_t count) {
-  for (Stamp& stamp : stamps) {
-    if (stamp.timeline.get() == &timeline) {
-      stamp.count = std::max(stamp.count, count);
+void keep_latest(std::vector<Ticket>& tickets, Timeline& timeline, uint64_t count) {
+  for (Ticket& ticket : tickets) {
+    if (ticket.timeline.get() == &timeline) {
+      ticket.count = std::max(ticket.count, count);
       return;
     }
   }
-  stamps.push_back({timeline, count});
+  tickets.push_back({timeline, count});
 }
 
 }  // namespace usm

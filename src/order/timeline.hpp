@@ -66,13 +66,13 @@ class Timeline final : public RefCounted {
   // A marker at `count` or later, recorded now if there is none yet. Null if already reached.
   Ref<Marker> marker(uint64_t count);
   // Records a marker behind everything submitted so far, by us or others, and counts it.
-  std::pair<Ref<Marker>, uint64_t> mark();
+  std::pair<Ref<Marker>, uint64_t> record_marker();
   // Failed work has finished too; its error is kept for the next wait().
   bool poll(uint64_t count) noexcept;
   // Looks only at the markers that exist, and records none.
-  void poll_marks(uint64_t up_to) noexcept;
+  void poll_markers(uint64_t up_to) noexcept;
   // True if the oldest marker completes within the time.
-  bool pass_oldest_mark(int64_t timeout_ns) noexcept;
+  bool pass_oldest_marker(int64_t timeout_ns) noexcept;
   // The count of the newest marker that has not been passed, or 0.
   uint64_t last_marked();
   // In a forked child, throws every time for a driver's work that had not finished at the fork.
@@ -84,12 +84,12 @@ class Timeline final : public RefCounted {
   std::atomic<bool> writes_beyond_backend{false};
 
  private:
-  struct Mark {
+  struct PlacedMarker {
     uint64_t count;
     Ref<Marker> marker;
   };
-  Mark find_or_record(uint64_t count);
-  Mark record(uint64_t count);
+  PlacedMarker find_or_record(uint64_t count);
+  PlacedMarker record(uint64_t count);
   void prune(uint64_t count);
   void keep_error(const Marker* failed = nullptr) noexcept;
   void throw_kept_error();
@@ -106,8 +106,8 @@ class Timeline final : public RefCounted {
   struct Open;
   ShortLock lock_;
   Ref<Open> open_;
-  std::deque<Mark> marks_;
-  uint32_t marks_since_pruning_ = 0;
+  std::deque<PlacedMarker> markers_;
+  uint32_t markers_since_pruning_ = 0;
   std::exception_ptr error_;
   std::optional<uint64_t> completed_at_fork_;  // known only in a child
 
@@ -115,15 +115,15 @@ class Timeline final : public RefCounted {
 };
 
 // A point on a timeline.
-struct Stamp {
+struct Ticket {
   Ref<Timeline> timeline;
   uint64_t count = 0;
 };
 
 // Waits until the work no longer uses its memory. In a forked child, the parent's never does.
-void wait_to_reuse(const Stamp& stamp);
+void wait_to_reuse(const Ticket& ticket);
 
 // Adds a point to a short list that holds only the latest of each timeline.
-void keep_latest(std::vector<Stamp>& stamps, Timeline& timeline, uint64_t count);
+void keep_latest(std::vector<Ticket>& tickets, Timeline& timeline, uint64_t count);
 
 }  // namespace usm

@@ -19,16 +19,16 @@ constexpr int64_t longest_look_interval = 5'000'000;
 // earlier of those times and an end the later, so a rate is never overstated.
 struct Flight {
   Transfer transfer;
-  std::vector<Stamp> before;  // empty once it has started
-  Stamp end;
+  std::vector<Ticket> before;  // empty once it has started
+  Ticket end;
   int64_t last_look;
 
   // The queues were asked at `asked` or later. True once it has ended.
   bool update(int64_t asked) {
     const bool has_ended = end.timeline->reached(end.count);
     const bool was_waiting = !before.empty();
-    std::erase_if(before, [&](const Stamp& stamp) {
-      return has_ended || stamp.timeline->reached(stamp.count);
+    std::erase_if(before, [&](const Ticket& ticket) {
+      return has_ended || ticket.timeline->reached(ticket.count);
     });
     const int64_t seen = now_ns();
     if (!before.empty()) {
@@ -63,13 +63,13 @@ void look(Flights& flights) {
     if (!flights.arrived.empty()) flights.last_change = now_ns();
     flights.followed.splice(flights.followed.end(), flights.arrived);
   }
-  std::vector<Stamp> latest;
+  std::vector<Ticket> latest;
   for (const Flight& flight : flights.followed) {
     keep_latest(latest, *flight.end.timeline, flight.end.count);
-    for (const Stamp& stamp : flight.before) keep_latest(latest, *stamp.timeline, stamp.count);
+    for (const Ticket& ticket : flight.before) keep_latest(latest, *ticket.timeline, ticket.count);
   }
   const int64_t asked = now_ns();
-  for (const Stamp& stamp : latest) stamp.timeline->poll_marks(stamp.count);
+  for (const Ticket& ticket : latest) ticket.timeline->poll_markers(ticket.count);
   flights.count -= flights.followed.remove_if([&](Flight& flight) {
     const size_t waited_for = flight.before.size();
     const bool has_ended = flight.update(asked);
@@ -101,10 +101,10 @@ void follow_forever() {
 
 }  // namespace
 
-void follow_transfer(Transfer transfer, std::vector<Stamp> before, Stamp end) {
+void follow_transfer(Transfer transfer, std::vector<Ticket> before, Ticket end) {
   const int64_t returned = now_ns();
   Flight flight{std::move(transfer), std::move(before), std::move(end), returned};
-  if (flight.end.timeline) flight.end.timeline->poll_marks(flight.end.count);
+  if (flight.end.timeline) flight.end.timeline->poll_markers(flight.end.count);
   if (!flight.end.timeline || flight.end.timeline->reached(flight.end.count)) {
     flight.transfer.ended = now_ns();
     if (!flight.before.empty()) flight.transfer.slack = returned - flight.transfer.started;

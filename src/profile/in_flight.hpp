@@ -7,8 +7,8 @@
 
 namespace usm::trace {
 
-// The transfer may start once `before` is complete, and ends at `end`. Each stamp has a marker.
-void follow_transfer(Transfer transfer, std::vector<Stamp> before, Stamp end);
+// The transfer may start once `before` is complete, and ends at `end`. Each ticket has a marker.
+void follow_transfer(Transfer transfer, std::vector<Ticket> before, Ticket end);
 
 // Takes a last look, and gives `action` the transfers that have not ended, while none can.
 // Enter a Blocking scope first.

@@ -15,11 +15,11 @@ trace::Place recorded_place(const End& end) {
 }
 
 // The unfinished work that an asynchronous transfer will have to wait for, each with a marker.
-std::vector<Stamp> work_before(const Request& request, Queue& runner) {
+std::vector<Ticket> work_before(const Request& request, Queue& runner) {
   const Schedule& schedule = request.schedule;
-  std::vector<Stamp> before;
-  const auto add = [&](const Stamp& stamp) {
-    if (stamp.timeline) keep_latest(before, *stamp.timeline, stamp.count);
+  std::vector<Ticket> before;
+  const auto add = [&](const Ticket& ticket) {
+    if (ticket.timeline) keep_latest(before, *ticket.timeline, ticket.count);
   };
   for (Queue* queue : {&runner, schedule.queue}) {
     if (queue == nullptr) continue;
@@ -29,7 +29,7 @@ std::vector<Stamp> work_before(const Request& request, Queue& runner) {
       add({helper->timeline(), helper->timeline().submitted()});
     }
   }
-  for (const Event& event : schedule.depends) add(event.stamp());
+  for (const Event& event : schedule.depends) add(event.ticket());
   const auto add_conflicts = [&](const End& end, Access access) {
     if (end.memory == nullptr) return;
     std::ranges::for_each(end.memory->allocation->predecessors(access, runner.timeline()), add);
@@ -38,7 +38,7 @@ std::vector<Stamp> work_before(const Request& request, Queue& runner) {
     add_conflicts(item.dst, Access::write);
     add_conflicts(item.src, Access::read);
   }
-  std::erase_if(before, [](const Stamp& stamp) { return stamp.timeline->poll(stamp.count); });
+  std::erase_if(before, [](const Ticket& ticket) { return ticket.timeline->poll(ticket.count); });
   return before;
 }
 
@@ -61,10 +61,10 @@ Event record_transfer(const Request& request, trace::Action action, FunctionRef<
                            .queue = runner.timeline(),
                            .called = trace::now_ns()};
   if (!schedule.wait) {
-    std::vector<Stamp> before = work_before(request, runner);
+    std::vector<Ticket> before = work_before(request, runner);
     transfer.started = before.empty() ? trace::now_ns() : transfer.called;
     Event done = work();
-    trace::follow_transfer(std::move(transfer), std::move(before), done.stamp());
+    trace::follow_transfer(std::move(transfer), std::move(before), done.ticket());
     return done;
   }
   // The call would wait for earlier work anyway, and that time is not the transfer's.

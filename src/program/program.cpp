@@ -26,7 +26,7 @@ std::optional<int64_t> work_items(const std::vector<int64_t>& sizes) {
   return product;
 }
 
-bool is_reached(const Stamp& stamp) { return stamp.timeline->reached(stamp.count); }
+bool is_reached(const Ticket& ticket) { return ticket.timeline->reached(ticket.count); }
 
 // A kernel that touches another card's memory without peer access ruins its whole context.
 bool gain_access(Device& device, const Allocation& allocation) {
@@ -93,7 +93,7 @@ Kernel::Kernel(Program& program, std::string name)
 
 // CUDA does not promise that a kernel survives the unloading of its module.
 Kernel::~Kernel() {
-  std::vector<Stamp> running = launches_.stamps();
+  std::vector<Ticket> running = launches_.tickets();
   std::erase_if(running, is_reached);
   if (running.empty() || !handle_.backend().can_release()) return;
   report_if_fails("dropping a running kernel", [&] {
@@ -103,9 +103,9 @@ Kernel::~Kernel() {
   });
 }
 
-void Kernel::note_launch(const Stamp& stamp) const {
+void Kernel::note_launch(const Ticket& ticket) const {
   std::unique_lock guard(launches_lock_);
-  launches_.add(*stamp.timeline, stamp.count);
+  launches_.add(*ticket.timeline, ticket.count);
   if (!launches_.is_crowded()) return;
   guard.unlock();
   launches_.prune(launches_lock_);
@@ -215,7 +215,7 @@ Event Kernel::launch(Queue& queue, std::span<const KernelArgument> arguments,
                          passed.size());
   }
   Event done = work.event();
-  note_launch(done.stamp());
+  note_launch(done.ticket());
   return done;
 }
 

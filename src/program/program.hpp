@@ -57,7 +57,7 @@ class Kernel final : public RefCounted {
   usmem_be_range checked_range(const KernelRange& range) const;
   Access checked_access(const Queue& queue, const Memory& memory, size_t index) const;
   void check_value_sizes(std::span<const KernelArgument> arguments) const;
-  void note_launch(const Stamp& stamp) const;
+  void note_launch(const Ticket& ticket) const;
 
   Ref<Program> program_;
   std::string name_;
@@ -66,7 +66,7 @@ class Kernel final : public RefCounted {
   std::vector<int64_t> const_arguments_;
   std::vector<int64_t> value_sizes_;  // 0 where the back end checks the size itself
   mutable ShortLock launches_lock_;
-  mutable StampSet launches_;
+  mutable TicketSet launches_;
 };
 
 }  // namespace usm

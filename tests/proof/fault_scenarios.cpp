@@ -123,7 +123,7 @@ void exchange(World& world) {
 }
 
 void on_a_shared_queue(World& world) {
-  world.one->mark_shared();
+  world.one->note_shared();
   through_views(*world.one, staged_size);
 }
 

@@ -226,7 +226,7 @@ class PoolModel {
   // Another library reads the block and then overwrites it, on a queue that it soon destroys.
   void drop_while_exported(Slot& slot) {
     const Ref<Queue> consumer = Queue::create(*context_, slot.memory.allocation->device());
-    consumer->mark_shared();
+    consumer->note_shared();
     export_to_queue(slot.memory, *consumer);
     const auto found = make_ref<HostData>(Data(slot.memory.nbytes));
     const Address block = slot.memory.address();

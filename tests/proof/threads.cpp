@@ -204,7 +204,7 @@ TEST(Threads, StageSideBySideAndFailApart) {
 TEST(Threads, AFailureIsReportedOnceToItsWaiterWhoeverSeesItFirst) {
   const Ref<Queue> queue = Queue::create(host_device().default_context(), host_device());
   const std::jthread poller([&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) queue->timeline().poll_marks(queue->timeline().submitted());
+    while (!stop.stop_requested()) queue->timeline().poll_markers(queue->timeline().submitted());
   });
   for (uint64_t round = 0; round < scaled(100); ++round) {
     submit_host_task(*queue, [] { fail(USMEM_ERROR_DRIVER, "it went wrong"); });

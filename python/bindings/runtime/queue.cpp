@@ -91,7 +91,7 @@ nb::object submit_barrier(const PyQueue& self, nb::handle dependent_events) {
 
 nb::object keep_alive_until(const PyQueue& self, nb::handle objects, nb::handle events) {
   Event event = self.queue->barrier(events_from(events));
-  if (event.stamp().timeline) release_after({event.stamp()}, owner_of(objects));
+  if (event.ticket().timeline) release_after({event.ticket()}, owner_of(objects));
   return to_python(std::move(event), self.queue.get());
 }
 

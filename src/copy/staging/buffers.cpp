@@ -72,7 +72,7 @@ void StagingBuffer::start(const Load& load, Side device_side) {
   // Counted first, so that finish() covers whatever was queued before a failure.
   timeline_->count_submission();
   for (const Box& box : load.boxes) submit(box, device_side);
-  timeline_->mark();
+  timeline_->record_marker();
 }
 
 void StagingBuffer::finish() { timeline_->wait(timeline_->submitted()); }

@@ -163,7 +163,7 @@ arrow::DeviceColumn export_arrow_device_column(const Array& array, dl::Place pla
   if (api != 0) {
     Queue& queue = array.queue();
     export_to_queue(array.memory, queue);
-    held->marker = queue.timeline().mark().first;
+    held->marker = queue.timeline().record_marker().first;
     held->native_event = queue.backend().native(USMEM_BE_EVENT, held->marker->handle(), api);
     // A native SYCL handle is already a pointer to the event.
     column.sync_event = api == USMEM_API_SYCL ? held->native_event : &held->native_event;

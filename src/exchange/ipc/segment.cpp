@@ -31,7 +31,7 @@ class DeviceFence {
  private:
   bool record() noexcept {
     try {
-      if (count_ == 0) count_ = timeline_->mark().second;
+      if (count_ == 0) count_ = timeline_->record_marker().second;
       return true;
     } catch (const std::exception&) {
       // A graph capture forbids the marker for now. After any other failure no work runs, and
@@ -162,8 +162,8 @@ void Segment::dispose() noexcept {
   if (backend.is_inherited()) return;
   if (is_exposed() && backend.can_release() && backend.has(&usmem_backend::record_device)) {
     release_when(DeviceFence(*context_, *device_), std::move(self));
-  } else if (std::vector<Stamp> stamps = unfinished_uses(Access::write); !stamps.empty()) {
-    release_after(std::move(stamps), std::move(self));
+  } else if (std::vector<Ticket> tickets = unfinished_uses(Access::write); !tickets.empty()) {
+    release_after(std::move(tickets), std::move(self));
   }
 }
 

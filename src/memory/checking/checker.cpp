@@ -20,7 +20,7 @@ constexpr size_t most_quarantined_blocks = 1024;
 
 bool work_is_complete(const Block& block) {
   return std::ranges::all_of(
-      block.waits, [](const Stamp& stamp) { return stamp.timeline->reached(stamp.count); });
+      block.waits, [](const Ticket& ticket) { return ticket.timeline->reached(ticket.count); });
 }
 
 }  // namespace
@@ -73,25 +73,25 @@ void Checker::poison(Guarded& guarded) {
   guarded.is_poisoned = true;
 }
 
-std::vector<Stamp> Checker::latest_waits() {
-  std::vector<Stamp> latest;
+std::vector<Ticket> Checker::latest_waits() {
+  std::vector<Ticket> latest;
   const std::lock_guard guard(lock_);
   for (const Guarded& guarded : dropped_) {
-    for (const Stamp& stamp : guarded.block->waits) {
-      keep_latest(latest, *stamp.timeline, stamp.count);
+    for (const Ticket& ticket : guarded.block->waits) {
+      keep_latest(latest, *ticket.timeline, ticket.count);
     }
   }
   return latest;
 }
 
 void Checker::wait_for_dropped() {
-  for (const Stamp& stamp : latest_waits()) stamp.timeline->wait(stamp.count);
+  for (const Ticket& ticket : latest_waits()) ticket.timeline->wait(ticket.count);
 }
 
 // Only the holder of `working_` takes from a list, so its entries stay while the lock is let go.
 void Checker::admit_finished() {
   if (!checks_are_finished()) {
-    for (const Stamp& stamp : latest_waits()) stamp.timeline->poll(stamp.count);
+    for (const Ticket& ticket : latest_waits()) ticket.timeline->poll(ticket.count);
   }
   std::unique_lock guard(lock_);
   for (auto next = dropped_.begin(); next != dropped_.end();) {
@@ -226,7 +226,7 @@ void Checker::drop(Block& block) noexcept {
     if (!can_reach()) return;
     // The sooner the poison, the fewer stale writes come before it.
     if (!is_exiting()) {
-      for (const Stamp& stamp : block.waits) stamp.timeline->poll(stamp.count);
+      for (const Ticket& ticket : block.waits) ticket.timeline->poll(ticket.count);
     }
     if (!work_is_complete(block)) return;
     if (patterns_.is_direct()) verify_guards(guarded);

@@ -49,7 +49,7 @@ class Checker {
   void verify_guards(const Guarded& guarded);
   void verify_poison(const Guarded& guarded);
   void report(const Guarded& guarded, const char* fault, int64_t from, const Damage& damage);
-  std::vector<Stamp> latest_waits();
+  std::vector<Ticket> latest_waits();
   // Those from here on need `working_` held.
   void admit_finished();
   // Null if there is none. The caller gives it to the pool.

@@ -41,8 +41,8 @@ void Patterns::write(const Address& start, size_t size, uint8_t pattern) {
   forbid_access(start.pointer, size);
 }
 
-void Patterns::add_unfinished(std::vector<Stamp>& stamps) {
-  if (queue_) keep_latest(stamps, *queue_, queue_->submitted());
+void Patterns::add_unfinished(std::vector<Ticket>& tickets) {
+  if (queue_) keep_latest(tickets, *queue_, queue_->submitted());
 }
 
 void Patterns::finish() {

@@ -25,7 +25,7 @@ class Patterns {
   bool is_direct() const { return !queue_; }
   // Never waits.
   void write(const Address& start, size_t size, uint8_t pattern);
-  void add_unfinished(std::vector<Stamp>& stamps);
+  void add_unfinished(std::vector<Ticket>& tickets);
   // Both wait for earlier writes.
   void finish();
   std::optional<Damage> find_damage(const Address& start, size_t size, uint8_t pattern);

@@ -9,8 +9,8 @@ namespace {
 constexpr int pending_candidates = 16;
 
 bool waits_only_for(const Block& block, const Timeline* timeline) {
-  return std::all_of(block.waits.begin(), block.waits.end(), [&](const Stamp& stamp) {
-    return stamp.timeline.get() == timeline || stamp.timeline->reached(stamp.count);
+  return std::all_of(block.waits.begin(), block.waits.end(), [&](const Ticket& ticket) {
+    return ticket.timeline.get() == timeline || ticket.timeline->reached(ticket.count);
   });
 }
 
@@ -55,7 +55,7 @@ Block* PoolState::take_pending(Queue& queue, const BlockRequest& request, Borrow
   guard.unlock();
 
   try {
-    for (const Stamp& stamp : block->waits) queue.order_after(stamp);
+    for (const Ticket& ticket : block->waits) queue.order_after(ticket);
   } catch (const std::exception&) {
     release(*block);
     throw;
@@ -66,16 +66,16 @@ Block* PoolState::take_pending(Queue& queue, const BlockRequest& request, Borrow
   return block;
 }
 
-std::vector<Stamp> PoolState::latest_waits(size_t most_queues) {
+std::vector<Ticket> PoolState::latest_waits(size_t most_queues) {
   const std::lock_guard guard(lock);
-  return backlog.latest_stamps(most_queues);
+  return backlog.latest_tickets(most_queues);
 }
 
-void PoolState::sweep_pending(const std::vector<Stamp>& asked) {
-  std::vector<std::vector<Stamp>> finished;  // released after the lock
+void PoolState::sweep_pending(const std::vector<Ticket>& asked) {
+  std::vector<std::vector<Ticket>> finished;  // released after the lock
   const std::lock_guard guard(lock);
-  for (const Stamp& stamp : asked) {
-    backlog.advance(stamp.timeline.get(), [&](Block& block) {
+  for (const Ticket& ticket : asked) {
+    backlog.advance(ticket.timeline.get(), [&](Block& block) {
       finished.push_back(std::exchange(block.waits, {}));
       pending_bytes -= block.span->size;
       pending.erase(block.pending_entry);
@@ -86,18 +86,18 @@ void PoolState::sweep_pending(const std::vector<Stamp>& asked) {
 }
 
 void PoolState::collect(size_t most_queues) {
-  const std::vector<Stamp> latest = latest_waits(most_queues);
-  for (const Stamp& stamp : latest) stamp.timeline->poll(stamp.count);
+  const std::vector<Ticket> latest = latest_waits(most_queues);
+  for (const Ticket& ticket : latest) ticket.timeline->poll(ticket.count);
   sweep_pending(latest);
 }
 
 void PoolState::collect_in_background() {
-  const std::vector<Stamp> latest = latest_waits();
-  for (const Stamp& stamp : latest) {
-    if (stamp.timeline == whole_device) {
-      whole_device->poll_marks(stamp.count);
+  const std::vector<Ticket> latest = latest_waits();
+  for (const Ticket& ticket : latest) {
+    if (ticket.timeline == whole_device) {
+      whole_device->poll_markers(ticket.count);
     } else {
-      stamp.timeline->poll(stamp.count);
+      ticket.timeline->poll(ticket.count);
     }
   }
   sweep_pending(latest);
@@ -117,8 +117,8 @@ void PoolState::mark_device_if_backed_up() noexcept {
 }
 
 void PoolState::wait_for_pending() {
-  const std::vector<Stamp> latest = latest_waits();
-  for (const Stamp& stamp : latest) wait_to_reuse(stamp);
+  const std::vector<Ticket> latest = latest_waits();
+  for (const Ticket& ticket : latest) wait_to_reuse(ticket);
   sweep_pending(latest);
 }
 

@@ -157,8 +157,8 @@ class PoolState {
   bool shrink_scheduled = false;
 
  private:
-  std::vector<Stamp> latest_waits(size_t most_queues = SIZE_MAX);
-  void sweep_pending(const std::vector<Stamp>& asked);
+  std::vector<Ticket> latest_waits(size_t most_queues = SIZE_MAX);
+  void sweep_pending(const std::vector<Ticket>& asked);
   size_t preferred_slab_size(const BlockRequest& request) const;
   Address allocate_slab(size_t size);
   size_t release_slabs(bool only_idle_surplus);

@@ -36,9 +36,9 @@ class Allocation : public RefCounted {
   // The work that must finish before this access: writes for a read, and all for a write.
   // That includes whatever other libraries have submitted to the queues they are known to use.
   // Theirs on `except` is left out.
-  std::vector<Stamp> pending(Access access, const Timeline* except = nullptr);
+  std::vector<Ticket> pending(Access access, const Timeline* except = nullptr);
   // The part of that which work on `timeline` must be ordered behind, to follow all of it.
-  std::vector<Stamp> predecessors(Access access, const Timeline& timeline);
+  std::vector<Ticket> predecessors(Access access, const Timeline& timeline);
   // Cheap, and true at least when pending() would find something.
   bool may_be_pending() const {
     return tracked().has_uses_.load(std::memory_order_acquire) ||
@@ -59,9 +59,9 @@ class Allocation : public RefCounted {
 
   // Our own unfinished work, which alone needs the memory to stay; or the part of it that work
   // on `follower` must be ordered behind.
-  std::vector<Stamp> unfinished_uses(Access access, const Timeline* follower = nullptr);
+  std::vector<Ticket> unfinished_uses(Access access, const Timeline* follower = nullptr);
   // The same for a write, leaving no record. For memory that nothing refers to.
-  std::vector<Stamp> take_uses();
+  std::vector<Ticket> take_uses();
 
   Address address_{};
   size_t size_ = 0;
@@ -74,13 +74,13 @@ class Allocation : public RefCounted {
   bool foreign_ = false;
 
  private:
-  void add_outside_work(std::vector<Stamp>& stamps, const Timeline* except);
+  void add_outside_work(std::vector<Ticket>& tickets, const Timeline* except);
 
   Ref<Allocation> parent_;  // never has a parent of its own
   std::atomic<uint64_t> uses_recorded_{0};
-  StampSet reads_;
-  StampSet writes_;
-  StampSet overtaken_;  // writes that a later one waits for, kept so that their failure is heard
+  TicketSet reads_;
+  TicketSet writes_;
+  TicketSet overtaken_;  // writes that a later one waits for, kept so that their failure is heard
 };
 
 }  // namespace usm

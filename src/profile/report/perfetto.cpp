@@ -58,8 +58,8 @@ class TraceWriter {
     const int64_t ended = entry.ended < 0 ? recording_.duration : entry.ended;
     const char* role = entry.blocks ? "transfers" : "async transfers";
     Track* row = &track(entry.queue, entry.ended < 0 ? "end not seen" : role, 0);
-    for (size_t lane = 1; entry.blocks && row->busy_until > started; ++lane) {
-      row = &track(entry.queue, role, lane);
+    for (size_t subtrack = 1; entry.blocks && row->busy_until > started; ++subtrack) {
+      row = &track(entry.queue, role, subtrack);
     }
     // A queue is in order, so work that was seen late did not start before the last had ended.
     if (entry.ended >= 0) started = std::min(std::max(started, row->busy_until), ended);
@@ -107,9 +107,9 @@ class TraceWriter {
                       {"name", what},
                       {"args", Json::object({{"name", name}})}}));
   }
-  Track& track(size_t queue, std::string_view role, size_t lane) {
+  Track& track(size_t queue, std::string_view role, size_t subtrack) {
     const auto [found, is_new] =
-        tracks_.try_emplace({queue, role, lane}, Track{tracks_.size() + 2});
+        tracks_.try_emplace({queue, role, subtrack}, Track{tracks_.size() + 2});
     if (is_new) add_name("thread_name", found->second.id, concat(queues_[queue], ": ", role));
     return found->second;
   }

@@ -131,7 +131,7 @@ TEST_F(GrowthInSteps, UsingAViewOfViews) {
 
 TEST_F(GrowthInSteps, ListingSharedQueuesAmongPrivateOnes) {
   std::vector<Ref<Queue>> queues;
-  one->mark_shared();
+  one->note_shared();
   expect_level([&] { queues.push_back(new_queue()); }, [&] { Queue::shared_in(*context); });
 }
 

@@ -146,7 +146,7 @@ TEST_F(Staged, PinnedMemoryGoesStraightToTheLinkUntilItsOwnerUnpinsIt) {
   Data data = random_data(4 * mib, 6);
   const Memory host = viewing(data);
   const Memory memory = on(one, data.size());
-  one->mark_shared();
+  one->note_shared();
   testdev::pin(data.data(), data.size());
   EXPECT_EQ(copies_in([&] { copy_bytes_async(memory, host, data.size()); }), 1U);
   EXPECT_EQ(testdev::pending_operations(), 1U) << "the call waited";
