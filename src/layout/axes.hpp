@@ -30,4 +30,12 @@ inline Extent reach_of(const Axes& axes, int64_t Axis::*stride, int64_t element)
   return reach;
 }
 
+// All the bytes of one side; empty if it has gaps.
+template <class Byte>
+std::span<Byte> dense_bytes(const CopyPlan& plan, int64_t Axis::*side, Byte* plan_zero) {
+  const Extent reach = reach_of(plan.axes, side, plan.element);
+  if (reach.size() != plan.nbytes()) return {};
+  return {plan_zero + reach.begin, static_cast<size_t>(reach.size())};
+}
+
 }  // namespace usm

@@ -106,8 +106,10 @@ bool Conveyor::has_host_work_ahead() const {
          });
 }
 
-void Conveyor::work() {
+void Conveyor::work(int64_t more_in_turn) {
   Guard guard(lock_);
+  // A thread that comes after the turn has ended must not keep the others waiting.
+  if (left_in_turn_ > 0) left_in_turn_ += more_in_turn;
   try {
     while (!has_failed_ && left_in_turn_ > 0 && has_host_work_ahead()) {
       if (start_load(guard) || copy_part(guard) || wait_for_device(guard)) continue;
@@ -128,9 +130,9 @@ void Conveyor::work() {
   }
 }
 
-bool Conveyor::take_turn(int threads, int64_t bytes) {
-  left_in_turn_ = bytes;
-  run_parallel(threads, [this](int) { work(); });
+bool Conveyor::take_turn(int threads, int64_t bytes_per_thread) {
+  left_in_turn_ = bytes_per_thread;
+  run_parallel(threads, [&](int index) { work(index == 0 ? 0 : bytes_per_thread); });
   return has_host_work_ahead();
 }
 

@@ -19,9 +19,9 @@ class Conveyor {
   Conveyor(LoadCutter& cutter, StagedSide& sink, StagedSide& source, size_t slots,
            int64_t most_bytes, CopyPiece copy_piece);
 
-  // Works on up to `threads` threads until about `bytes` more are copied. False if no host work is
-  // left. The device's steps go on between two turns.
-  bool take_turn(int threads, int64_t bytes);
+  // Works on up to `threads` threads, until about so many bytes are copied for each that came.
+  // False if no host work is left. The device's steps go on between two turns.
+  bool take_turn(int threads, int64_t bytes_per_thread);
   // Waits for the sink.
   void finish();
   int64_t cut_bytes() const { return cut_bytes_; }
@@ -42,7 +42,7 @@ class Conveyor {
   bool copy_part(Guard& guard);
   bool wait_for_device(Guard& guard);
 
-  void work();
+  void work(int64_t more_in_turn);
   bool has_host_work_ahead() const;
   void advance(Slot& slot, Stage stage, Guard& guard);
   template <class Test>

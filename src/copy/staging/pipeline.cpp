@@ -55,14 +55,6 @@ SideTraits traits_of(const Staging* staging, const StagedCopy& copy) {
                                   staging->has_kernels()};
 }
 
-// Empty if that side has gaps.
-template <class Byte>
-std::span<Byte> dense_bytes(const CopyPlan& plan, Side side, Byte* plan_zero) {
-  const Extent reach = reach_of(plan.axes, side, plan.element);
-  if (reach.size() != plan.nbytes()) return {};
-  return {plan_zero + reach.begin, static_cast<size_t>(reach.size())};
-}
-
 // The buffers of both sides, and the sides over them.
 class Sides {
  public:
@@ -163,7 +155,7 @@ class Pipeline {
       do {
         was_alone &= running.is_alone();
       } while (conveyor.take_turn(std::min(threads_, running.share_of_threads()),
-                                  staging_tuning::turn_bytes));
+                                  staging_tuning::turn_bytes_per_thread));
       conveyor.finish();
     } catch (const std::exception&) {
       sides.abandon_work();
@@ -177,19 +169,11 @@ class Pipeline {
     }
   }
 
-  // A device is half as fast on lines that a core holds in its own cache, so none are left there.
   void copy_on_host(const CopyPlan& plan, char* dst, const char* src) const {
-    const bool fills_cache = is_behind_link(copy_.sink) && stores_ == Stores::cached;
-    if (fills_cache && plan.method == CopyMethod::run) {
-      return copy_to_shared_cache(dst + plan.dst_offset, src + plan.src_offset, plan.nbytes());
-    }
+    // Between two links, the stores are streaming ones, which leave nothing in the cache either.
+    if (is_behind_link(copy_.source)) return copy_from_device_buffer(plan, dst, src, stores_);
+    if (is_behind_link(copy_.sink)) return copy_to_device_buffer(plan, dst, src, stores_);
     host_copy(plan, dst, src, {1, stores_});
-    if (fills_cache) {
-      release_lines(dense_bytes<const char>(plan, &Axis::dst_stride, dst + plan.dst_offset));
-    }
-    if (is_behind_link(copy_.source)) {
-      release_lines(dense_bytes(plan, &Axis::src_stride, src + plan.src_offset));
-    }
   }
 
   const StagedCopy& copy_;

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <filesystem>
 #include <fstream>
@@ -50,6 +51,31 @@ TEST(Workers, AllTakePartWhetherNewAwakeOrAsleep) {
       std::this_thread::sleep_for(std::chrono::milliseconds(pause_ms));
       EXPECT_EQ(meet_on_four_threads(), 0b1111U);
     }
+  });
+}
+
+// A thread that polls is running, or ready to, and one that sleeps is neither.
+TEST(Workers, SleepWhenIdleAndAfterBeingRousedInVain) {
+  with_four_threads([] {
+    const auto all_come_to_sleep = [] {
+      const auto sleepers = [] {
+        return std::ranges::count_if(std::filesystem::directory_iterator("/proc/self/task"),
+                                     [](const auto& task) {
+                                       std::string id;
+                                       std::string name;
+                                       std::string state;
+                                       std::ifstream(task.path() / "stat") >> id >> name >> state;
+                                       return name == "(usmem-worker)" && state == "S";
+                                     });
+      };
+      return poll_for(std::chrono::seconds(20), [&] { return sleepers() == 3; });
+    };
+    for (int job = 0; job < 20; ++job) meet_on_four_threads();
+    EXPECT_TRUE(all_come_to_sleep());
+    rouse_workers(4);
+    EXPECT_TRUE(all_come_to_sleep());
+    rouse_workers(4);
+    EXPECT_EQ(meet_on_four_threads(), 0b1111U);
   });
 }
 
