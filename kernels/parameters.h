@@ -85,3 +85,50 @@ typedef struct {
   Step column_steps[TILE_RANK];
   Step steps[RANK];
 } TileParameters;
+
+// The ways in which a number is written. The last four are floating-point.
+#define BOOLEAN_KIND 0
+#define SIGNED_KIND 1
+#define UNSIGNED_KIND 2
+#define IEEE_KIND 3           // has infinities
+#define FINITE_KIND 4         // has none; all ones is NaN
+#define UNSIGNED_ZERO_KIND 5  // has none; NaN is where -0 would be
+#define POWER_KIND 6          // only an exponent
+
+typedef struct {
+  u32 kind;
+  u32 bytes;  // of a part
+  u32 parts;  // 2 if complex
+  u32 swapped;
+  u32 fraction_bits;
+  u32 bias;
+} Format;
+
+typedef struct {
+  Format to;
+  Format from;
+  u32 saturate;
+  u32 working_bytes;  // of the type in which scale and bias are applied, or 0 without them
+} Rule;
+
+// Finds an item's index along the axis on which coefficients vary.
+typedef struct {
+  Step steps[2];  // these only divide: by the items of the faster axes, and by `extent`
+  u32 extent;     // in items
+  u32 side;       // the elements of an item along that axis
+} Varying;
+
+// A scale and then a bias fill one word as float32, and two as float64. More go in a table.
+#define COEFFICIENT_WORDS_AT_HAND 32
+
+// A block or tile has two axes: inner, then outer.
+typedef struct {
+  Launch launch;
+  i64 dst_strides[2];
+  i64 src_strides[2];
+  u32 extents[2];  // of a whole matrix
+  u32 tiles[2];
+  Varying varying;
+  u64 coefficients[COEFFICIENT_WORDS_AT_HAND];
+  Step steps[RANK];  // in a transpose, the first two go along the tile's axes
+} ConvertParameters;

@@ -25,6 +25,8 @@ constexpr Fact fixed_facts[] = {
     {"allocation_alignment", 256},
     {"wants_staging", 1},
     {"shares_default_queue", 1},
+    {"rounds_to_nearest", 1},
+    {"keeps_subnormals", 1},
     {"dlpack_device", 2},
     {"dlpack_host", 3},
     {"dlpack_shared", 13},

@@ -55,6 +55,7 @@ struct _cl_event;
   X(DEVICE_IMAGE3D_MAX_HEIGHT, 0x1014) X(DEVICE_IMAGE3D_MAX_DEPTH, 0x1015)                         \
   X(DEVICE_IMAGE_SUPPORT, 0x1016) X(DEVICE_MAX_PARAMETER_SIZE, 0x1017)                             \
   X(DEVICE_MAX_SAMPLERS, 0x1018) X(DEVICE_MEM_BASE_ADDR_ALIGN, 0x1019)                             \
+  X(DEVICE_SINGLE_FP_CONFIG, 0x101B)                                                               \
   X(DEVICE_GLOBAL_MEM_CACHE_TYPE, 0x101C) X(DEVICE_GLOBAL_MEM_CACHELINE_SIZE, 0x101D)              \
   X(DEVICE_GLOBAL_MEM_CACHE_SIZE, 0x101E) X(DEVICE_GLOBAL_MEM_SIZE, 0x101F)                        \
   X(DEVICE_LOCAL_MEM_SIZE, 0x1023) X(DEVICE_ERROR_CORRECTION_SUPPORT, 0x1024)                      \

@@ -125,6 +125,12 @@ std::optional<int64_t> capability(const Device& device, std::string_view key) {
             UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL) == 0;
   }
   if (key == "wants_fixed_grid_width") return device.wants_fixed_grid_width;
+  if (key == "rounds_to_nearest" || key == "keeps_subnormals") {
+    // CL_FP_DENORM; and CL_FP_INF_NAN with CL_FP_ROUND_TO_NEAREST.
+    const cl_ulong wanted = key == "keeps_subnormals" ? 1 : 2 | 4;
+    return (api.clGetDeviceInfo.get<cl_ulong>(device.id, DEVICE_SINGLE_FP_CONFIG) & wanted) ==
+           wanted;
+  }
   if (key == "kernels_copy_host_memory") return device.maps_host_memory();
   if (key == "dlpack_device") return dlpack_opencl;
   if (key == "dlpack_shared" || key == "dlpack_host") return dlpack_cpu;

@@ -127,6 +127,12 @@ usmem_be_value kernel_dialect(const Device& device) {
   return be::text_value("opencl");
 }
 
+template <sycl::info::fp_config... Wanted>
+usmem_be_value float32_has(const Device& device) {
+  const auto all = device.native.get_info<info::single_fp_config>();
+  return be::number_value(((std::ranges::find(all, Wanted) != all.end()) && ...));
+}
+
 usmem_be_value compiler_id(const Device& device) {
   return be::text_value(concat("sycl ", device.native.get_info<info::name>(), " ",
                                device.native.get_info<info::driver_version>()));
@@ -184,6 +190,9 @@ constexpr Property properties[] = {
     {"wants_staging", wants_staging},
     {"migrates_shared_whole", migrates_shared_whole},
     {"kernel_dialect", kernel_dialect},
+    {"rounds_to_nearest",
+     float32_has<sycl::info::fp_config::round_to_nearest, sycl::info::fp_config::inf_nan>},
+    {"keeps_subnormals", float32_has<sycl::info::fp_config::denorm>},
     {"compiler_id", compiler_id},
     {"dlpack_device_id", dlpack_device_id},
     {"dlpack_device", always<dlpack_oneapi>},

@@ -1,13 +1,17 @@
 #include "copy/device/copy_kernels.hpp"
 
+#include <array>
 #include <atomic>
 #include <bit>
+#include <forward_list>
 #include <mutex>
 
 #include "base/blocking.hpp"
 #include "base/lock.hpp"
 #include "copy/device/cache.hpp"
+#include "copy/device/coefficient_tables.hpp"
 #include "copy/device/piece.hpp"
+#include "copy/device/rule.hpp"
 #include "layout/copy_kernel.hpp"
 
 namespace usm {
@@ -16,15 +20,20 @@ namespace {
 struct CompiledKernel {
   KernelVariant variant;
   OwnedHandle kernel;
-  std::unique_ptr<CompiledKernel> older;
+  const CompiledKernel* older = nullptr;  // in its bucket
 };
+
+size_t hash_of(const KernelVariant& variant) {
+  static_assert(std::has_unique_object_representations_v<KernelVariant>);
+  return std::hash<std::string_view>()({reinterpret_cast<const char*>(&variant), sizeof variant});
+}
 
 // A buffer has no inner addresses, so it is passed whole, and a pointer is passed at the lowest
 // byte that the kernel touches. The offset from there goes in the parameters.
 struct KernelOperand {
-  KernelOperand(const Backend& backend, const Address& address, const CopyShape& shape,
-                int64_t Axis::*stride) {
-    const Extent reach = reach_of(shape.axes, stride, shape.itemsize);
+  KernelOperand(const Backend& backend, const Address& address, const Axes& axes,
+                int64_t Axis::*stride, int64_t itemsize) {
+    const Extent reach = reach_of(axes, stride, itemsize);
     memory.offset = address.pointer ? -reach.begin : static_cast<int64_t>(address.offset);
     argument.type = USMEM_BE_ARG_MEMORY;
     argument.address = be::advance(address, -memory.offset);
@@ -53,12 +62,15 @@ struct CopyKernels::State {
   std::string why_no_compiler;
   std::optional<std::string> compiler_id;
   KernelLimits limits;
+  kernel::Arithmetic arithmetic;
   std::atomic<bool> probed{false};
 
-  // The list only grows, at its head, so a hit takes no lock.
-  std::unique_ptr<CompiledKernel> kernels;
-  std::atomic<const CompiledKernel*> newest{nullptr};
+  // A bucket only grows, at its head, so a hit takes no lock.
+  std::forward_list<CompiledKernel> kernels;
+  std::array<std::atomic<const CompiledKernel*>, 512> buckets{};
   LongLock lock;
+
+  CoefficientTables tables{backend, context, device};
 
   void probe() {
     if (probed.load(std::memory_order_acquire)) return;
@@ -76,12 +88,19 @@ struct CopyKernels::State {
       limits.threads = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(threads)));
       limits.local_bytes = limit("local_mem_size").value_or(0);
       wants_fixed_grid_width = limit("wants_fixed_grid_width").value_or(0) != 0;
+      arithmetic.rounds_to_nearest = limit("rounds_to_nearest").value_or(0) != 0;
+      arithmetic.keeps_subnormals = limit("keeps_subnormals").value_or(0) != 0;
+      arithmetic.has_float64 = limit("has_aspect_fp64").value_or(0) != 0;
     }
     probed.store(true, std::memory_order_release);
   }
 
-  Handle find(const KernelVariant& variant) const {
-    for (auto* one = newest.load(std::memory_order_acquire); one; one = one->older.get()) {
+  auto& bucket_of(const KernelVariant& variant) {
+    return buckets[hash_of(variant) % buckets.size()];
+  }
+
+  Handle find(const KernelVariant& variant) {
+    for (auto* one = bucket_of(variant).load(std::memory_order_acquire); one; one = one->older) {
       if (one->variant == variant) return one->kernel.get();
     }
     return nullptr;
@@ -92,26 +111,26 @@ struct CopyKernels::State {
                        static_cast<const void*>(code.data()), code.size(), "");
   }
 
-  OwnedHandle open_kernel(const OwnedHandle& program) const {
+  OwnedHandle open_kernel(const KernelVariant& variant, const OwnedHandle& program) const {
     return open_handle(backend, USMEM_BE_KERNEL, &usmem_backend::open_kernel, program.get(),
-                       copy_kernel_name);
+                       variant.converting.table ? table_kernel_name : copy_kernel_name);
   }
 
   OwnedHandle load_or_compile(const KernelVariant& variant) const {
     const std::string source =
         concat(wants_fixed_grid_width ? "#define FIXED_GRID_WIDTH\n" : "", kernel_source(variant));
-    if (!compiler_id) return open_kernel(build(USMEM_BE_SOURCE, source));
+    if (!compiler_id) return open_kernel(variant, build(USMEM_BE_SOURCE, source));
     const KernelCache cache(kernel_cache_directory());
     const std::string key = concat(backend.name(), '\n', *compiler_id, '\n', source);
     if (const auto binary = cache.find(key)) {
       try {
-        return open_kernel(build(USMEM_BE_BINARY, *binary));
+        return open_kernel(variant, build(USMEM_BE_BINARY, *binary));
       } catch (const Error&) {
         // The binary may be stale. If the device itself has failed, the build below says so.
       }
     }
     const OwnedHandle program = build(USMEM_BE_SOURCE, source);
-    OwnedHandle kernel = open_kernel(program);
+    OwnedHandle kernel = open_kernel(variant, program);
     const auto binary = backend.text(USMEM_BE_PROGRAM, program.get(), "binary");
     if (binary && !binary->empty()) cache.keep(key, *binary);
     return kernel;
@@ -122,37 +141,32 @@ struct CopyKernels::State {
     const Blocking blocking;
     const std::lock_guard held(lock);
     if (Handle kernel = find(variant)) return kernel;
-    auto fresh = std::make_unique<CompiledKernel>();
-    fresh->variant = variant;
-    fresh->kernel = load_or_compile(variant);
-    fresh->older = std::move(kernels);
-    kernels = std::move(fresh);
-    newest.store(kernels.get(), std::memory_order_release);
-    return kernels->kernel.get();
+    auto& bucket = bucket_of(variant);
+    kernels.push_front({variant, load_or_compile(variant), bucket.load(std::memory_order_relaxed)});
+    bucket.store(&kernels.front(), std::memory_order_release);
+    return kernels.front().kernel.get();
   }
 
-  void submit(Handle queue, const KernelLaunch& launch, const usmem_be_argument& dst,
-              const usmem_be_argument& src) {
+  void submit(Handle queue, Handle kernel, const KernelLaunch& launch, const usmem_be_argument& dst,
+              const usmem_be_argument& src, const usmem_be_argument* table = nullptr) const {
     const size_t threads = launch.variant.threads;
-    Handle kernel = kernel_for(launch.variant);
-    uint32_t first_group = 0;
-    const usmem_be_argument arguments[] = {
-        dst,
-        src,
-        {USMEM_BE_ARG_VALUE, launch.parameter_bytes, &launch.parameters},
-        {USMEM_BE_ARG_VALUE, sizeof first_group, &first_group}};
+    usmem_be_argument arguments[copy_kernel_parameters + 2] = {
+        dst, src, {USMEM_BE_ARG_VALUE, launch.parameter_bytes, &launch.parameters}};
+    size_t count = copy_kernel_parameters;
+    if (table) arguments[count++] = *table;
     if (!wants_fixed_grid_width) {
       const usmem_be_range range{1, {launch.groups * threads, 1, 1}, {threads, 1, 1}};
-      backend.call(&usmem_backend::launch, queue, kernel, &range, arguments,
-                   std::size(arguments) - 1);
+      backend.call(&usmem_backend::launch, queue, kernel, &range, arguments, count);
       return;
     }
+    uint32_t first_group = 0;
+    arguments[count++] = {USMEM_BE_ARG_VALUE, sizeof first_group, &first_group};
     // Groups are stacked along the other two axes, neither longer than one group is wide.
     while (const size_t left = launch.groups - first_group) {
       const size_t rows = std::min(left, threads);
       const size_t layers = std::min(left / rows, threads);
       const usmem_be_range range{3, {threads, rows, layers}, {threads, 1, 1}};
-      backend.call(&usmem_backend::launch, queue, kernel, &range, arguments, std::size(arguments));
+      backend.call(&usmem_backend::launch, queue, kernel, &range, arguments, count);
       first_group += static_cast<uint32_t>(rows * layers);
     }
   }
@@ -175,15 +189,45 @@ void CopyKernels::launch(Handle queue, const CopyShape& shape, const Address& ds
          " device, which has no compiler: ", state_->why_no_compiler);
   }
   if (count_of(shape.axes) == 0) return;
-  KernelOperand to(state_->backend, dst, shape, &Axis::dst_stride);
-  KernelOperand from(state_->backend, src, shape, &Axis::src_stride);
+  KernelOperand to(state_->backend, dst, shape.axes, &Axis::dst_stride, shape.itemsize);
+  KernelOperand from(state_->backend, src, shape.axes, &Axis::src_stride, shape.itemsize);
   const CopyPlan plan = plan_aligned_copy(shape, to.first_element(), from.first_element(),
                                           to.memory.possible_skew | from.memory.possible_skew);
   to.memory.offset += plan.dst_offset;
   from.memory.offset += plan.src_offset;
   for_each_launch(plan, to.memory, from.memory, state_->limits, [&](const KernelLaunch& launch) {
-    state_->submit(queue, launch, to.argument, from.argument);
+    state_->submit(queue, state_->kernel_for(launch.variant), launch, to.argument, from.argument);
   });
+}
+
+bool CopyKernels::can_convert(const Conversion& conversion) {
+  return available() && kernel::is_exact(conversion, state_->arithmetic);
+}
+
+void CopyKernels::convert(Handle queue, const ConversionPlan& plan, const Conversion& conversion,
+                          const Address& dst, const Address& src) {
+  if (!can_convert(conversion)) {
+    fail(USMEM_ERROR_UNSUPPORTED, "a kernel on this ", state_->backend.name(),
+         " device cannot convert ", scalar_name(conversion.from.scalar), " to ",
+         scalar_name(conversion.to.scalar), " exactly; convert on the host");
+  }
+  if (count_of(plan.axes) == 0) return;
+  const Backend& backend = state_->backend;
+  const ConversionPlan simple = simplified(plan);
+  const KernelOperand to(backend, be::advance(dst, simple.dst_offset), simple.axes,
+                         &Axis::dst_stride, conversion.to.itemsize());
+  const KernelOperand from(backend, be::advance(src, simple.src_offset), simple.axes,
+                           &Axis::src_stride, conversion.from.itemsize());
+  const auto submit = [&](const KernelLaunch& launch) {
+    Handle kernel = state_->kernel_for(launch.variant);
+    if (!launch.variant.converting.table) {
+      return state_->submit(queue, kernel, launch, to.argument, from.argument);
+    }
+    state_->tables.use(queue, conversion, launch.table, [&](const usmem_be_argument& table) {
+      state_->submit(queue, kernel, launch, to.argument, from.argument, &table);
+    });
+  };
+  for_each_launch(simple, conversion, to.memory, from.memory, state_->limits, submit);
 }
 
 }  // namespace usm

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "device/backend.hpp"
-#include "layout/plan.hpp"
+#include "layout/conversion.hpp"
 
 namespace usm {
 
@@ -20,6 +20,14 @@ class CopyKernels {
   // Submits the copy and returns. The addresses are those of the caller's element zero, in memory
   // that the device can reach.
   void launch(Handle queue, const CopyShape& shape, const Address& dst, const Address& src);
+
+  // False if the device has no compiler, or its arithmetic would not give the exact bits.
+  bool can_convert(const Conversion& conversion);
+
+  // As `launch`. The plan need not be simplified, and nothing that is passed need outlive the call.
+  // It waits only when the queued work already holds 32 MiB of coefficients.
+  void convert(Handle queue, const ConversionPlan& plan, const Conversion& conversion,
+               const Address& dst, const Address& src);
 
  private:
   struct State;

@@ -7,14 +7,6 @@ namespace {
 
 static_assert(sizeof(TileParameters) + 2 * sizeof(u64) <= 1024);
 
-// The piece's axes after `leading`, without the first one and `other`.
-Axes with_remaining_axes(Axes leading, const Piece& piece, size_t other) {
-  for (size_t index = 1; index < piece.axes.size(); ++index) {
-    if (index != other) leading.push_back(piece.axes[index]);
-  }
-  return leading;
-}
-
 void choose_gather(const Piece& piece, KernelLaunch& launch) {
   auto& parameters = launch.parameters.gather = {};
   launch.variant.kind = KernelKind::gather;
@@ -134,35 +126,6 @@ bool choose_special(const Piece& piece, KernelLaunch& launch) {
   return choose_tile(piece, launch) || (piece.element < 4 && choose_rows(piece, launch));
 }
 
-void launch_in_pieces(Piece piece, FunctionRef<void(const KernelLaunch&)> submit) {
-  constexpr int64_t most_elements = (int64_t{1} << 31) - (1 << 16);
-  const bool too_deep = piece.axes.size() > RANK;
-  if (!too_deep && count_of(piece.axes) <= most_elements) {
-    if (piece.axes.empty()) piece.axes.push_back({1, piece.element, piece.element});
-    KernelLaunch launch;
-    if (!choose_special(piece, launch)) choose_gather(piece, launch);
-    submit(launch);
-    return;
-  }
-  // Halving the longest axis keeps short ones whole, and the shortest is the cheapest to be rid of.
-  size_t cut = piece.axes.size() - 1;
-  for (size_t index = cut; index-- > 0;) {
-    const int64_t excess = piece.axes[index].extent - piece.axes[cut].extent;
-    if (too_deep ? excess < 0 : excess > 0) cut = index;
-  }
-  const Axis axis = piece.axes[cut];
-  // A round first half leaves the second as well aligned as the whole.
-  const int64_t half = axis.extent >= 1024 ? axis.extent / 512 * 256 : axis.extent / 2;
-  for (const auto& [first, extent] : {std::pair{int64_t{0}, half}, {half, axis.extent - half}}) {
-    Piece part = piece;
-    part.dst.offset += first * axis.dst_stride;
-    part.src.offset += first * axis.src_stride;
-    part.axes[cut].extent = extent;
-    if (extent == 1) part.axes.erase(cut);
-    launch_in_pieces(part, submit);
-  }
-}
-
 }  // namespace
 }  // namespace usm::kernel
 
@@ -171,9 +134,13 @@ namespace usm {
 void for_each_launch(const CopyPlan& plan, KernelMemory dst, KernelMemory src,
                      const KernelLimits& limits, FunctionRef<void(const KernelLaunch&)> launch) {
   if (plan.method == CopyMethod::nothing) return;
-  kernel::Piece piece{plan.axes, plan.element, dst, src, limits};
+  kernel::Piece piece{plan.axes, plan.element, plan.element, dst, src, limits};
   std::reverse(piece.axes.begin(), piece.axes.end());
-  kernel::launch_in_pieces(piece, launch);
+  kernel::for_each_small_piece(std::move(piece), [&](const kernel::Piece& part) {
+    KernelLaunch chosen;
+    if (!kernel::choose_special(part, chosen)) kernel::choose_gather(part, chosen);
+    launch(chosen);
+  });
 }
 
 }  // namespace usm

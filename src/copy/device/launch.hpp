@@ -3,7 +3,7 @@
 
 #include "base/function_ref.hpp"
 #include "copy/device/variant.hpp"
-#include "layout/plan.hpp"
+#include "layout/conversion.hpp"
 
 namespace usm {
 
@@ -21,16 +21,27 @@ struct KernelLimits {
   int64_t local_bytes = 32768;
 };
 
+// Evenly spaced indices into a conversion's coefficients.
+struct CoefficientRange {
+  int64_t first = 0;
+  int64_t step = 1;
+  int64_t count = 1;
+
+  bool operator==(const CoefficientRange&) const = default;
+};
+
 struct KernelLaunch {
   KernelVariant variant;
   size_t groups = 0;
   size_t parameter_bytes = 0;
+  CoefficientRange table;  // what the kernel's table holds, if it has one
   union {
     kernel::TileParameters tile{};  // the largest
     kernel::GatherParameters gather;
     kernel::RowsParameters rows;
     kernel::ChannelsParameters channels;
     kernel::TransposeParameters transpose;
+    kernel::ConvertParameters convert;
   } parameters;
 };
 
@@ -45,5 +56,10 @@ struct KernelMemory {
 // Kernels count in 31 bits and walk a bounded rank, so a huge plan takes several launches.
 void for_each_launch(const CopyPlan& plan, KernelMemory dst, KernelMemory src,
                      const KernelLimits& limits, FunctionRef<void(const KernelLaunch&)> launch);
+
+// The same for a conversion, whose plan is simplified.
+void for_each_launch(const ConversionPlan& plan, const Conversion& conversion, KernelMemory dst,
+                     KernelMemory src, const KernelLimits& limits,
+                     FunctionRef<void(const KernelLaunch&)> launch);
 
 }  // namespace usm

@@ -2,8 +2,53 @@
 
 #include <bit>
 #include <cstdlib>
+#include <utility>
 
 namespace usm::kernel {
+
+Piece part_of(Piece piece, size_t axis, int64_t first, int64_t extent) {
+  piece.dst.offset += first * piece.axes[axis].dst_stride;
+  piece.src.offset += first * piece.axes[axis].src_stride;
+  piece.axes[axis].extent = extent;
+  const bool varies = std::cmp_equal(axis, piece.varying);
+  if (varies) {
+    piece.coefficients.first += first * piece.coefficients.step;
+    piece.coefficients.count = extent;
+  }
+  if (extent > 1 || piece.axes.size() == 1) return piece;
+  piece.axes.erase(axis);
+  if (std::cmp_less_equal(axis, piece.varying)) piece.varying = varies ? -1 : piece.varying - 1;
+  return piece;
+}
+
+void for_each_small_piece(Piece piece, FunctionRef<void(const Piece&)> visit) {
+  constexpr int64_t most_elements = (int64_t{1} << 31) - (1 << 16);
+  const bool too_deep = piece.axes.size() > RANK;
+  const bool too_varied = piece.coefficients.count > tuning::most_coefficients;
+  if (!too_deep && !too_varied && count_of(piece.axes) <= most_elements) {
+    if (piece.axes.empty()) piece.axes.push_back({1, piece.element, piece.src_element});
+    return visit(piece);
+  }
+  // Halving the longest axis keeps short ones whole, and the shortest is the cheapest to be rid of.
+  size_t cut = piece.axes.size() - 1;
+  for (size_t index = cut; index-- > 0;) {
+    const int64_t excess = piece.axes[index].extent - piece.axes[cut].extent;
+    if (too_deep ? excess < 0 : excess > 0) cut = index;
+  }
+  if (too_varied) cut = piece.varying;
+  const int64_t extent = piece.axes[cut].extent;
+  // A round first half leaves the second as well aligned as the whole.
+  const int64_t half = extent >= 1024 ? extent / 512 * 256 : extent / 2;
+  for_each_small_piece(part_of(piece, cut, 0, half), visit);
+  for_each_small_piece(part_of(piece, cut, half, extent - half), visit);
+}
+
+Axes with_remaining_axes(Axes leading, const Piece& piece, size_t other) {
+  for (size_t index = 1; index < piece.axes.size(); ++index) {
+    if (index != other) leading.push_back(piece.axes[index]);
+  }
+  return leading;
+}
 
 bool starts_aligned(KernelMemory memory, const Axes& axes, int64_t Axis::*stride,
                     uint64_t alignment) {
@@ -40,7 +85,7 @@ void describe_launch(const Piece& piece, const Axes& items, int64_t items_per_gr
   // Kernels form offsets a little past the ends, which they then do not use.
   constexpr int64_t narrow_span = (int64_t{1} << 31) - 256;
   const Extent dst = reach_of(piece.axes, &Axis::dst_stride, piece.element);
-  const Extent src = reach_of(piece.axes, &Axis::src_stride, piece.element);
+  const Extent src = reach_of(piece.axes, &Axis::src_stride, piece.src_element);
   const int64_t count = count_of(items);
   common = {piece.dst.offset, piece.src.offset,        src.begin,
             src.end,          static_cast<u32>(count), static_cast<u32>(items.size())};

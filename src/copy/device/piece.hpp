@@ -13,10 +13,20 @@ inline constexpr int64_t vector_bytes = 16;
 struct Piece {
   Axes axes;  // the destination's fastest first
   int64_t element = 1;
+  int64_t src_element = 1;  // differs only in a conversion
   KernelMemory dst;
   KernelMemory src;
   KernelLimits limits;
+  int varying = -1;  // the axis along which coefficients vary, if any
+  CoefficientRange coefficients;
 };
+
+// The indices from `first` on along one axis. An axis that is left with one is dropped.
+Piece part_of(Piece piece, size_t axis, int64_t first, int64_t extent);
+// Kernels count in 31 bits and walk a bounded rank, and their tables are bounded too.
+void for_each_small_piece(Piece piece, FunctionRef<void(const Piece&)> visit);
+// The piece's axes after `leading`, without the first one and `other`.
+Axes with_remaining_axes(Axes leading, const Piece& piece, size_t other);
 
 inline int64_t usual_threads(const Piece& piece) {
   return std::min(piece.limits.threads, tuning::threads);

@@ -4,11 +4,42 @@
 #include <cstdint>
 #include <string>
 
+#include "layout/dtype.hpp"
+
 namespace usm {
 
 // Each is a file in kernels/, which also explains its forms.
-enum class KernelKind : uint8_t { gather, rows, channels, transpose, tile };
-enum class KernelForm : uint8_t { plain, shifted, repeated, strided, split, join, packed };
+enum class KernelKind : uint8_t {
+  gather,
+  rows,
+  channels,
+  transpose,
+  tile,
+  convert_blocks,
+  convert_transpose
+};
+enum class KernelForm : uint8_t { plain, shifted, repeated, strided, split, join, packed, turned };
+// Where the axis lies along which coefficients vary: across blocks or tiles, or within them too.
+enum class Varies : uint8_t { nowhere, across, inner, outer };
+
+// The macros of kernels/converting.cl and of the kernels that use it.
+struct ConvertingVariant {
+  DType to;
+  DType from;
+  bool saturate = false;
+  uint8_t working_bytes = 0;
+  Varies varies = Varies::nowhere;
+  bool table = false;
+  bool exchanges = false;
+  uint8_t dst_access = 0;
+  uint8_t src_access = 0;
+  uint8_t dst_run = 0;
+  uint16_t src_run = 0;
+  uint16_t inner = 0;
+  uint16_t outer = 0;
+
+  bool operator==(const ConvertingVariant&) const = default;
+};
 
 struct KernelVariant {
   KernelKind kind = KernelKind::gather;
@@ -20,8 +51,10 @@ struct KernelVariant {
   uint8_t channels = 0;
   uint8_t src_vectors = 0;
   uint8_t dst_vectors = 0;
+  bool converts = false;
   uint16_t threads = 0;
   uint16_t tile_bytes = 0;
+  ConvertingVariant converting;
 
   bool operator==(const KernelVariant&) const = default;
 };

@@ -6,7 +6,7 @@
 
 #include "os/library.hpp"
 #include "support/ci.hpp"
-#include "unit/kernels/cases.hpp"
+#include "unit/kernels/conversion_cases.hpp"
 
 namespace usm::kernel_test {
 namespace {
@@ -21,10 +21,11 @@ class Nvrtc {
     library_.bind(destroy_, "nvrtcDestroyProgram");
   }
 
-  std::pair<bool, std::string> compile(const std::string& source) const {
+  std::pair<bool, std::string> compile(const std::string& source,
+                                       const char* architecture = "-arch=sm_80") const {
     void* program = nullptr;
     EXPECT_EQ(create_(&program, source.c_str(), "copy.cu", 0, nullptr, nullptr), 0);
-    const char* options[] = {"-arch=sm_80"};
+    const char* options[] = {architecture};
     const bool compiled = compile_(program, 1, options) == 0;
     size_t size = 0;
     EXPECT_EQ(log_size_(program, &size), 0);
@@ -64,6 +65,23 @@ TEST(KernelSource, EachFormCompilesForCudaWithoutWarnings) {
   for (const auto& [source, name] : sources) {
     const auto [compiled, log] = nvrtc->compile(source);
     EXPECT_TRUE(compiled && log.find("warning") == std::string::npos) << name << '\n' << log;
+  }
+}
+
+// The oldest architecture has no instruction for bfloat16 or float8, and the newest has both.
+TEST(KernelSource, EachConversionCompilesForCudaWithoutWarnings) {
+  std::optional<Nvrtc> nvrtc;
+  try {
+    nvrtc.emplace();
+  } catch (const Error& error) {
+    USM_SKIP_UNLESS_CI(error.what());
+  }
+  for (const auto& [name, conversion] : conversions_of_each_form()) {
+    const std::string source = kernel_source(launches_of(conversion).back().variant);
+    for (const char* architecture : {"-arch=sm_75", "-arch=sm_90"}) {
+      const auto [compiled, log] = nvrtc->compile(source, architecture);
+      EXPECT_TRUE(compiled && log.find("warning") == std::string::npos) << name << '\n' << log;
+    }
   }
 }
 
