@@ -15,3 +15,7 @@ target_link_options(usmem_runtime PRIVATE LINKER:-Bsymbolic-functions)
 target_link_libraries(usmem_runtime PRIVATE
   $<BUILD_INTERFACE:usmem_warnings> Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(usmem_runtime PRIVATE USMEM_BUILD_VERSION="${PROJECT_VERSION}")
+# A fused multiply-add would round once where a conversion rounds twice. Conversions run with traps
+# masked, and the compiler must know that to turn their choices into vector blends.
+set_source_files_properties(src/copy/host/convert/steps.cpp PROPERTIES
+  COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math")

@@ -91,8 +91,8 @@ inline std::vector<Number> turning_points() {
       }
     }
   }
-  for (const int top : {0, 1, 2, 4, 7, 8, 11, 12, 15, 16, 22, 23, 24, 25, 30, 31, 32, 51, 52, 53,
-                        54, 55, 62, 63, 64}) {
+  for (const int top : {0,  1,  2,  4,  7,  8,  11, 12, 15, 16, 22, 23, 24,
+                        25, 30, 31, 32, 51, 52, 53, 54, 55, 62, 63, 64}) {
     const Wide power = Wide{1} << top;
     points.push_back({false, power});
     for (const Wide halves : {2 * power - 2, 2 * power - 1, 2 * power + 1, 2 * power + 3}) {

@@ -49,19 +49,31 @@ struct Format {
 // Of each part, for a complex type.
 inline Format format_of(Scalar scalar) {
   switch (scalar) {
-    case Scalar::float16: return {5, 10, 15};
+    case Scalar::float16:
+      return {5, 10, 15};
     case Scalar::float32:
-    case Scalar::complex64: return {8, 23, 127};
-    case Scalar::bfloat16: return {8, 7, 127};
-    case Scalar::float8_e3m4: return {3, 4, 3};
-    case Scalar::float8_e4m3: return {4, 3, 7};
-    case Scalar::float8_e4m3b11fnuz: return {4, 3, 11, Format::unsigned_zero};
-    case Scalar::float8_e4m3fn: return {4, 3, 7, Format::finite};
-    case Scalar::float8_e4m3fnuz: return {4, 3, 8, Format::unsigned_zero};
-    case Scalar::float8_e5m2: return {5, 2, 15};
-    case Scalar::float8_e5m2fnuz: return {5, 2, 16, Format::unsigned_zero};
-    case Scalar::float8_e8m0fnu: return {8, 0, 127, Format::powers_of_two};
-    default: return {11, 52, 1023};
+    case Scalar::complex64:
+      return {8, 23, 127};
+    case Scalar::bfloat16:
+      return {8, 7, 127};
+    case Scalar::float8_e3m4:
+      return {3, 4, 3};
+    case Scalar::float8_e4m3:
+      return {4, 3, 7};
+    case Scalar::float8_e4m3b11fnuz:
+      return {4, 3, 11, Format::unsigned_zero};
+    case Scalar::float8_e4m3fn:
+      return {4, 3, 7, Format::finite};
+    case Scalar::float8_e4m3fnuz:
+      return {4, 3, 8, Format::unsigned_zero};
+    case Scalar::float8_e5m2:
+      return {5, 2, 15};
+    case Scalar::float8_e5m2fnuz:
+      return {5, 2, 16, Format::unsigned_zero};
+    case Scalar::float8_e8m0fnu:
+      return {8, 0, 127, Format::powers_of_two};
+    default:
+      return {11, 52, 1023};
   }
 }
 

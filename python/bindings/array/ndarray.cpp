@@ -9,6 +9,7 @@
 #include "array/arguments.hpp"
 #include "array/value_checks.hpp"
 #include "copy/copy.hpp"
+#include "copy/host/host_convert.hpp"
 #include "exchange/dlpack/places.hpp"
 #include "layout/minifloat.hpp"
 #include "memory/import.hpp"
@@ -99,23 +100,18 @@ nb::object numbers_of(nb::handle value) {
   return numbers;
 }
 
+// `numbers` is in C order.
+nb::object converted_ndarray(nb::handle numbers, DType from, DType to) {
+  const Layout layout = view_ndarray(fields_of(numbers)).layout;
+  nb::object result = new_ndarray(layout.shape, to);
+  host_convert({{{layout.count(), to.itemsize(), from.itemsize()}}}, {to, from},
+               fields_of(result).data, fields_of(numbers).data);
+  return result;
+}
+
 nb::object to_minifloats(nb::handle value, Scalar scalar) {
   const nb::object wide = numpy().attr("asarray")(value, "float64", "C");
-  const Array source = view_ndarray(fields_of(wide));
-  nb::object result = new_ndarray(source.layout.shape, {scalar});
-  char* out = fields_of(result).data;
-  const int64_t count = source.layout.count();
-  for (int64_t index = 0; index < count; ++index) {
-    double number = 0;
-    std::memcpy(&number, fields_of(wide).data + 8 * index, 8);
-    const uint16_t bits = encode_minifloat(scalar, number);
-    if (scalar == Scalar::bfloat16) {
-      std::memcpy(out + 2 * index, &bits, 2);
-    } else {
-      out[index] = static_cast<char>(bits);
-    }
-  }
-  return result;
+  return converted_ndarray(wide, {Scalar::float64}, {scalar});
 }
 
 // Booleans, integers, floats, complex numbers: each kind can hold the ones before it.
@@ -218,16 +214,7 @@ nb::object to_numpy_numbers(const Array& array) {
   nb::object stored = to_numpy(array);
   const Scalar scalar = array.dtype.scalar;
   if (!is_minifloat(scalar)) return stored;
-  nb::object result = new_ndarray(array.layout.shape, {Scalar::float64});
-  const char* in = fields_of(stored).data;
-  auto* out = reinterpret_cast<double*>(fields_of(result).data);
-  const int64_t count = array.layout.count();
-  for (int64_t index = 0; index < count; ++index) {
-    uint16_t bits = static_cast<uint8_t>(in[index]);
-    if (scalar == Scalar::bfloat16) std::memcpy(&bits, in + 2 * index, 2);
-    out[index] = decode_minifloat(scalar, bits);
-  }
-  return result;
+  return converted_ndarray(stored, {scalar}, {Scalar::float64});
 }
 
 Array convert(nb::handle value) { return view_ndarray(fields_of(numbers_of(value))); }

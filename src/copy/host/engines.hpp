@@ -2,11 +2,30 @@
 #pragma once
 
 #include <cstring>
+#include <memory>
 
+#include "copy/host/host_copy.hpp"
 #include "copy/host/vector_kernels.hpp"
 #include "layout/plan.hpp"
 
 namespace usm::hostcopy {
+
+// Takes one thread's runs, in place of the destination.
+class RunSink {
+ public:
+  virtual ~RunSink() = default;
+  virtual void write(int64_t slot, char* dst, const char* src, int64_t bytes,
+                     int64_t prefetch_by) = 0;
+};
+
+// Makes a copy's destination a name for its elements only: nothing is stored there.
+class Diversion {
+ public:
+  virtual std::unique_ptr<RunSink> open(int64_t slots) const = 0;
+
+ protected:
+  ~Diversion() = default;
+};
 
 // A plan with the bytes that are contiguous on both sides, of whatever number, taken as one cell.
 struct CellCopy {
@@ -19,6 +38,7 @@ struct CellCopy {
   const VectorKernels* kernels = nullptr;
   int threads = 1;
   bool streaming = false;
+  const Diversion* diversion = nullptr;  // for the long, transposed and shuffled engines only
 
   // Makes the last axis part of the cell, if it continues the cell on both sides.
   void grow_cell() {
@@ -30,6 +50,11 @@ struct CellCopy {
 
 // From this size a cell is worth copying by itself, straight from source to destination.
 inline constexpr int64_t long_cell_bytes = 128;
+
+// Sets the kernels, the threads and the kind of store, for a copy whose larger side has
+// `moved_bytes` and whose destination has `written_bytes`.
+void choose_resources(CellCopy& copy, HostCopyOptions options, int64_t moved_bytes,
+                      int64_t written_bytes);
 
 void copy_long_cells(const CellCopy& copy);
 // These two return false, having done nothing, for a copy that does not suit them.

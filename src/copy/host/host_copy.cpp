@@ -28,22 +28,11 @@ bool is_plain(int64_t nbytes, HostCopyOptions options) {
          (options.stores == Stores::streaming ? least_streamed_bytes : 2 * least_bytes_per_thread);
 }
 
-void choose_resources(CellCopy& copy, HostCopyOptions options) {
-  copy.kernels = vector_kernels();
-  const int64_t large = copy.cell >= long_cell_bytes ? large_output_bytes : large_relaid_bytes;
-  copy.streaming = copy.kernels != nullptr &&
-                   (options.stores == Stores::by_size ? copy.nbytes >= large
-                                                      : options.stores == Stores::streaming);
-  const int64_t most = options.threads > 0 ? options.threads : most_chosen_threads;
-  const int64_t useful = std::min(most, copy.nbytes / least_bytes_per_thread);
-  if (useful > 1) copy.threads = static_cast<int>(std::min<int64_t>(useful, thread_count()));
-}
-
 void run_cell_copy(CellCopy& copy, HostCopyOptions options) {
   if (copy.nbytes < fewest_tiled_cells * copy.cell && is_plain(copy.nbytes, options)) {
     return copy_in_loops(copy);
   }
-  choose_resources(copy, options);
+  choose_resources(copy, options, copy.nbytes, copy.nbytes);
   if (copy.cell >= long_cell_bytes) return copy_long_cells(copy);
   if (copy.kernels != nullptr && (try_copy_transposed(copy) || try_copy_shuffled(copy))) return;
   copy_scattered(copy);
@@ -63,7 +52,7 @@ void fill_piece(const CellCopy& fill, char* dst, uint8_t value, int64_t bytes) {
 
 void run_fill(char* dst, uint8_t value, int64_t nbytes, HostCopyOptions options) {
   CellCopy fill{dst, nullptr, nbytes, {}, nbytes};
-  choose_resources(fill, options);
+  choose_resources(fill, options, nbytes, nbytes);
   Tiling tiling;
   tiling.columns = nbytes;
   tiling.tile_columns = fill.threads == 1 ? nbytes : 256 << 10;
@@ -75,6 +64,19 @@ void run_fill(char* dst, uint8_t value, int64_t nbytes, HostCopyOptions options)
 }
 
 }  // namespace
+
+void choose_resources(CellCopy& copy, HostCopyOptions options, int64_t moved_bytes,
+                      int64_t written_bytes) {
+  copy.kernels = vector_kernels();
+  const int64_t large = copy.cell >= long_cell_bytes ? large_output_bytes : large_relaid_bytes;
+  copy.streaming = copy.kernels != nullptr &&
+                   (options.stores == Stores::by_size ? written_bytes >= large
+                                                      : options.stores == Stores::streaming);
+  const int64_t most = options.threads > 0 ? options.threads : most_chosen_threads;
+  const int64_t useful = std::min(most, moved_bytes / least_bytes_per_thread);
+  if (useful > 1) copy.threads = static_cast<int>(std::min<int64_t>(useful, thread_count()));
+}
+
 }  // namespace hostcopy
 
 void host_copy(const CopyPlan& plan, void* dst, const void* src, HostCopyOptions options) {

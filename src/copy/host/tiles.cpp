@@ -158,7 +158,12 @@ int64_t RowOffsets::distance_to(const Tile& following) {
 }
 
 RunWriter::RunWriter(const CellCopy& copy, int64_t slots)
-    : kernels_(copy.kernels), streaming_(copy.streaming), carries_(streaming_ ? slots : 0) {}
+    : RunWriter(copy.kernels, copy.streaming && copy.diversion == nullptr, slots) {
+  if (copy.diversion != nullptr) sink_ = copy.diversion->open(slots);
+}
+
+RunWriter::RunWriter(const VectorKernels* kernels, bool streaming, int64_t slots)
+    : kernels_(kernels), streaming_(streaming), carries_(streaming ? slots : 0) {}
 
 RunWriter::~RunWriter() {
   if (!streaming_) return;

@@ -133,12 +133,15 @@ class RowOffsets {
 class RunWriter {
  public:
   RunWriter(const CellCopy& copy, int64_t slots);
+  RunWriter(const VectorKernels* kernels, bool streaming, int64_t slots);
   ~RunWriter();
   RunWriter(const RunWriter&) = delete;
   RunWriter& operator=(const RunWriter&) = delete;
 
   void write(int64_t slot, char* dst, const char* src, int64_t bytes, int64_t prefetch_by = 0) {
-    if (streaming_ && bytes >= line_bytes) {
+    if (sink_) {
+      sink_->write(slot, dst, src, bytes, prefetch_by);
+    } else if (streaming_ && bytes >= line_bytes) {
       kernels_->stream(carries_[slot], dst, src, bytes, prefetch_by);
     } else {
       copy_run(dst, src, bytes);
@@ -149,6 +152,7 @@ class RunWriter {
   const VectorKernels* kernels_;
   bool streaming_;
   std::vector<Carry> carries_;
+  std::unique_ptr<RunSink> sink_;
 };
 
 // Uninitialised bytes that start on a cache line.

@@ -7,8 +7,10 @@
 
 #include "base/error.hpp"
 #include "base/process.hpp"
+#include "base/small_vector.hpp"
 
 #if defined(__x86_64__)
+#include <cpuid.h>
 #include <immintrin.h>
 #endif
 
@@ -42,6 +44,7 @@ USMEM_BEGIN_TARGET("ssse3")
 namespace portable {
 
 constexpr const char* isa_name = "portable";
+constexpr InstructionSet conversions = InstructionSet::baseline;
 using Vector = int8_t __attribute__((vector_size(lane_bytes)));
 
 inline Vector load_lanes(const char* first, int64_t) {
@@ -82,6 +85,7 @@ USMEM_BEGIN_TARGET("avx2")
 namespace avx2 {
 
 constexpr const char* isa_name = "avx2";
+constexpr InstructionSet conversions = InstructionSet::avx2;
 using Vector = int8_t __attribute__((vector_size(2 * lane_bytes)));
 
 inline Vector load_lanes(const char* first, int64_t distance) {
@@ -108,22 +112,47 @@ inline Vector pick_bytes(Vector bytes, Vector picks) {
 
 }  // namespace avx2
 USMEM_END_TARGET
+
+// Plain copies are bound by memory with AVX2 already, so only conversions use the wider vectors.
+constexpr VectorKernels avx512_kernels = [] {
+  VectorKernels kernels = avx2::kernels;
+  kernels.name = "avx512";
+  kernels.conversions = InstructionSet::avx512;
+  return kernels;
+}();
+
+// Older Clangs cannot ask for this by name.
+bool has_f16c() {
+  unsigned eax = 0;
+  unsigned ebx = 0;
+  unsigned ecx = 0;
+  unsigned edx = 0;
+  return __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+}
 #endif
 
-const VectorKernels* choose_vector_kernels() {
+// The best first.
+SmallVector<const VectorKernels*, 3> usable_vector_kernels() {
 #if defined(__x86_64__)
-  const VectorKernels* fallback = __builtin_cpu_supports("ssse3") ? &portable::kernels : nullptr;
-  const VectorKernels* best = __builtin_cpu_supports("avx2") ? &avx2::kernels : fallback;
+  if (!__builtin_cpu_supports("ssse3")) return {};
+  if (!__builtin_cpu_supports("avx2") || !has_f16c()) return {&portable::kernels};
+  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl")) {
+    return {&avx512_kernels, &avx2::kernels, &portable::kernels};
+  }
+  return {&avx2::kernels, &portable::kernels};
 #else
-  const VectorKernels* fallback = &portable::kernels;
-  const VectorKernels* best = fallback;
+  return {&portable::kernels};
 #endif
+}
+
+const VectorKernels* choose_vector_kernels() {
+  const auto usable = usable_vector_kernels();
   const auto asked = environment("USMEM_ISA");
-  if (!asked) return best;
+  if (!asked) return usable.empty() ? nullptr : usable.front();
   if (*asked == "scalar") return nullptr;
   std::string choices;
-  for (const VectorKernels* kernels : {best == fallback ? nullptr : best, fallback}) {
-    if (kernels == nullptr) continue;
+  for (const VectorKernels* kernels : usable) {
     if (*asked == kernels->name) return kernels;
     choices += concat("'", kernels->name, "', ");
   }

@@ -49,8 +49,12 @@ struct ShuffleLoop {
   int64_t prefetch_distance;
 };
 
+// What conversions are compiled for. The first is whatever the build assumes.
+enum class InstructionSet : uint8_t { baseline, avx2, avx512 };
+
 struct VectorKernels {
   const char* name;
+  InstructionSet conversions;
   // Copies at least a line's worth.
   void (*copy)(char* dst, const char* src, int64_t bytes);
   // The same, past the cache. Unless 0, the source is prefetched that far on.

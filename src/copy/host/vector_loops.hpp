@@ -1,5 +1,5 @@
 // The bodies of VectorKernels. No include guard: vector_kernels.cpp reads this once for each
-// instruction set, after defining Vector, isa_name and the few operations that differ.
+// instruction set, after defining Vector, isa_name, conversions and the few operations that differ.
 
 inline constexpr int64_t vector_bytes = sizeof(Vector);
 inline constexpr int64_t vectors_per_line = line_bytes / vector_bytes;
@@ -206,5 +206,5 @@ inline void shuffle(const ShuffleLoop& loop, const Window* windows, int64_t wind
   if (first < window_count) shuffle_pass<8, true>(loop, windows + first);
 }
 
-inline constexpr VectorKernels kernels{isa_name, copy, stream,    stream_fill,
-                                       fence,    pack, transpose, shuffle};
+inline constexpr VectorKernels kernels{isa_name, conversions, copy,      stream, stream_fill,
+                                       fence,    pack,        transpose, shuffle};

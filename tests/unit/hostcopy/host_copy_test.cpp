@@ -1,33 +1,11 @@
 #include "copy/host/host_copy.hpp"
 
-#include <sys/mman.h>
-
-#include "in_child.hpp"
+#include "fenced_bytes.hpp"
+#include "on_each_isa.hpp"
 #include "unit/layout/random_copy.hpp"
 
 namespace usm::testing {
 namespace {
-
-// Address space with an unreadable page on each side. Only the pages that are touched cost memory.
-class FencedBytes {
- public:
-  explicit FencedBytes(int64_t size) : size_((size + page_ - 1) / page_ * page_) {
-    void* mapped = mmap(nullptr, size_ + 2 * page_, PROT_NONE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    begin_ = static_cast<char*>(mapped) + page_;
-    if (mapped == MAP_FAILED || mprotect(begin_, size_, PROT_READ | PROT_WRITE) != 0) {
-      throw std::bad_alloc();
-    }
-  }
-  ~FencedBytes() { munmap(begin_ - page_, size_ + 2 * page_); }
-  char* begin() const { return begin_; }
-  char* end() const { return begin_ + size_; }
-
- private:
-  int64_t page_ = sysconf(_SC_PAGESIZE);
-  int64_t size_;
-  char* begin_;
-};
 
 // Compares with the naive loop: the elements, the gaps between them, and guard bytes all round.
 class CopyChecker {
@@ -65,22 +43,7 @@ class CopyChecker {
   std::vector<char> noise_;
 };
 
-class HostCopy : public ::testing::TestWithParam<const char*> {
- protected:
-  // More threads than a small machine has cores, so that they interleave at any point.
-  static void run(const std::function<void()>& body) {
-#if defined(__x86_64__)
-    const bool has_avx2 = __builtin_cpu_supports("avx2");
-#else
-    const bool has_avx2 = false;
-#endif
-    if (GetParam() == std::string("avx2") && !has_avx2) GTEST_SKIP() << "this CPU has no AVX2";
-    in_child_with({{"USMEM_ISA", GetParam()}, {"USMEM_NUM_THREADS", "5"}}, [&] {
-      ASSERT_STREQ(host_copy_isa(), GetParam());
-      body();
-    });
-  }
-};
+class HostCopy : public OnEachIsa {};
 
 void check_random_copies(uint32_t seed, int rounds, int64_t least_bytes, int64_t most_bytes) {
   CopyChecker checker(seed + ::testing::GTEST_FLAG(random_seed));

@@ -66,21 +66,28 @@ class RandomCopies {
     return bytes;
   }
 
-  // Permuted, padded, stepped, reversed, broadcast or byte-swapped, each now and then.
-  CopyShape shape(int64_t about_bytes) {
-    CopyShape shape{{}, int64_t{1} << below(5)};
-    double elements = static_cast<double>(about_bytes) / static_cast<double>(shape.itemsize);
+  // Permuted, padded, stepped, reversed or broadcast, each now and then.
+  Axes axes(double elements, int64_t dst_itemsize, int64_t src_itemsize) {
+    Axes axes;
     for (int64_t left = 1 + below(one_in(2) ? 3 : 6); left > 0; --left) {
       const double share = left == 1 ? 1 : static_cast<double>(30 + below(120)) / 100 / left;
       int64_t extent = std::max<int64_t>(1, std::llround(std::pow(elements, share)));
       if (left > 1 && one_in(3)) extent = 1 + below(one_in(2) ? 4 : 20);
       if (one_in(5)) extent = int64_t{1} << std::ilogb(extent);
       elements /= static_cast<double>(extent);
-      shape.axes.push_back({extent, 0, 0});
+      axes.push_back({extent, 0, 0});
     }
-    lay_out(shape, &Axis::dst_stride, one_in(4));
-    lay_out(shape, &Axis::src_stride, one_in(2));
-    if (one_in(6)) shape.axes[below(shape.axes.size())].src_stride = 0;
+    lay_out(axes, dst_itemsize, &Axis::dst_stride, one_in(4));
+    lay_out(axes, src_itemsize, &Axis::src_stride, one_in(2));
+    if (one_in(6)) axes[below(axes.size())].src_stride = 0;
+    return axes;
+  }
+
+  // The same, and byte-swapped now and then.
+  CopyShape shape(int64_t about_bytes) {
+    CopyShape shape{{}, int64_t{1} << below(5)};
+    shape.axes = axes(static_cast<double>(about_bytes) / static_cast<double>(shape.itemsize),
+                      shape.itemsize, shape.itemsize);
     if (shape.itemsize > 1 && one_in(6)) {
       const int64_t unit = shape.itemsize >= 8 && one_in(2) ? shape.itemsize / 2 : shape.itemsize;
       shape.axes.push_back({shape.itemsize / unit, unit, unit});
@@ -91,16 +98,16 @@ class RandomCopies {
   }
 
  private:
-  void lay_out(CopyShape& shape, int64_t Axis::*stride, bool irregular) {
-    if (!one_in(4)) std::shuffle(shape.axes.begin(), shape.axes.end(), random_);
-    int64_t step = shape.itemsize;
+  void lay_out(Axes& axes, int64_t itemsize, int64_t Axis::*stride, bool irregular) {
+    if (!one_in(4)) std::shuffle(axes.begin(), axes.end(), random_);
+    int64_t step = itemsize;
     bool stepped = false;
-    for (Axis& axis : shape.axes) {
+    for (Axis& axis : axes) {
       if (irregular && !stepped && one_in(5)) {
         step *= 2 + below(3);
         stepped = true;
       }
-      if (irregular && one_in(5)) step += one_in(3) ? 1 : shape.itemsize;
+      if (irregular && one_in(5)) step += one_in(3) ? 1 : itemsize;
       axis.*stride = irregular && one_in(4) ? -step : step;
       step *= axis.extent;
     }

@@ -1,7 +1,7 @@
 // Converting copies on the host.
 #pragma once
 
-#include "hostcopy/host_copy.hpp"
+#include "copy/host/host_copy.hpp"
 #include "layout/conversion.hpp"
 
 namespace usm {
