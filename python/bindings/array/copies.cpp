@@ -2,6 +2,7 @@
 #include "array/arguments.hpp"
 #include "array/viewing.hpp"
 #include "copy/copy.hpp"
+#include "order/reaper.hpp"
 #include "runtime/handles.hpp"
 #include "support/interpreter.hpp"
 
@@ -87,6 +88,9 @@ nb::object copy_objects_async(nb::handle dst, nb::handle src, nb::handle queue_a
   const Array to = destination_from(dst);
   const Array from = source_from(src, to.dtype);
   Event event = copy_async(to, from, queue.get(), events);
+  // The views of earlier calls are quicker to drop here, while they are few and in the cache, than
+  // by the thousand in the background.
+  release_completed(event.ticket().timeline.get());
   const Array& on_device = to.queue().device().traits().runs_on_host ? from : to;
   return to_python(std::move(event), queue ? queue.get() : &on_device.queue(), std::move(events));
 }
