@@ -66,6 +66,16 @@ def test_masked_data_is_refused_by_from_dlpack_and_the_byte_copies(queue):
     assert (memory.tobytes(), MASKED.data.tolist()) == (b"\1" * 16, [4, -999])
 
 
+@pytest.mark.parametrize("mask", [np.ma.nomask, [0, 0]])
+def test_a_mask_that_hides_nothing_passes_in_lists_conversions_and_byte_copies(mask, queue):
+    whole = np.ma.array([4, 7], mask=mask)
+    assert_taken([whole], [[4, 7]], queue)
+    assert_taken(type("Variable", (), {"__array__": lambda *_, **__: whole})(), [4, 7], queue)
+    memory = usmem.memory.MemoryUSMDevice(16, queue=queue)
+    queue.memcpy(memory, whole, 16)
+    assert memory.tobytes() == whole.data.tobytes()
+
+
 def test_a_list_that_holds_itself_is_refused_at_once():
     endless = []
     endless += [endless, endless]

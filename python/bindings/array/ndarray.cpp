@@ -96,8 +96,9 @@ nb::object new_ndarray(const Dims& shape, DType dtype) {
 nb::object numbers_of(nb::handle value) {
   refuse_missing_values(value);
   nb::object numbers = numpy().attr("asanyarray")(value);
-  refuse_masked(numbers);
-  return numbers;
+  if (as_exact_ndarray(numbers)) return numbers;
+  refuse_masked_elements(numbers);
+  return numpy().attr("asarray")(numbers);
 }
 
 // `numbers` is in C order.

@@ -65,21 +65,31 @@ void refuse_missing_in_frame(nb::handle frame) {
        "or drop them with dropna()");
 }
 
+// By its members, so as to know the masked arrays that do not derive from NumPy's.
+bool has_mask(nb::handle object) {
+  return class_has(object, value_names.mask) && class_has(object, value_names.filled);
+}
+
 }  // namespace
 
-// By its members, so as to know the masked arrays that do not derive from NumPy's.
 void refuse_masked(nb::handle object) {
-  if (class_has(object, value_names.mask) && class_has(object, value_names.filled)) {
+  if (has_mask(object)) {
     fail(USMEM_ERROR_INVALID_TYPE,
          "cannot take a masked array, because its mask would be lost; pass x.filled(value), or "
          "x.data");
   }
 }
 
+void refuse_masked_elements(nb::handle object) {
+  if (has_mask(object) && is_true(numpy().attr("count_nonzero")(object.attr("mask")))) {
+    refuse_masked(object);
+  }
+}
+
 void refuse_missing_values(nb::handle value) {
   for_each_part(value, [value](nb::handle part) {
     if (as_exact_ndarray(part) || is_numpy_scalar(part) || as_array(part)) return;
-    refuse_masked(part);
+    refuse_masked_elements(part);
     if (is_torch_tensor(part)) {
       checked_tensor_storage(part);
     } else if (is_pandas_like(part)) {
@@ -89,7 +99,7 @@ void refuse_missing_values(nb::handle value) {
     } else if (!part.is(value)) {
       // In a list, NumPy drops the mask of an interface, or of the array that __array__ gives.
       refuse_interface_mask(part);
-      if (converts_itself(part)) refuse_masked(numpy().attr("asanyarray")(part));
+      if (converts_itself(part)) refuse_masked_elements(numpy().attr("asanyarray")(part));
     }
   });
 }

@@ -7,6 +7,8 @@ namespace usm::py {
 
 // Throws a TypeError for a masked array, whatever its mask holds.
 void refuse_masked(nb::handle object);
+// The same, only if some element is masked. Readers such as netCDF4 give every array a mask.
+void refuse_masked_elements(nb::handle object);
 
 // Throws if the value, or anything in its lists, is masked, has missing values, or is a tensor
 // without bytes.

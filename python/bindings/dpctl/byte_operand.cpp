@@ -46,7 +46,7 @@ ByteOperand::ByteOperand(nb::handle object, const char* name, Access access) : o
     array_bytes_ = spanned_bytes(*array);
     memory_ = &array_bytes_;
   } else if (PyObject_CheckBuffer(object.ptr())) {
-    refuse_masked(object);
+    refuse_masked_elements(object);
     buffer_.emplace(object, PyBUF_STRIDES);
     check_buffer(name, access);
     data_ = buffer_->data();
