@@ -21,7 +21,7 @@ extern "C" {
 #endif
 
 /* Grows when functions are added. A change that breaks callers changes the library's soname. */
-#define USMEM_ABI_VERSION 1
+#define USMEM_ABI_VERSION 2
 
 typedef struct usmem_device_s* usmem_device;
 typedef struct usmem_context_s* usmem_context;
@@ -305,7 +305,7 @@ usmem_status usmem_array_slice(usmem_array array, size_t axis, int64_t start, in
                                int64_t step, usmem_array* out);
 usmem_status usmem_array_reinterpret(usmem_array array, usmem_dtype dtype, usmem_array* out);
 
-/* numpy.copyto without casts: any strides and devices, broadcasting, overlap, byte order. */
+/* numpy.copyto within one type: any strides and devices, broadcasting, overlap, byte order. */
 usmem_status usmem_array_copy(usmem_array dst, usmem_array src, usmem_queue queue);
 usmem_status usmem_array_copy_async(usmem_array dst, usmem_array src, usmem_queue queue,
                                     const usmem_event* depends, size_t count, usmem_event* event);
@@ -314,6 +314,40 @@ usmem_status usmem_array_clone(usmem_array array, usmem_queue queue, usmem_kind 
                                usmem_order order, usmem_array* out);
 /* `element` holds one value of the array's type, and `size` is its size. */
 usmem_status usmem_array_fill(usmem_array array, const void* element, size_t size);
+
+/* Conversion: a copy that changes the type, scales and shifts, with the same bits on every device.
+ * docs/arrays.md has the rules. A cast that is not allowed is USMEM_ERROR_INVALID_TYPE, and a scale
+ * or bias that does not fit is USMEM_ERROR_INVALID_VALUE. Nothing is written in either case. */
+
+typedef int32_t usmem_casting; /* as in NumPy */
+enum { USMEM_CASTING_NO, USMEM_CASTING_SAFE, USMEM_CASTING_SAME_KIND, USMEM_CASTING_UNSAFE };
+
+/* Set `size`, and leave zero whatever is not wanted. The struct may grow at its end. It and its
+ * lists are read only during the call. NULL asks for nothing. */
+typedef struct usmem_conversion {
+  size_t size; /* sizeof(usmem_conversion) */
+  usmem_casting casting;
+  int32_t saturate; /* clamp, where an integer would wrap or a float overflow */
+  /* src * scale + bias. Each has no values, one, or one for each index of `axis`. Either permits
+   * any cast between real types. */
+  const double* scale;
+  size_t scale_count;
+  const double* bias;
+  size_t bias_count;
+  int64_t axis; /* of the destination; a negative one counts from the end */
+} usmem_conversion;
+
+/* As usmem_array_copy and usmem_array_copy_async. */
+usmem_status usmem_array_convert(usmem_array dst, usmem_array src,
+                                 const usmem_conversion* conversion, usmem_queue queue);
+usmem_status usmem_array_convert_async(usmem_array dst, usmem_array src,
+                                       const usmem_conversion* conversion, usmem_queue queue,
+                                       const usmem_event* depends, size_t count,
+                                       usmem_event* event);
+/* As usmem_array_clone, in another type. Naming it permits the cast. */
+usmem_status usmem_array_astype(usmem_array array, usmem_dtype dtype,
+                                const usmem_conversion* conversion, usmem_queue queue,
+                                usmem_kind kind, usmem_order order, usmem_array* out);
 
 /* DLPack and Arrow. Include their own headers for the structs. */
 

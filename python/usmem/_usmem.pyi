@@ -1,10 +1,20 @@
 # Read-only properties are written as Final attributes.
 from collections.abc import Callable, Iterator, Sequence
 from types import EllipsisType
-from typing import Any, ClassVar, Final, Literal, SupportsIndex, TypeAlias, TypeVar, overload
+from typing import (
+    Any,
+    ClassVar,
+    Final,
+    Literal,
+    Protocol,
+    SupportsIndex,
+    TypeAlias,
+    TypeVar,
+    overload,
+)
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 from typing_extensions import Buffer, Self
 
 from usmem import enum_types
@@ -12,6 +22,9 @@ from usmem._flags import Flags
 
 # A Queue, a Device, a filter string, another library's queue or stream, or None.
 _QueueLike: TypeAlias = object
+_DTypeLike: TypeAlias = DTypeLike | _TorchDType
+_Casting: TypeAlias = Literal["no", "safe", "same_kind", "unsafe"]
+_Factor: TypeAlias = ArrayLike | Array | None
 _Events: TypeAlias = Event | Sequence[Event] | None
 _Bytes: TypeAlias = Memory | Array | Buffer | NDArray[Any]
 _Range: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
@@ -19,6 +32,10 @@ _Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
 _BytesT = TypeVar("_BytesT", bound=_Bytes)
 
 __version__: str
+
+class _TorchDType(Protocol):
+    @property
+    def is_floating_point(self) -> bool: ...
 
 class USMAllocationError(MemoryError): ...
 class UnsupportedError(NotImplementedError): ...
@@ -238,7 +255,7 @@ class _Exporter:
     __cuda_array_interface__: Final[dict[str, Any]]
     __dlpack_c_exchange_api__: ClassVar[object]
     def __array__(
-        self, dtype: DTypeLike | None = None, copy: bool | None = None
+        self, dtype: _DTypeLike | None = None, copy: bool | None = None
     ) -> NDArray[Any]: ...
     def __dlpack__(
         self,
@@ -325,7 +342,7 @@ class Array(_Exporter):
     def __init__(
         self,
         shape: _Range,
-        dtype: DTypeLike | None = None,
+        dtype: _DTypeLike | None = None,
         strides: _Range | None = None,
         buffer: str | Memory | Array = "device",
         offset: SupportsIndex = 0,
@@ -334,10 +351,21 @@ class Array(_Exporter):
     ) -> None: ...
     def transpose(self, *spread: _Range | None, axes: _Range | None = None) -> Array: ...
     def reshape(self, *shape: _Range, order: str = "C", copy: bool | None = None) -> Array: ...
-    def view(self, dtype: DTypeLike | None = None) -> Array: ...
+    def view(self, dtype: _DTypeLike | None = None) -> Array: ...
     def fill(self, value: object) -> None: ...
     def copy(self, order: str = "C") -> Array: ...
     def to_device(self, target: _QueueLike, *, stream: _QueueLike = None) -> Array: ...
+    def astype(
+        self,
+        dtype: _DTypeLike,
+        *,
+        order: str = "K",
+        queue: _QueueLike = None,
+        usm_type: str | None = None,
+        scale: _Factor = None,
+        bias: _Factor = None,
+        saturate: bool = False,
+    ) -> Array: ...
     def dlpack_as(self, device_type: Literal["cpu", "cuda", "oneapi"] | None = None) -> Array: ...
     def to_pyopencl(self) -> Any: ...
     def item(self) -> Any: ...
@@ -362,7 +390,7 @@ class Array(_Exporter):
 
 def empty(
     shape: _Range,
-    dtype: DTypeLike | None = None,
+    dtype: _DTypeLike | None = None,
     *,
     order: str = "C",
     usm_type: str | None = "device",
@@ -373,7 +401,7 @@ def empty(
 ) -> Array: ...
 def zeros(
     shape: _Range,
-    dtype: DTypeLike | None = None,
+    dtype: _DTypeLike | None = None,
     *,
     order: str = "C",
     usm_type: str | None = "device",
@@ -385,7 +413,7 @@ def zeros(
 def full(
     shape: _Range,
     value: object,
-    dtype: DTypeLike | None = None,
+    dtype: _DTypeLike | None = None,
     *,
     order: str = "C",
     usm_type: str | None = "device",
@@ -401,7 +429,7 @@ def _host_bytes(x: Array) -> Memory | None: ...
 def asarray(
     obj: object,
     *,
-    dtype: DTypeLike | None = None,
+    dtype: _DTypeLike | None = None,
     queue: _QueueLike = None,
     usm_type: str | None = None,
     order: str = "K",
@@ -411,9 +439,26 @@ def asarray(
 ) -> Array: ...
 def from_dlpack(x: object, /, *, device: _QueueLike = None, copy: bool | None = None) -> Array: ...
 def asnumpy(x: object) -> NDArray[Any]: ...
-def copy(dst: object, src: object, *, queue: _QueueLike = None) -> None: ...
+def copy(
+    dst: object,
+    src: object,
+    *,
+    queue: _QueueLike = None,
+    casting: _Casting = "no",
+    scale: _Factor = None,
+    bias: _Factor = None,
+    saturate: bool = False,
+) -> None: ...
 def copy_async(
-    dst: object, src: object, *, queue: _QueueLike = None, depends: _Events = ()
+    dst: object,
+    src: object,
+    *,
+    queue: _QueueLike = None,
+    depends: _Events = (),
+    casting: _Casting = "no",
+    scale: _Factor = None,
+    bias: _Factor = None,
+    saturate: bool = False,
 ) -> Event: ...
 
 class Kernel:

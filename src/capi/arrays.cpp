@@ -1,5 +1,6 @@
 // Arrays, their views and their copies.
 #include "capi/barrier.hpp"
+#include "capi/conversion.hpp"
 #include "copy/copy.hpp"
 #include "memory/raw.hpp"
 
@@ -202,6 +203,36 @@ usmem_status usmem_array_clone(usmem_array array, usmem_queue queue, usmem_kind 
     const Array& held = get(array);
     return clone(held, queue ? get(queue) : held.queue(), checked_kind(kind),
                  checked_order(order, true));
+  });
+}
+
+usmem_status usmem_array_convert(usmem_array dst, usmem_array src,
+                                 const usmem_conversion* conversion, usmem_queue queue) {
+  return barrier([&] {
+    const Array& to = get(dst, "dst");
+    convert(to, get(src, "src"), GivenConversion(conversion, to.layout).options(), unwrap(queue));
+  });
+}
+
+usmem_status usmem_array_convert_async(usmem_array dst, usmem_array src,
+                                       const usmem_conversion* conversion, usmem_queue queue,
+                                       const usmem_event* depends, size_t count,
+                                       usmem_event* event) {
+  return barrier([&] {
+    const Array& to = get(dst, "dst");
+    put(event, convert_async(to, get(src, "src"), GivenConversion(conversion, to.layout).options(),
+                             unwrap(queue), events_of(depends, count)));
+  });
+}
+
+usmem_status usmem_array_astype(usmem_array array, usmem_dtype dtype,
+                                const usmem_conversion* conversion, usmem_queue queue,
+                                usmem_kind kind, usmem_order order, usmem_array* out) {
+  return new_array(out, [&] {
+    const Array& held = get(array);
+    return clone_as(held, checked_dtype(dtype), GivenConversion(conversion, held.layout).options(),
+                    queue ? get(queue) : held.queue(), checked_kind(kind),
+                    checked_order(order, true));
   });
 }
 

@@ -5,10 +5,9 @@
 #include <cstring>
 
 #include "base/blocking.hpp"
+#include "copy/cast_options.hpp"
 #include "copy/execution.hpp"
-#include "copy/staging/chunks.hpp"
-#include "device/discovery.hpp"
-#include "layout/axes.hpp"
+#include "copy/overlap.hpp"
 #include "memory/records/profile_hooks.hpp"
 #include "order/submission.hpp"
 #include "profile/transfers.hpp"
@@ -45,20 +44,6 @@ void check_holds(const Bytes& side, size_t size, const char* role) {
   }
 }
 
-// How far `to` lies beyond `from`; nothing if they are in different buffers.
-std::optional<int64_t> distance_between(const Address& from, const Address& to) {
-  if (from.pointer && to.pointer) {
-    return reinterpret_cast<intptr_t>(to.pointer) - reinterpret_cast<intptr_t>(from.pointer);
-  }
-  if (from.base != to.base) return std::nullopt;
-  return static_cast<int64_t>(to.offset - from.offset);
-}
-
-bool ranges_meet(const Address& one, Extent first, const Address& other, Extent second) {
-  const auto distance = distance_between(one, other);
-  return distance && first.begin < *distance + second.end && *distance + second.begin < first.end;
-}
-
 CopyShape run_of(size_t size) { return {{{static_cast<int64_t>(size), 1, 1}}, 1}; }
 
 CopyShape shape_of(const Layout& dst, const Dims& src_strides) {
@@ -75,71 +60,42 @@ bool is_run(const Item& item) {
          axes[0].src_stride == 1;
 }
 
-bool may_overlap(const Item& item) {
-  const auto& [axes, itemsize] = item.shape;
-  return count_of(axes) != 0 &&
-         ranges_meet(item.dst.address, reach_of(axes, &Axis::dst_stride, itemsize),
-                     item.src.address, reach_of(axes, &Axis::src_stride, itemsize));
-}
-
-bool changes_nothing(const Item& item) {
-  return item.dst.dtype == item.src.dtype &&
-         distance_between(item.dst.address, item.src.address) == 0 &&
-         std::ranges::all_of(item.shape.axes,
-                             [](const Axis& axis) { return axis.dst_stride == axis.src_stride; });
-}
-
-Event carry_out(const Item& item, const Schedule& schedule) {
-  return carry_out(Request{{&item, 1}, schedule});
-}
-
-// The source waits in memory of its own while the destination is written.
-Event carry_out_from_aside(const Item& item, const Schedule& schedule) {
-  const Packing packing = pack_like(item.shape, &Axis::src_stride, false);
-  const Memory aside = item.dst.kind == EndKind::host
-                           ? allocate(host_device().default_queue(), USMEM_KIND_HOST, packing.bytes)
-                           : allocate(*item.dst.memory->queue, USMEM_KIND_DEVICE, packing.bytes);
-  const End between = End::in(aside, packing.offset, item.src.dtype);
-  const CopyShape distinct = without_repeats(item.shape, &Axis::src_stride);
-  const Event saved =
-      carry_out({between, item.src, with_packed(distinct, &Axis::dst_stride, packing)}, schedule);
-  return carry_out({item.dst, between, with_packed(item.shape, &Axis::src_stride, packing)},
-                   {schedule.queue, {&saved, 1}, schedule.wait});
-}
-
 // As if all of the source were read before any of the destination is written.
-Event copy_item(const Item& item, const Schedule& schedule) {
+Event copy_item(const Request& request) {
+  const Item& item = request.items[0];
+  const Schedule& schedule = request.schedule;
   if (schedule.wait && item.dst.kind == EndKind::host && item.src.kind == EndKind::host &&
-      is_run(item)) {
+      is_run(item) && !request.conversion) {
     // memmove needs no memory aside, and is done with a short run before that could be routed.
     const int64_t size = item.shape.axes[0].extent;
     const bool is_short = size < least_blocking_bytes;
-    if (is_short ? size != 0 : may_overlap(item) && !changes_nothing(item)) {
+    if (is_short ? size != 0 : may_overlap(request) && !changes_nothing(request)) {
       std::optional<Blocking> blocking;
       if (!is_short) blocking.emplace();
-      wait_until_host_may_copy({{&item, 1}, schedule});
+      wait_until_host_may_copy(request);
       std::memmove(item.dst.address.pointer, item.src.address.pointer, size);
       return {};
     }
   }
-  if (item.src.kind == EndKind::constant || !may_overlap(item)) return carry_out(item, schedule);
-  if (changes_nothing(item)) return carry_out({item.dst, item.src, run_of(0)}, schedule);
-  return carry_out_from_aside(item, schedule);
+  if (item.src.kind == EndKind::constant || !may_overlap(request)) return carry_out(request);
+  if (!changes_nothing(request)) return carry_out_from_aside(request);
+  const Item empty{item.dst, item.src, run_of(0)};
+  return carry_out({{&empty, 1}, schedule});
 }
 
 Event copy_recorded(const Item& item, const Schedule& schedule,
-                    trace::Action action = trace::Action::copy) {
+                    trace::Action action = trace::Action::copy,
+                    const RequestedConversion* conversion = nullptr) {
+  const Request request{{&item, 1}, schedule, conversion};
   if (!trace::is_recording()) [[likely]] {
-    return copy_item(item, schedule);
+    return copy_item(request);
   }
-  return record_transfer({{&item, 1}, schedule}, action, [&] { return copy_item(item, schedule); });
+  return record_transfer(request, action, [&] { return copy_item(request); });
 }
 
 Event copy_arrays(const Array& dst, const Array& src, const Schedule& schedule) {
   if (dst.dtype.scalar != src.dtype.scalar) {
-    fail(USMEM_ERROR_INVALID_TYPE, "cannot copy ", scalar_name(src.dtype.scalar), " into ",
-         scalar_name(dst.dtype.scalar),
-         ": usmem moves data and does not convert it; cast it first");
+    check_cast(dst.dtype.scalar, src.dtype.scalar, Casting::no);
   }
   if (dst.dtype == src.dtype && dst.layout.shape == src.layout.shape &&
       is_c_contiguous(dst.layout) && is_c_contiguous(src.layout)) {
@@ -149,6 +105,23 @@ Event copy_arrays(const Array& dst, const Array& src, const Schedule& schedule) 
   check_destination(dst);
   const Dims src_strides = broadcast_strides(src.layout, dst.layout.shape);
   return copy_recorded({end_of(dst), end_of(src), shape_of(dst.layout, src_strides)}, schedule);
+}
+
+Event convert_checked(const Array& dst, const Array& src, const CheckedCast& cast,
+                      const Schedule& schedule) {
+  const Item item{end_of(dst),
+                  end_of(src),
+                  shape_of(dst.layout, broadcast_strides(src.layout, dst.layout.shape)),
+                  {cast.varying_axis}};
+  return copy_recorded(item, schedule, trace::Action::copy, &cast.conversion);
+}
+
+Event convert_arrays(const Array& dst, const Array& src, const CastOptions& options,
+                     const Schedule& schedule) {
+  if (options.asks_nothing()) return copy_arrays(dst, src, schedule);
+  check_destination(dst);
+  return convert_checked(dst, src, checked_cast(dst.dtype, src.dtype, dst.layout.shape, options),
+                         schedule);
 }
 
 Event fill_checked_bytes(const Memory& dst, uint8_t value, const Schedule& schedule) {
@@ -194,6 +167,15 @@ Event copy_async(const Array& dst, const Array& src, Queue* queue, std::span<con
   return copy_arrays(dst, src, {queue, depends, false});
 }
 
+void convert(const Array& dst, const Array& src, const CastOptions& options, Queue* queue) {
+  convert_arrays(dst, src, options, {queue, {}, true});
+}
+
+Event convert_async(const Array& dst, const Array& src, const CastOptions& options, Queue* queue,
+                    std::span<const Event> depends) {
+  return convert_arrays(dst, src, options, {queue, depends, false});
+}
+
 void fill(const Array& dst, const void* element) {
   check_destination(dst);
   if (dst.layout.count() == 0) return;
@@ -214,6 +196,15 @@ void fill(const Array& dst, const void* element) {
 Array clone(const Array& src, Queue& queue, usmem_kind kind, Order order) {
   Array dst = allocate_array(queue, kind, dense_like(src.layout, order), {src.dtype.scalar});
   copy(dst, src);
+  return dst;
+}
+
+Array clone_as(const Array& src, DType dtype, CastOptions options, Queue& queue, usmem_kind kind,
+               Order order) {
+  options.casting = Casting::unsafe;
+  const CheckedCast cast = checked_cast(dtype, src.dtype, src.layout.shape, options);
+  Array dst = allocate_array(queue, kind, dense_like(src.layout, order, dtype.itemsize()), dtype);
+  convert_checked(dst, src, cast, {nullptr, {}, true});
   return dst;
 }
 

@@ -6,17 +6,27 @@
 
 namespace usm {
 
-// numpy.copyto without casts: any strides and devices, broadcasting, overlap, byte order.
+struct CastOptions;
+
+// numpy.copyto within one type: any strides and devices, broadcasting, overlap, byte order.
 // Without `queue`, it runs on the queue of the operand that is on a device.
 void copy(const Array& dst, const Array& src, Queue* queue = nullptr);
 Event copy_async(const Array& dst, const Array& src, Queue* queue = nullptr,
                  std::span<const Event> depends = {});
+// The same between any types that the options allow, converting as it moves.
+void convert(const Array& dst, const Array& src, const CastOptions& options,
+             Queue* queue = nullptr);
+Event convert_async(const Array& dst, const Array& src, const CastOptions& options,
+                    Queue* queue = nullptr, std::span<const Event> depends = {});
 
 // `element` points at one value of the array's type, in the array's byte order.
 void fill(const Array& dst, const void* element);
 
 // A new array with the same values, in this machine's byte order.
 Array clone(const Array& src, Queue& queue, usmem_kind kind, Order order = Order::keep);
+// A new array of this type, which permits the cast whatever `options.casting` is.
+Array clone_as(const Array& src, DType dtype, CastOptions options, Queue& queue, usmem_kind kind,
+               Order order = Order::keep);
 
 // One side of a byte copy, borrowed for the call: a memory view, or plain host memory.
 struct Bytes {

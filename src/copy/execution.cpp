@@ -38,6 +38,12 @@ void submit_move(const Move& move, Engine engine, Queue& queue) {
                          plan.nbytes());
   } else if (engine == Engine::driver_rows) {
     copy_by_rows(queue.backend(), queue.handle(), plan, move.dst.address, move.src.address);
+  } else if (move.converting) {
+    const auto& [conversion, walk] = *move.converting;
+    queue.context()
+        .copy_kernels(queue.device())
+        .convert(queue.handle(), walk.over(plan.axes, plan.dst_offset, plan.src_offset), conversion,
+                 move.dst.address, move.src.address);
   } else {
     queue.context()
         .copy_kernels(queue.device())

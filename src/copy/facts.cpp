@@ -31,10 +31,17 @@ EndFacts facts_of(const End& end, const Queue& queue) {
   return {end.kind, reach, host_can_touch};
 }
 
-ItemFacts facts_of(const Move& move, Queue& queue) {
+ItemFacts facts_of(const Move& move, Queue& queue, bool wait) {
   const CopyPlan& plan = move.plan;
   ItemFacts item{facts_of(move.dst, queue), facts_of(move.src, queue), plan.method, plan.nbytes(),
                  plan.method == CopyMethod::rows ? plan.axes.back().extent * plan.element : 0};
+  if (move.converting) {
+    item.converts = true;
+    item.has_conversion_kernel =
+        could_use_kernel(item, wait) &&
+        queue.context().copy_kernels(queue.device()).can_convert(move.converting->conversion);
+    return item;
+  }
   if (plan.method != CopyMethod::run || !queue.device().traits().wants_staging) return item;
   const auto look_for_pinning = [&](EndFacts& facts, const EndFacts& other, const End& end,
                                     int64_t offset) {
@@ -63,7 +70,7 @@ bool is_on_device_of(const End& end, const Queue& queue) {
 
 Route route_of(std::span<const Move> moves, Queue& queue, bool wait) {
   SmallVector<ItemFacts, 4> items;
-  for (const Move& move : moves) items.push_back(facts_of(move, queue));
+  for (const Move& move : moves) items.push_back(facts_of(move, queue, wait));
   const DeviceTraits& traits = queue.device().traits();
   const auto needs_to_know = [&](const ItemFacts& item) { return could_use_kernel(item, wait); };
   const bool has_kernels = std::ranges::any_of(items, needs_to_know) &&

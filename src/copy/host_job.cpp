@@ -1,6 +1,7 @@
 #include "copy/host_job.hpp"
 
 #include "base/blocking.hpp"
+#include "copy/host/host_convert.hpp"
 #include "copy/host/host_copy.hpp"
 
 namespace usm {
@@ -19,7 +20,7 @@ void HostJob::add(const Move& move, Engine engine) {
   if (engine != Engine::staging) {
     (first_direct_ ? direct_.emplace_back() : first_direct_.emplace()) = {
         move.plan, static_cast<char*>(move.dst.address.pointer),
-        static_cast<const char*>(move.src.address.pointer), move.src.byte};
+        static_cast<const char*>(move.src.address.pointer), move.src.byte, move.converting};
     return;
   }
   Staging* sink = staging_of(move.dst);
@@ -28,14 +29,29 @@ void HostJob::add(const Move& move, Engine engine) {
     return known.sink == sink && known.source == source;
   });
   if (copy == staged_.end()) copy = staged_.insert(copy, {sink, source, {}});
-  copy->moves.push_back({move.plan, move.dst.address, move.src.address});
+  copy->add({move.plan, move.dst.address, move.src.address, move.converting});
 }
 
 void HostJob::rouse_threads() const {
   if (is_staged()) rouse_threads_for(staged_.front());
 }
 
+void HostJob::convert(const Direct& move, const Converting& converting) {
+  const auto& [conversion, walk] = converting;
+  const CopyPlan& plan = move.plan;
+  if (plan.nbytes() <= 2 * uninterrupted_bytes) {
+    return host_convert(walk.over(plan.axes, plan.dst_offset, plan.src_offset), conversion,
+                        move.dst, move.src);
+  }
+  const Chunks chunks(plan, &Axis::dst_stride, uninterrupted_bytes);
+  for (int64_t index = 0; index < chunks.count(); ++index) {
+    host_convert(chunks.conversion_plan(index, walk), conversion, move.dst, move.src);
+    check_interrupt();
+  }
+}
+
 void HostJob::run(const Direct& move) {
+  if (move.converting) return convert(move, *move.converting);
   const auto run_part = [&](const CopyPlan& plan, int64_t dst_offset, int64_t src_offset) {
     if (move.src == nullptr)
       return host_fill_bytes(move.dst + dst_offset, move.byte, plan.nbytes());

@@ -28,8 +28,10 @@ class HostJob {
     char* dst;
     const char* src;  // null for a fill
     uint8_t byte;
+    std::optional<Converting> converting;
   };
   static void run(const Direct& move);
+  static void convert(const Direct& move, const Converting& converting);
 
   // Apart from the rest, so that a small copy allocates nothing.
   std::optional<Direct> first_direct_;

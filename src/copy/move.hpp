@@ -1,15 +1,20 @@
 // An item after planning: what the engines run.
 #pragma once
 
+#include <optional>
+
 #include "copy/request.hpp"
 
 namespace usm {
 
-// A change of byte order has become an axis of the plan. The addresses are those of element zero.
+// The addresses are those of element zero. In a plain move, a change of byte order has become an
+// axis of the plan. In a converting one, the plan's element is the wider of the two types, and its
+// method only tells a run from the rest.
 struct Move {
   End dst;
   End src;
   CopyPlan plan;
+  std::optional<Converting> converting = {};
 };
 
 }  // namespace usm

@@ -6,11 +6,35 @@
 #include "copy/execution.hpp"
 #include "copy/facts.hpp"
 #include "device/discovery.hpp"
+#include "layout/axes.hpp"
+#include "layout/casting.hpp"
 
 namespace usm {
 namespace {
 
-Move plan_item(const Item& item) {
+bool is_one_run(const Axes& axes, const Conversion& conversion) {
+  Axis inner{1, conversion.to.itemsize(), conversion.from.itemsize()};
+  for (size_t index = axes.size(); index-- > 0; inner = axes[index]) {
+    if (!continues(axes[index], inner)) return false;
+  }
+  return true;
+}
+
+Move plan_converting_item(const Item& item, const RequestedConversion& requested) {
+  if (count_of(item.shape.axes) == 0) return {item.dst, item.src, {}};
+  Conversion conversion{item.dst.dtype, item.src.dtype, requested.saturate, requested.coefficients};
+  const ConversionPlan plan = simplified(item.walk.over(item.shape.axes));
+  return {item.dst,
+          item.src,
+          {is_one_run(plan.axes, conversion) ? CopyMethod::run : CopyMethod::gather,
+           std::max(conversion.to.itemsize(), conversion.from.itemsize()), plan.axes,
+           plan.dst_offset, plan.src_offset},
+          Converting{std::move(conversion),
+                     {plan.varying_axis, plan.first_coefficient, plan.coefficient_step}}};
+}
+
+Move plan_item(const Item& item, const Request& request) {
+  if (request.converts(item)) return plan_converting_item(item, *request.conversion);
   if (item.dst.dtype.swapped == item.src.dtype.swapped) {
     return {item.dst, item.src, plan_copy(item.shape)};
   }
@@ -69,6 +93,14 @@ Queue& queue_to_fill(const End& dst, Queue* asked) {
 
 }  // namespace
 
+bool Request::converts(const Item& item) const {
+  if (conversion == nullptr) return false;
+  const Scalar scalar = item.dst.dtype.scalar;
+  // Between equal types, saturation still changes infinity, and any true byte becomes 1.
+  return scalar != item.src.dtype.scalar || conversion->coefficients || scalar == Scalar::boolean ||
+         (conversion->saturate && !is_integer_type(scalar));
+}
+
 Queue& queue_to_run_on(const Request& request) {
   const std::span<const Item> items = request.items;
   Queue* asked = request.schedule.queue;
@@ -88,12 +120,12 @@ Queue& queue_to_run_on(const Request& request) {
 Event carry_out(const Request& request) {
   Queue& runner = queue_to_run_on(request);
   if (request.items.size() == 1) {
-    const Move move = plan_item(request.items[0]);
+    const Move move = plan_item(request.items[0], request);
     return route_and_execute({&move, 1}, runner, request.schedule);
   }
   std::vector<Move> moves;
   moves.reserve(request.items.size());
-  for (const Item& item : request.items) moves.push_back(plan_item(item));
+  for (const Item& item : request.items) moves.push_back(plan_item(item, request));
   return route_and_execute(moves, runner, request.schedule);
 }
 

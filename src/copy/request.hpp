@@ -1,6 +1,7 @@
 // A copy as a value, and the one function that carries it out.
 #pragma once
 
+#include "copy/converting.hpp"
 #include "copy/end_kind.hpp"
 #include "layout/dtype.hpp"
 #include "layout/plan.hpp"
@@ -36,11 +37,22 @@ struct End {
   }
 };
 
-// The two types may differ in byte order, which is converted.
+// The two types may differ in byte order. Only a request with a conversion changes more.
 struct Item {
   End dst;
   End src;
-  CopyShape shape;
+  CopyShape shape;  // with the destination's item size
+  CoefficientWalk walk = {};
+
+  int64_t source_itemsize() const {
+    return dst.dtype.scalar == src.dtype.scalar ? shape.itemsize : src.dtype.itemsize();
+  }
+};
+
+// What is done to the elements of every item, between that item's own two types.
+struct RequestedConversion {
+  bool saturate = false;
+  std::shared_ptr<const Coefficients> coefficients;  // null without scale and bias
 };
 
 struct Schedule {
@@ -53,6 +65,10 @@ struct Schedule {
 struct Request {
   std::span<const Item> items;
   Schedule schedule;
+  const RequestedConversion* conversion = nullptr;
+
+  // False where moving the item's bytes gives the same result.
+  bool converts(const Item& item) const;
 };
 
 // Orders the items behind the work that they conflict with, and moves them. With `wait`, the event

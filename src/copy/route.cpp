@@ -14,6 +14,11 @@ bool is_pageable(const EndFacts& end) {
   return end.kind == EndKind::host && end.reach == Reach::outside;
 }
 
+// All that a driver's own copy can do.
+bool is_plain_run(const ItemFacts& item) {
+  return item.method == CopyMethod::run && !item.converts;
+}
+
 bool is_between_host_ends(const ItemFacts& item) {
   return item.dst.kind == EndKind::host && item.src.kind == EndKind::host;
 }
@@ -43,7 +48,7 @@ Engine choose_engine(const ItemFacts& item, const QueueFacts& queue, bool wait,
     return wait && item.dst.kind == EndKind::host ? Engine::host_fill : Engine::driver_fill;
   }
   if (is_done_at_once_by_host(item, wait)) return Engine::host_copy;
-  const bool is_run = item.method == CopyMethod::run;
+  const bool is_run = is_plain_run(item);
   if (is_between_host_ends(item)) {
     return is_run && queue.runs_on_host ? Engine::driver_copy : Engine::host_copy;
   }
@@ -52,6 +57,7 @@ Engine choose_engine(const ItemFacts& item, const QueueFacts& queue, bool wait,
   };
   if (is_run && driver_takes(item.dst) && driver_takes(item.src)) return Engine::driver_copy;
   if (!could_use_kernel(item, wait)) return Engine::staging;
+  if (item.converts) return item.has_conversion_kernel ? Engine::kernel : Engine::staging;
   if (queue.has_kernels) return Engine::kernel;
   const bool has_long_rows =
       item.method == CopyMethod::rows && item.row_bytes >= least_pitched_row_bytes;
@@ -61,7 +67,7 @@ Engine choose_engine(const ItemFacts& item, const QueueFacts& queue, bool wait,
 }  // namespace
 
 bool could_use_kernel(const ItemFacts& item, bool wait) {
-  return item.method != CopyMethod::run && item.bytes != 0 && !is_between_host_ends(item) &&
+  return !is_plain_run(item) && item.bytes != 0 && !is_between_host_ends(item) &&
          !is_done_at_once_by_host(item, wait) && item.dst.reach == Reach::device &&
          item.src.reach == Reach::device;
 }

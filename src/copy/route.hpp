@@ -27,6 +27,9 @@ struct ItemFacts {
   CopyMethod method;
   int64_t bytes;
   int64_t row_bytes;  // for CopyMethod::rows
+  bool converts = false;
+  // The queue's device gives the exact bits. Needed only where could_use_kernel() holds.
+  bool has_conversion_kernel = false;
 };
 
 struct QueueFacts {

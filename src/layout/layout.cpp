@@ -126,6 +126,15 @@ Layout dense_like(const Layout& layout, Order order) {
   return dense;
 }
 
+Layout dense_like(const Layout& layout, Order order, int64_t itemsize) {
+  Layout resized = dense_layout(layout.shape, itemsize);
+  const Layout dense = dense_like(layout, order);
+  for (size_t axis = 0; axis < dense.rank(); ++axis) {
+    resized.strides[axis] = dense.strides[axis] / dense.itemsize * itemsize;
+  }
+  return resized;
+}
+
 bool is_c_contiguous(const Layout& layout) { return is_contiguous_in(layout, Order::c); }
 bool is_f_contiguous(const Layout& layout) { return is_contiguous_in(layout, Order::fortran); }
 

@@ -45,6 +45,8 @@ Extent extent_of(const Layout& layout);
 Layout dense_layout(const Dims& shape, int64_t itemsize, Order order = Order::c);
 // A dense layout of the same shape, in NumPy's meaning of all four orders.
 Layout dense_like(const Layout& layout, Order order);
+// The same for elements of another size. Throws if they are too many for 63 bits.
+Layout dense_like(const Layout& layout, Order order, int64_t itemsize);
 
 bool is_c_contiguous(const Layout& layout);
 bool is_f_contiguous(const Layout& layout);

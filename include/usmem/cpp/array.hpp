@@ -28,6 +28,35 @@ constexpr usmem_dtype dtype_of() {
 
 using Dims = std::vector<int64_t>;
 
+enum class Casting : usmem_casting {
+  no = USMEM_CASTING_NO,
+  safe = USMEM_CASTING_SAFE,
+  same_kind = USMEM_CASTING_SAME_KIND,
+  unsafe = USMEM_CASTING_UNSAFE,
+};
+
+// What a copy does to each element, as usmem_conversion: {.scale = {1 / 255.0}}.
+struct Conversion {
+  Casting casting = Casting::no;
+  bool saturate = false;
+  // Each has no values, one, or one for each index of the destination's `axis`.
+  std::vector<double> scale = {};
+  std::vector<double> bias = {};
+  int64_t axis = 0;
+
+  // Borrows the lists from this object.
+  usmem_conversion get() const {
+    return {sizeof(usmem_conversion),
+            static_cast<usmem_casting>(casting),
+            saturate,
+            scale.data(),
+            scale.size(),
+            bias.data(),
+            bias.size(),
+            axis};
+  }
+};
+
 class Array : public detail::Handle<Array, usmem_array, usmem_array_retain, usmem_array_release> {
  public:
   Array() = default;
@@ -91,6 +120,14 @@ class Array : public detail::Handle<Array, usmem_array, usmem_array_retain, usme
               usmem_order order = USMEM_ORDER_C) const {
     return make(usmem_array_clone, get(), queue.get(), static_cast<usmem_kind>(kind), order);
   }
+  // As clone(), in another type, which permits the cast. Throws for complex to real, and for a
+  // scale or bias that does not fit.
+  Array astype(usmem_dtype dtype, const Conversion& conversion = {}, const Queue& queue = {},
+               Kind kind = Kind::device, usmem_order order = USMEM_ORDER_C) const {
+    const usmem_conversion options = conversion.get();
+    return make(usmem_array_astype, get(), dtype, &options, queue.get(),
+                static_cast<usmem_kind>(kind), order);
+  }
   template <class T>
   void fill(T value) const {
     check_type<T>();
@@ -151,6 +188,20 @@ inline void copy(const Array& dst, const Array& src, const Queue& queue = {}) {
 inline Event copy_async(const Array& dst, const Array& src, const Queue& queue = {},
                         const Events& depends = {}) {
   return detail::submit(depends, usmem_array_copy_async, dst.get(), src.get(), queue.get());
+}
+
+// As copy() and copy_async(). They throw, having written nothing, for a cast that the conversion
+// does not allow, or a scale or bias that does not fit.
+inline void convert(const Array& dst, const Array& src, const Conversion& conversion,
+                    const Queue& queue = {}) {
+  const usmem_conversion options = conversion.get();
+  check(usmem_array_convert(dst.get(), src.get(), &options, queue.get()));
+}
+inline Event convert_async(const Array& dst, const Array& src, const Conversion& conversion,
+                           const Queue& queue = {}, const Events& depends = {}) {
+  const usmem_conversion options = conversion.get();
+  return detail::submit(depends, usmem_array_convert_async, dst.get(), src.get(), &options,
+                        queue.get());
 }
 
 }  // namespace usmem

@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "array/viewing.hpp"
+#include "copy/cast_options.hpp"
 #include "copy/copy.hpp"
 #include "device/discovery.hpp"
 
@@ -35,6 +36,20 @@ std::string reason_to_copy(const Array& array, const Placement& wanted) {
                   " in order '", static_cast<char>(wanted.order), "'");
   }
   return {};
+}
+
+std::pair<Queue*, usmem_kind> home_of_copy(const Array& array, const Placement& wanted) {
+  // Ordinary host memory has no place of its own to keep, once any place is asked for.
+  const bool uploads = array.memory.allocation->is_pageable() && (wanted.queue || wanted.kind);
+  const bool to_default = uploads && wanted.kind != USMEM_KIND_HOST;
+  Queue& queue = wanted.queue ? *wanted.queue
+                 : to_default ? default_device().default_queue()
+                              : array.queue();
+  const bool keeps_kind = !uploads && queue.device().traits().has_kind[array.memory.kind()];
+  const usmem_kind kind = wanted.kind  ? wanted.kind
+                          : keeps_kind ? array.memory.kind()
+                                       : USMEM_KIND_DEVICE;
+  return {&queue, kind};
 }
 
 }  // namespace
@@ -111,17 +126,14 @@ Array placed(const Array& array, const Placement& wanted) {
     }
     if (wanted.copy == false) refuse_copy(reason);
   }
-  // Ordinary host memory has no place of its own to keep, once any place is asked for.
-  const bool uploads = array.memory.allocation->is_pageable() && (wanted.queue || wanted.kind);
-  const bool to_default = uploads && wanted.kind != USMEM_KIND_HOST;
-  Queue& queue = wanted.queue ? *wanted.queue
-                 : to_default ? default_device().default_queue()
-                              : array.queue();
-  const bool keeps_kind = !uploads && queue.device().traits().has_kind[array.memory.kind()];
-  const usmem_kind kind = wanted.kind  ? wanted.kind
-                          : keeps_kind ? array.memory.kind()
-                                       : USMEM_KIND_DEVICE;
-  return clone(array, queue, kind, wanted.order);
+  const auto [queue, kind] = home_of_copy(array, wanted);
+  return clone(array, *queue, kind, wanted.order);
+}
+
+Array placed_as(const Array& array, DType dtype, const CastOptions& options,
+                const Placement& wanted) {
+  const auto [queue, kind] = home_of_copy(array, wanted);
+  return clone_as(array, dtype, options, *queue, kind, wanted.order);
 }
 
 void assign(const Array& dst, nb::handle value) {
@@ -129,15 +141,22 @@ void assign(const Array& dst, nb::handle value) {
   const bool differs = source && source->dtype.scalar != dst.dtype.scalar;
   if (differs && source->layout.rank() == 0) {
     // One element of any array is a number, as it is in NumPy.
-    source = convert(to_numpy_numbers(*source), dst.dtype, Casting::any);
+    source = values_for(to_numpy_numbers(*source), dst.dtype, Casting::unsafe);
   } else if (!source || (differs && is_cast_by_numpy(value))) {
-    source = convert(value, dst.dtype, Casting::any);
-    if (source->layout.rank() == 0 && source->dtype == dst.dtype) {
-      fill(dst, source->address().pointer);
-      return;
-    }
+    source = values_for(value, dst.dtype, Casting::unsafe);
+  } else if (differs) {
+    fail(USMEM_ERROR_INVALID_TYPE, "cannot copy ", scalar_name(source->dtype.scalar), " into ",
+         scalar_name(dst.dtype.scalar), " by assigning a ", class_name(value),
+         "; cast it first, or call usmem.copy with 'casting'");
+  } else {
+    return copy(dst, *source);
   }
-  copy(dst, *source);
+  const bool needs_cast = source->dtype.scalar != dst.dtype.scalar;
+  if (source->layout.rank() == 0) {
+    if (needs_cast) source = cast_on_host(*source, dst.dtype);
+    return source->dtype == dst.dtype ? fill(dst, source->address().pointer) : copy(dst, *source);
+  }
+  usm::convert(dst, *source, {needs_cast ? Casting::unsafe : Casting::no});
 }
 
 void bind_array_arguments(nb::module_& module) {

@@ -3,6 +3,7 @@
 
 #include "array/array.hpp"
 #include "array/ndarray.hpp"
+#include "copy/copy.hpp"
 
 namespace usm::py {
 
@@ -31,8 +32,11 @@ struct Placement {
 };
 // A view if that will do, else a copy.
 Array placed(const Array& array, const Placement& wanted);
+// Always a copy, in this type.
+Array placed_as(const Array& array, DType dtype, const CastOptions& options,
+                const Placement& wanted);
 
-// `dst[...] = value`: numbers, sequences and NumPy arrays are cast, as NumPy casts them.
+// `dst[...] = value`: numbers, sequences and NumPy arrays are cast.
 void assign(const Array& dst, nb::handle value);
 
 }  // namespace usm::py

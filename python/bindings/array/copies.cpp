@@ -1,5 +1,6 @@
 // copy, copy_async and asnumpy.
 #include "array/arguments.hpp"
+#include "array/cast_arguments.hpp"
 #include "array/viewing.hpp"
 #include "copy/copy.hpp"
 #include "order/reaper.hpp"
@@ -63,31 +64,52 @@ Array destination_from(nb::handle object) {
        ": 'dst' must be an array, or a buffer that can be written in place");
 }
 
-// Python's numbers have no element type, so they take the destination's.
-Array source_from(nb::handle object, DType dtype) {
+// Python's numbers have no element type, so they take the destination's. This may therefore widen
+// the casting in `options`.
+Array source_from(nb::handle object, DType dtype, CastOptions& options) {
   std::optional<Array> view = try_view(object);
   if (view && (view->dtype.scalar == dtype.scalar || !is_chunked_column(object))) {
     return std::move(*view);
   }
-  const bool is_typed = optional_attribute(object, "dtype").is_valid();
-  return is_typed ? convert(object) : convert(object, dtype, Casting::same_kind);
+  if (options.scale || options.bias || optional_attribute(object, "dtype").is_valid()) {
+    return convert(object);
+  }
+  // Numbers that are to be clamped need not fit.
+  Array values = options.saturate ? convert(object) : values_for(object, dtype, options.casting);
+  if (values.dtype.scalar != dtype.scalar) {
+    if (options.saturate) refuse_loss(values.dtype.scalar, dtype.scalar, options.casting);
+    options.casting = Casting::unsafe;
+  }
+  return values;
 }
 
-void copy_objects(nb::handle dst, nb::handle src, nb::handle queue_argument) {
+// The default of `casting`, which a small copy knows by its address.
+PyObject* no_casting = nullptr;
+
+void copy_objects(nb::handle dst, nb::handle src, nb::handle queue_argument, nb::handle casting,
+                  nb::handle scale, nb::handle bias, nb::handle saturate) {
   const Ref<Queue> queue = queue_argument.is_none() ? nullptr : queue_from(queue_argument);
-  if (try_small_copy(dst, src, queue.get())) return;
+  const bool is_plain = casting.ptr() == no_casting && scale.is_none() && bias.is_none() &&
+                        saturate.ptr() == Py_False;
+  if (is_plain && try_small_copy(dst, src, queue.get())) return;
+  const CastArguments cast(casting_from(casting), scale, bias, saturate);
+  CastOptions options = cast.options();
   const Array to = destination_from(dst);
-  copy(to, source_from(src, to.dtype), queue.get());
+  const Array from = source_from(src, to.dtype, options);
+  usm::convert(to, from, options, queue.get());
   run_deferred_releases();
 }
 
 nb::object copy_objects_async(nb::handle dst, nb::handle src, nb::handle queue_argument,
-                              nb::handle depends) {
+                              nb::handle depends, nb::handle casting, nb::handle scale,
+                              nb::handle bias, nb::handle saturate) {
   const Ref<Queue> queue = optional_queue_from(queue_argument);
   std::vector<Event> events = events_from(depends);
+  const CastArguments cast(casting_from(casting), scale, bias, saturate);
+  CastOptions options = cast.options();
   const Array to = destination_from(dst);
-  const Array from = source_from(src, to.dtype);
-  Event event = copy_async(to, from, queue.get(), events);
+  const Array from = source_from(src, to.dtype, options);
+  Event event = convert_async(to, from, options, queue.get(), events);
   // The views of earlier calls are quicker to drop here, while they are few and in the cache, than
   // by the thousand in the background.
   release_completed(event.ticket().timeline.get());
@@ -104,13 +126,33 @@ nb::object as_numpy(nb::handle object) {
 }  // namespace
 
 void bind_array_copies(nb::module_& module) {
+  no_casting = intern("no");
   module.def("copy", copy_objects, "dst"_a.none(), "src"_a.none(), nb::kw_only(),
-             "queue"_a = nb::none(),
-             "numpy.copyto between arrays of any library, layout and device, without casts.\n\n"
-             "Returns when the copy is done.");
-  module.def("copy_async", copy_objects_async, "dst"_a.none(), "src"_a.none(), nb::kw_only(),
-             "queue"_a = nb::none(), "depends"_a.none() = nb::tuple(),
-             "Starts copy() and returns its Event. Both operands live until it completes.");
+             "queue"_a = nb::none(), "casting"_a.none() = nb::handle(no_casting),
+             "scale"_a = nb::none(), "bias"_a = nb::none(), "saturate"_a.none() = false,
+             R"(numpy.copyto between arrays of any library, layout, device and type, in one pass.
+
+Returns when the copy is done. Every device gives the same bits: floats are rounded once, to
+nearest; floats become integers towards zero, clamped; integers wrap.
+
+queue: runs the copy; by default, that of the operand on a device.
+casting: "no", "safe", "same_kind" or "unsafe", as in NumPy. Byte order is always converted.
+scale, bias: writes src * scale + bias, and permits any cast between real types. Each is a number,
+    or a host array that broadcasts to dst and varies along at most one axis, the same for both.
+    An integer dst takes the nearest value.
+saturate: integers clamp, and overflow and infinity give the largest finite value.
+
+Raises TypeError for a cast that is not allowed, and ValueError for a shape, scale or bias that
+does not fit. Nothing is written then.
+
+    usmem.copy(batch.transpose(0, 2, 3, 1), images, scale=1 / std, bias=-mean / std))");
+  module.def(
+      "copy_async", copy_objects_async, "dst"_a.none(), "src"_a.none(), nb::kw_only(),
+      "queue"_a = nb::none(), "depends"_a.none() = nb::tuple(),
+      "casting"_a.none() = nb::handle(no_casting), "scale"_a = nb::none(), "bias"_a = nb::none(),
+      "saturate"_a.none() = false,
+      "Starts copy() behind the events in 'depends', and returns its Event.\n\n"
+      "Both operands live until it completes. 'scale' and 'bias' are read before it returns.");
   module.def("asnumpy", as_numpy, "x"_a.none(),
              "A new C-ordered NumPy array with the same values, in this machine's byte order.");
 }

@@ -1,6 +1,7 @@
 // Array(), empty, zeros, full and asarray.
 #include "array/arguments.hpp"
 #include "array/viewing.hpp"
+#include "copy/cast_options.hpp"
 #include "copy/copy.hpp"
 #include "dpctl/memory.hpp"
 #include "exchange/dlpack/places.hpp"
@@ -70,7 +71,7 @@ Array convert_for(nb::handle value, const Queue* queue) {
   const Scalar scalar = array.dtype.scalar;
   if (scalar != Scalar::float64 && scalar != Scalar::complex128) return array;
   return convert(value, {scalar == Scalar::float64 ? Scalar::float32 : Scalar::complex64},
-                 Casting::any);
+                 Casting::unsafe);
 }
 
 nb::object make_full(nb::handle shape, nb::handle value, nb::handle type, nb::handle order,
@@ -94,18 +95,26 @@ Array in_byte_order(const Array& array, DType dtype) {
   return result;
 }
 
-Array with_dtype(nb::handle object, const std::optional<Array>& view, DType dtype,
-                 const Placement& wanted) {
-  if (view && view->dtype.scalar != dtype.scalar && !is_cast_by_numpy(object)) {
-    fail(USMEM_ERROR_INVALID_TYPE, "cannot convert ", dtype_text(view->dtype), " elements of ",
-         class_name(object), " to ", dtype_text(dtype),
-         ": usmem casts only NumPy arrays and Python values; convert it with its own library");
+// A single number must fit an integer type, whichever library holds it.
+Array values_to_cast(nb::handle object, const std::optional<Array>& view, DType dtype) {
+  if (!view || is_cast_by_numpy(object)) return values_for(object, dtype, Casting::unsafe);
+  if (view->layout.rank() == 0 && is_integer_type(dtype.scalar)) {
+    values_for(to_numpy_numbers(*view), dtype, Casting::unsafe);
   }
+  return *view;
+}
+
+Array with_dtype(nb::handle object, const std::optional<Array>& view, DType dtype,
+                 Placement wanted) {
   const bool same_scalar = view && view->dtype.scalar == dtype.scalar;
-  Placement copied = wanted;
-  if (same_scalar) copied.copy = true;
-  return in_byte_order(placed(same_scalar ? *view : convert(object, dtype, Casting::any), copied),
-                       dtype);
+  const Array source = same_scalar ? *view : values_to_cast(object, view, dtype);
+  if (same_scalar) wanted.copy = true;
+  if (source.dtype.scalar == dtype.scalar) return in_byte_order(placed(source, wanted), dtype);
+  // Ordinary memory stays so, and therefore still becomes device memory when it is moved later.
+  const bool stays_ordinary = source.memory.allocation->is_pageable() && !wanted.queue &&
+                              (!wanted.kind || wanted.kind == USMEM_KIND_HOST);
+  return stays_ordinary ? cast_on_host(source, dtype, wanted.order)
+                        : placed_as(source, dtype, {}, wanted);
 }
 
 nb::object as_usm_array(nb::handle object, nb::handle type, nb::handle queue, nb::handle usm_type,
@@ -230,7 +239,9 @@ void bind_array_creation(nb::module_& module) {
              "queue"_a = nb::none(), "usm_type"_a = nb::none(), "order"_a.none() = "K",
              "copy"_a = nb::none(), "device"_a = nb::none(), "sycl_queue"_a = nb::none(),
              "A view of another library's array, or a copy if the other arguments need one.\n\n"
-             "With copy=False it raises ValueError rather than copy.");
+             "'dtype' casts any source on any device, in the same pass as the move, by the rules "
+             "of copy(). With copy=False it raises ValueError rather than copy.\n\n"
+             "    x = usmem.asarray(table, dtype=\"float32\", queue=\"cuda\")");
 }
 
 }  // namespace usm::py

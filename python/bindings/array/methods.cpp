@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "array/arguments.hpp"
+#include "array/cast_arguments.hpp"
 #include "array/viewing.hpp"
 #include "copy/copy.hpp"
 #include "runtime/handles.hpp"
@@ -106,6 +107,20 @@ nb::object array_to_device(PyArray& self, nb::handle target, nb::handle stream) 
   }
   if (queue == self.array.memory.queue) return nb::borrow(&self.ob_base);
   return to_python(placed(self.array, {.queue = queue}));
+}
+
+nb::object array_as_type(PyArray& self, nb::handle type, nb::handle order, nb::handle queue,
+                         nb::handle usm_type, nb::handle scale, nb::handle bias,
+                         nb::handle saturate) {
+  if (type.is_none()) fail(USMEM_ERROR_INVALID_TYPE, "astype() needs a 'dtype', not None");
+  const DType dtype = dtype_from(type);
+  const CastArguments cast(Casting::unsafe, scale, bias, saturate);
+  Placement wanted;
+  wanted.order = order_from(order, "KCFA");
+  wanted.queue = optional_queue_from(queue);
+  if (wanted.queue) wanted.kind = USMEM_KIND_DEVICE;
+  if (!usm_type.is_none()) wanted.kind = usm_type_from(usm_type);
+  return to_python(placed_as(self.array, dtype, cast.options(), wanted));
 }
 
 nb::object only_element(PyArray& self) {
@@ -215,6 +230,18 @@ void bind_array_methods() {
         return to_python(placed(self.array, {.order = wanted, .copy = true}));
       },
       "order"_a.none() = "C", "A new array of the same kind, on the same queue.");
+  add_method(type, "astype", array_as_type, "dtype"_a.none(), nb::kw_only(), "order"_a.none() = "K",
+             "queue"_a = nb::none(), "usm_type"_a = nb::none(), "scale"_a = nb::none(),
+             "bias"_a = nb::none(), "saturate"_a.none() = false,
+             R"(A new array of these values in another type, with the same bits on every device.
+
+dtype: a name, or a type of NumPy, PyTorch or JAX. Naming it permits the cast.
+order: "K", "C", "F" or "A", as in NumPy.
+queue, usm_type: where the result goes. With neither it stays beside this array, in the same kind
+    of memory; with a queue alone it is device memory.
+scale, bias, saturate: as for usmem.copy.
+
+    batch = images.transpose(0, 3, 1, 2).astype("float16", order="C", scale=1 / 255))");
   add_method(type, "to_device", array_to_device, "target"_a.none(), nb::kw_only(),
              "stream"_a = nb::none(),
              "The array on a device or queue: a view within its context, else a copy.");

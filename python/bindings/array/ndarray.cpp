@@ -8,6 +8,8 @@
 
 #include "array/arguments.hpp"
 #include "array/value_checks.hpp"
+#include "array/viewing.hpp"
+#include "copy/cast_options.hpp"
 #include "copy/copy.hpp"
 #include "copy/host/host_convert.hpp"
 #include "exchange/dlpack/places.hpp"
@@ -101,18 +103,15 @@ nb::object numbers_of(nb::handle value) {
   return numpy().attr("asarray")(numbers);
 }
 
-// `numbers` is in C order.
-nb::object converted_ndarray(nb::handle numbers, DType from, DType to) {
-  const Layout layout = view_ndarray(fields_of(numbers)).layout;
-  nb::object result = new_ndarray(layout.shape, to);
-  host_convert({{{layout.count(), to.itemsize(), from.itemsize()}}}, {to, from},
-               fields_of(result).data, fields_of(numbers).data);
-  return result;
-}
-
-nb::object to_minifloats(nb::handle value, Scalar scalar) {
-  const nb::object wide = numpy().attr("asarray")(value, "float64", "C");
-  return converted_ndarray(wide, {Scalar::float64}, {scalar});
+std::optional<DType> torch_dtype(nb::handle argument) {
+  constexpr std::string_view prefix = "torch.";
+  if (find_static_base(argument, "torch.dtype") == nullptr) return std::nullopt;
+  const nb::str name(argument);
+  if (const auto scalar = scalar_from_name(text_of(name).substr(prefix.size()))) {
+    return DType{*scalar};
+  }
+  fail(USMEM_ERROR_INVALID_TYPE, text_of(name),
+       " is not an element type of usmem; view its bytes as uint8");
 }
 
 // Booleans, integers, floats, complex numbers: each kind can hold the ones before it.
@@ -182,6 +181,7 @@ DType dtype_from(nb::handle argument) {
   for (int index = 0; index < scalar_count; ++index) {
     if (numpy_dtypes[index].load() == argument.ptr()) return {static_cast<Scalar>(index)};
   }
+  if (const auto dtype = torch_dtype(argument)) return *dtype;
   const nb::object type = numpy().attr("dtype")(argument);
   return checked_dtype(*reinterpret_cast<NdType*>(type.ptr()));
 }
@@ -213,36 +213,64 @@ nb::object to_numpy(const Array& array) {
 
 nb::object to_numpy_numbers(const Array& array) {
   nb::object stored = to_numpy(array);
-  const Scalar scalar = array.dtype.scalar;
-  if (!is_minifloat(scalar)) return stored;
-  return converted_ndarray(stored, {scalar}, {Scalar::float64});
+  if (!is_minifloat(array.dtype.scalar)) return stored;
+  nb::object result = new_ndarray(array.layout.shape, {Scalar::float64});
+  host_convert({{{array.layout.count(), sizeof(double), array.layout.itemsize}}},
+               {{Scalar::float64}, {array.dtype.scalar}}, fields_of(result).data,
+               fields_of(stored).data);
+  return result;
+}
+
+Array cast_on_host(const Array& array, DType dtype, Order order) {
+  const Layout layout = dense_like(array.layout, order, dtype.itemsize());
+  const Array bytes = view_ndarray(fields_of(new_ndarray({layout.nbytes()}, {Scalar::uint8})));
+  Array result{bytes.memory, 0, layout, dtype};
+  usm::convert(result, array, {Casting::unsafe});
+  return result;
 }
 
 Array convert(nb::handle value) { return view_ndarray(fields_of(numbers_of(value))); }
 
-Array convert(nb::handle value, DType dtype, Casting casting) {
+void refuse_loss(Scalar found, Scalar wanted, Casting casting) {
+  // An imaginary part is never dropped.
+  const bool is_complex = family_of(found) == Family::complex;
+  if (kind_rank(found) <= kind_rank(wanted) || (casting == Casting::unsafe && !is_complex)) return;
+  fail(USMEM_ERROR_INVALID_TYPE, "cannot store ", scalar_name(found), " values as ",
+       scalar_name(wanted), " without losing part of them; ",
+       is_complex ? "convert them first" : "pass casting='unsafe'");
+}
+
+Array values_for(nb::handle value, DType dtype, Casting casting) {
   // NumPy would hold an integer beyond 64 bits as an object.
   Scalar found = PyBool_Check(value.ptr()) ? Scalar::boolean : Scalar::int64;
+  std::optional<Array> natural;
   if (!PyLong_Check(value.ptr())) {
-    Array natural = convert(value);
-    if (natural.dtype == dtype) return natural;
-    found = natural.layout.count() == 0 ? dtype.scalar : natural.dtype.scalar;
-    // A data frame's floats say "missing" by NaN. NumPy's own arrays are cast as NumPy casts them.
-    const bool truncates = kind_rank(found) == 2 && kind_rank(dtype.scalar) == 1;
-    if (truncates && casting == Casting::any && natural.layout.rank() > 0 && !as_ndarray(value)) {
-      refuse_nan(natural, dtype.scalar);
+    natural = convert(value);
+    if (natural->dtype == dtype) return *natural;
+    found = natural->layout.count() == 0 ? dtype.scalar : natural->dtype.scalar;
+  }
+  refuse_loss(found, dtype.scalar, casting);
+  const bool has_axes = natural && natural->layout.rank() > 0 && natural->layout.count() > 0;
+  const bool is_integer = is_integer_type(dtype.scalar);
+  if (is_integer) {
+    // A data frame's floats say "missing" by NaN. In NumPy's own arrays it is a value.
+    if (has_axes && family_of(found) == Family::floating && !as_ndarray(value)) {
+      refuse_nan(*natural, dtype.scalar);
     }
+    refuse_numbers_outside(value, dtype.scalar);
   }
-  // An imaginary part is never dropped.
-  const bool narrows = kind_rank(found) > kind_rank(dtype.scalar);
-  if (narrows && (casting == Casting::same_kind || kind_rank(found) == 3)) {
-    fail(USMEM_ERROR_INVALID_TYPE, "cannot store ", scalar_name(found), " values as ",
-         scalar_name(dtype.scalar), " without losing part of them; convert them first");
-  }
-  if (kind_rank(dtype.scalar) == 1) refuse_numbers_outside(value, dtype.scalar);
-  if (!is_minifloat(dtype.scalar))
+  // NumPy checks that Python's numbers fit an integer type, and is quick with a single one.
+  if (has_axes && (!is_integer || converts_itself(value))) return *natural;
+  if (!is_minifloat(dtype.scalar)) {
     return convert(numpy().attr("asarray")(value, numpy_dtype(dtype)));
-  return convert(to_minifloats(value, dtype.scalar));
+  }
+  const bool is_exact = natural && natural->layout.count() > 0;
+  return is_exact ? *natural : convert(numpy().attr("asarray")(value, "float64"));
+}
+
+Array convert(nb::handle value, DType dtype, Casting casting) {
+  const Array values = values_for(value, dtype, casting);
+  return values.dtype.scalar == dtype.scalar ? values : cast_on_host(values, dtype);
 }
 
 }  // namespace usm::py

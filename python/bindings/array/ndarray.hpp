@@ -2,6 +2,7 @@
 #pragma once
 
 #include "array/array.hpp"
+#include "layout/casting.hpp"
 
 namespace usm::py {
 
@@ -43,7 +44,7 @@ std::optional<DType> builtin_dtype(const NdType& type);
 // Throws a TypeError that names the cause for objects, strings, records and masked arrays.
 Array view_ndarray(const NdArray& ndarray);
 
-// A `dtype=` argument other than None: a name, a NumPy type or a Python type.
+// A `dtype=` argument other than None: a name, or a type of Python, NumPy, PyTorch or JAX.
 DType dtype_from(nb::handle argument);
 // Without ml_dtypes, bfloat16 and the float8 types are records whose one field has their name.
 nb::object numpy_dtype(DType dtype);
@@ -58,9 +59,17 @@ nb::object to_numpy(const Array& array);
 // The same, but bfloat16 and float8 become float64, which NumPy can always compute with.
 nb::object to_numpy_numbers(const Array& array);
 
-enum class Casting : uint8_t { same_kind, any };
+// The same values in another type, in new ordinary memory.
+Array cast_on_host(const Array& array, DType dtype, Order order = Order::keep);
+
 // Numbers, sequences and whatever else NumPy can read, as a host array that may be a copy.
 Array convert(nb::handle value);
+// The same, checked to be fit for `dtype`: in that type, or in one that a copy can cast to it.
+// Below Casting::unsafe, floats do not become integers, nor integers Booleans.
+Array values_for(nb::handle value, DType dtype, Casting casting);
+// Throws the TypeError of values_for() for values of type `found`.
+void refuse_loss(Scalar found, Scalar wanted, Casting casting);
+// values_for(), in that very type.
 Array convert(nb::handle value, DType dtype, Casting casting);
 
 }  // namespace usm::py

@@ -122,6 +122,25 @@ Ref<Queue> adopt_cuda_stream(nb::handle object) {
   return Queue::adopt(USMEM_API_CUDA, stream, device, owner_of(object));
 }
 
+Device& device_of_torch(nb::handle device) {
+  const nb::object type = device.attr("type");
+  const std::string_view name = text_of(type);
+  if (name == "cpu") return host_device();
+  if (name != "cuda" && name != "xpu") {
+    fail(USMEM_ERROR_NO_DEVICE, "usmem has no device for ", short_repr(device),
+         "; it knows PyTorch's 'cpu', 'cuda' and 'xpu'");
+  }
+  nb::object index = device.attr("index");
+  if (index.is_none()) {
+    // Asking for the current device would start PyTorch's runtime, which then begins at the first.
+    const nb::object runtime = imported_module("torch").attr(type);
+    index =
+        is_true(runtime.attr("is_initialized")()) ? runtime.attr("current_device")() : nb::int_(0);
+  }
+  return select_device(
+      concat(name == "cuda" ? "cuda" : "level_zero", ":gpu:", integer_from(index, "'index'")));
+}
+
 template <class Result>
 Result ask_adopters(Result (*Adopter::*member)(nb::handle), nb::handle object) {
   for (const Adopter& adopter : adopters) {
@@ -150,6 +169,7 @@ Device* adopt_device(nb::handle object) {
     const int64_t address = integer_from(object.attr("addressof_ref")(), "addressof_ref()");
     return &usm::adopt_device(USMEM_API_SYCL, reinterpret_cast<void*>(address));
   }
+  if (is_instance_from(object, "torch", "device")) return &device_of_torch(object);
   return ask_adopters(&Adopter::device, object);
 }
 

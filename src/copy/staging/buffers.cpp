@@ -32,7 +32,6 @@ StagingBuffer::~StagingBuffer() {
   if (scratch_.kind != USMEM_KIND_UNKNOWN) staging_.free(scratch_);
 }
 
-// Null without kernels, or on a device that is full, where pitched copies still do the work.
 const Address* StagingBuffer::scratch() {
   if (scratch_.kind != USMEM_KIND_UNKNOWN) return &scratch_;
   if (!staging_.has_kernels()) return nullptr;
@@ -48,23 +47,34 @@ const Address* StagingBuffer::scratch() {
 void StagingBuffer::submit(const Box& box, Side device_side) {
   const bool uploads = device_side == &Axis::dst_stride;
   const auto& [device, packing] = box.on(device_side);
-  // A download holds the source's repeats once.
-  const CopyShape moved = with_packed(uploads ? box.shape : without_repeats(box.shape, device_side),
-                                      other_side(device_side), packing);
-  const CopyPlan plan = plan_copy(moved);
+  const bool converts = box.move->is_converted_by(uploads ? Converter::sink : Converter::source);
+  // A download may hold the source's repeats once.
+  const CopyShape moved =
+      without_repeats(with_packed({box.shape.axes, box.move->element_on_host(device_side)},
+                                  other_side(device_side), packing),
+                      &Axis::dst_stride);
   const Backend& backend = timeline_->backend();
   Handle queue = timeline_->queue();
   const Address host = be::advance(host_, box.start);
-  if (plan.method == CopyMethod::run || scratch() == nullptr) {
-    const Address staged = be::advance(host, packing.offset);
-    copy_by_rows(backend, queue, plan, uploads ? device : staged, uploads ? staged : device);
-    return;
+  if (!converts) {
+    const CopyPlan plan = plan_copy(moved);
+    if (plan.method == CopyMethod::run || scratch() == nullptr) {
+      const Address staged = be::advance(host, packing.offset);
+      copy_by_rows(backend, queue, plan, uploads ? device : staged, uploads ? staged : device);
+      return;
+    }
   }
   const Address dense = be::advance(scratch_, box.start);
   const Address staged = be::advance(dense, packing.offset);
   CopyKernels& kernels = staging_.context.copy_kernels(staging_.device);
   if (uploads) backend.call(&usmem_backend::copy, queue, &dense, &host, packing.bytes, 0U);
-  kernels.launch(queue, moved, uploads ? device : staged, uploads ? staged : device);
+  const Address& dst = uploads ? device : staged;
+  const Address& src = uploads ? staged : device;
+  if (converts) {
+    kernels.convert(queue, box.walk.over(moved.axes), box.move->converting->conversion, dst, src);
+  } else {
+    kernels.launch(queue, moved, dst, src);
+  }
   if (!uploads) backend.call(&usmem_backend::copy, queue, &host, &dense, packing.bytes, 0U);
 }
 
@@ -83,6 +93,10 @@ size_t Staging::leased_buffers() {
 }
 
 bool Staging::has_kernels() const { return context.copy_kernels(device).available(); }
+
+bool Staging::can_convert(const Conversion& conversion) const {
+  return context.copy_kernels(device).can_convert(conversion);
+}
 
 Address Staging::allocate(usmem_kind kind) {
   const bool ordinary = kind == USMEM_KIND_UNKNOWN;

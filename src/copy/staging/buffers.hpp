@@ -15,7 +15,7 @@ inline constexpr size_t most_staging_buffers = 30;
 class Staging;
 
 // Host memory for one load, with a queue of its own, so that loads overlap and fail apart, and with
-// device scratch for changes of layout.
+// device scratch for changes of layout and type.
 class StagingBuffer {
  public:
   explicit StagingBuffer(Staging& staging);
@@ -25,9 +25,10 @@ class StagingBuffer {
   // Starts moving the load between this buffer and the device memory on that side of its boxes.
   void start(const Load& load, Side device_side);
   void finish();
+  // Null without kernels, or on a device that is full. A box that the device converts needs it.
+  const Address* scratch();
 
  private:
-  const Address* scratch();
   void submit(const Box& box, Side device_side);
 
   Staging& staging_;
@@ -49,6 +50,7 @@ class Staging {
   size_t bytes() const { return bytes_.load(); }
   size_t leased_buffers();
   bool has_kernels() const;
+  bool can_convert(const Conversion& conversion) const;
 
  private:
   friend class StagingBuffer;

@@ -74,6 +74,21 @@ Chunk Chunks::operator[](int64_t index) const {
   return chunk;
 }
 
+int64_t Chunks::start_along(int axis, int64_t index) const {
+  for (const int64_t position : order_) {
+    const int64_t pieces = pieces_of(plan_.axes[position].extent, box_[position]);
+    if (position == axis) return index % pieces * box_[position];
+    index /= pieces;
+  }
+  return 0;
+}
+
+ConversionPlan Chunks::conversion_plan(int64_t index, const CoefficientWalk& walk) const {
+  const Chunk chunk = (*this)[index];
+  return walk.from(start_along(walk.axis, index))
+      .over(chunk.shape.axes, chunk.dst_offset, chunk.src_offset);
+}
+
 Packing pack_like(const CopyShape& shape, Side like, bool with_repeats) {
   Packing packing{Dims(shape.axes.size()), 0, shape.itemsize};
   for (const int64_t position : fastest_first(shape.axes, like)) {

@@ -1,6 +1,7 @@
 // Cuts a copy into boxes of bounded size, and lays each out densely for staging. Pure.
 #pragma once
 
+#include "copy/converting.hpp"
 #include "layout/layout.hpp"
 #include "layout/plan.hpp"
 
@@ -26,7 +27,12 @@ class Chunks {
   Chunks(const CopyPlan& plan, Side lead, int64_t most_bytes, bool repeats_are_free = false);
 
   int64_t count() const { return count_; }
+  // A chunk has the plan's axes, in the plan's order.
   Chunk operator[](int64_t index) const;
+  // Where it begins along one of them; 0 for an axis of -1.
+  int64_t start_along(int axis, int64_t index) const;
+  // The chunk with its share of the coefficients, which the whole plan takes by `walk`.
+  ConversionPlan conversion_plan(int64_t index, const CoefficientWalk& walk) const;
 
  private:
   CopyPlan plan_;

@@ -72,8 +72,7 @@ bool Conveyor::copy_part(Guard& guard) {
   guard.unlock();
   const size_t index = index_of(*slot);
   for (const Box& box : std::span(load.boxes).subspan(part.first, part.end - part.first)) {
-    copy_piece_(box.pieces[part.piece], sink_.element_zero(index, box),
-                source_.element_zero(index, box));
+    copy_piece_(box, part.piece, sink_.element_zero(index, box), source_.element_zero(index, box));
   }
   const bool is_last = slot->parts_done.fetch_add(1) + 1 == parts;
   const bool is_at_sink = is_last && sink_.start(index, load);

@@ -13,7 +13,7 @@ namespace usm {
 class Conveyor {
  public:
   // Copies one piece of a box between the two sides' element zero.
-  using CopyPiece = FunctionRef<void(const Chunk& piece, char* dst, const char* src)>;
+  using CopyPiece = FunctionRef<void(const Box& box, int64_t piece, char* dst, const char* src)>;
 
   // Takes loads until `most_bytes` of them have been cut. All arguments outlive this object.
   Conveyor(LoadCutter& cutter, StagedSide& sink, StagedSide& source, size_t slots,

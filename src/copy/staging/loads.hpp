@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "copy/staging/chunks.hpp"
+#include "copy/staging/converter.hpp"
 #include "device/backend.hpp"
 
 namespace usm {
@@ -12,6 +13,12 @@ struct StagedMove {
   CopyPlan plan;
   Address dst;  // of element zero
   Address src;
+  std::optional<Converting> converting = {};
+  Converter converter = Converter::host;
+
+  bool is_converted_by(Converter place) const { return converting && converter == place; }
+  // The size of an element as host threads meet it on that side: in its buffer, if it has one.
+  int64_t element_on_host(Side side) const;
 };
 
 // What cutting needs to know of the source, or of the sink.
@@ -36,6 +43,8 @@ struct Box {
   int64_t start;  // in the buffers
   // What host threads copy, with each buffered side as it is packed.
   Chunks pieces;
+  const StagedMove* move;
+  CoefficientWalk walk;  // along the axes of `shape`, and of the pieces that host threads convert
 
   const BoxEnd& on(Side side) const { return side == &Axis::dst_stride ? dst : src; }
 };
@@ -76,7 +85,9 @@ class LoadCutter {
   size_t move_ = 0;
   std::optional<Chunks> chunks_;
   int64_t chunk_ = 0;
-  bool sink_rearranges_ = false;
+  // Whether that side's buffer holds a copy for each time that the source repeats.
+  bool sink_holds_repeats_ = false;
+  bool source_holds_repeats_ = false;
   Side sink_order_ = nullptr;
   Side source_order_ = nullptr;
 };

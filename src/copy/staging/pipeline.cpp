@@ -5,6 +5,7 @@
 #include "base/blocking.hpp"
 #include "base/workers.hpp"
 #include "copy/host/cache_lines.hpp"
+#include "copy/host/host_convert.hpp"
 #include "copy/host/host_copy.hpp"
 #include "copy/host/prefault.hpp"
 #include "copy/staging/conveyor.hpp"
@@ -36,16 +37,25 @@ bool is_behind_link(const Staging* staging) {
   return staging && staging->device.traits().wants_staging;
 }
 
-int64_t bytes_of(const StagedCopy& copy) {
+// The bytes that pass through buffers, or with `as_host_works`, the most that host threads touch
+// on one side.
+int64_t bytes_of(const StagedCopy& copy, bool as_host_works = false) {
   int64_t bytes = 0;
-  for (const StagedMove& move : copy.moves) bytes += move.plan.nbytes();
+  for (const StagedMove& move : copy.moves) {
+    const int64_t written =
+        copy.sink || as_host_works ? move.element_on_host(&Axis::dst_stride) : 0;
+    const int64_t read = copy.source || as_host_works ? move.element_on_host(&Axis::src_stride) : 0;
+    bytes += count_of(move.plan.axes) * std::max(written, read);
+  }
   return bytes;
 }
 
-int threads_for(const StagedCopy& copy, int64_t bytes) {
-  const auto is_run = [](const StagedMove& move) { return move.plan.method == CopyMethod::run; };
+int threads_for(const StagedCopy& copy) {
+  const auto is_run = [](const StagedMove& move) {
+    return move.plan.method == CopyMethod::run && !move.is_converted_by(Converter::host);
+  };
   const bool is_plain_upload = !copy.source && std::ranges::all_of(copy.moves, is_run);
-  return staging_tuning::threads(bytes, is_plain_upload);
+  return staging_tuning::threads(bytes_of(copy, true), is_plain_upload);
 }
 
 SideTraits traits_of(const Staging* staging, const StagedCopy& copy) {
@@ -88,6 +98,16 @@ class Sides {
   StagedSide& source() {
     return device_source_ ? *device_source_ : static_cast<StagedSide&>(host_source_);
   }
+  // False if the device of that side is too full to give each slot scratch.
+  bool has_scratch(Side side) {
+    const bool is_source = side == &Axis::src_stride;
+    BufferLease& buffers = is_source && source_buffers_ ? *source_buffers_ : *sink_buffers_;
+    const size_t first = is_source && !source_buffers_ ? slots_ : 0;
+    for (size_t slot = 0; slot < slots_; ++slot) {
+      if (buffers[first + slot].scratch() == nullptr) return false;
+    }
+    return true;
+  }
   void abandon_work() noexcept {
     if (source_buffers_) source_buffers_->abandon_work();
     if (sink_buffers_) sink_buffers_->abandon_work();
@@ -108,42 +128,56 @@ class Pipeline {
   explicit Pipeline(const StagedCopy& copy)
       : copy_(copy),
         bytes_(bytes_of(copy)),
-        threads_(threads_for(copy, bytes_)),
+        threads_(threads_for(copy)),
         sizes_(staging_tuning::sizes(bytes_)),
         cutter_(copy.moves, traits_of(copy.sink, copy), traits_of(copy.source, copy), sizes_),
         stores_(is_behind_link(copy.sink) || bytes_ >= staging_tuning::least_streamed_bytes
                     ? Stores::streaming
                     : Stores::cached) {}
 
-  void run() {
+  // False if a device that was to convert is too full. Some of the copy may have been done.
+  bool run() {
     if (!copy_.sink) prefault_destinations();
-    run_stretch();
-    while (!cutter_.is_finished()) {
+    while (run_stretch()) {
+      if (cutter_.is_finished()) return true;
       check_interrupt();
-      run_stretch();
     }
+    return false;
   }
 
  private:
   void prefault_destinations() const {
     for (const StagedMove& move : copy_.moves) {
       char* zero = static_cast<char*>(move.dst.pointer) + move.plan.dst_offset;
-      prefault(dense_bytes(move.plan, &Axis::dst_stride, zero));
+      const int64_t element = move.element_on_host(&Axis::dst_stride);
+      prefault(dense_bytes({move.plan.method, element, move.plan.axes}, &Axis::dst_stride, zero));
     }
   }
 
+  bool some_convert_at(Converter place) const {
+    return std::ranges::any_of(copy_.moves,
+                               [&](const StagedMove& move) { return move.is_converted_by(place); });
+  }
+
   // Buffers are held for one stretch, and not while a signal handler runs, which may copy too.
-  void run_stretch() {
+  bool run_stretch() {
     const auto loads = static_cast<size_t>(divide_up(bytes_, sizes_.load_bytes));
     const Uninterruptible holding_buffers;
     const RunningCopy running;
     Sides sides(copy_, std::min(loads, staging_tuning::slots));
-    const bool chooses_stores = is_behind_link(copy_.sink) && !copy_.source &&
-                                bytes_ >= staging_tuning::least_cached_upload_bytes &&
-                                can_demote_lines();
+    if (some_convert_at(Converter::sink) && !sides.has_scratch(&Axis::dst_stride)) return false;
+    if (some_convert_at(Converter::source) && !sides.has_scratch(&Axis::src_stride)) return false;
+    const bool chooses_stores =
+        is_behind_link(copy_.sink) && !copy_.source && !some_convert_at(Converter::host) &&
+        bytes_ >= staging_tuning::least_cached_upload_bytes && can_demote_lines();
     if (chooses_stores) stores_ = copy_.sink->upload_stores.next();
 
-    const auto copy_piece = [this](const Chunk& piece, char* dst, const char* src) {
+    const auto copy_piece = [this](const Box& box, int64_t index, char* dst, const char* src) {
+      if (box.move->is_converted_by(Converter::host)) {
+        return convert_on_host(box.pieces.conversion_plan(index, box.walk),
+                               box.move->converting->conversion, dst, src);
+      }
+      const Chunk piece = box.pieces[index];
       copy_on_host(plan_copy(piece.shape), dst + piece.dst_offset, src + piece.src_offset);
     };
     // A little over, so that a round size does not leave a short stretch at its end.
@@ -167,6 +201,7 @@ class Pipeline {
       copy_.sink->upload_stores.record(stores_,
                                        static_cast<double>(conveyor.cut_bytes()) / time.count());
     }
+    return true;
   }
 
   void copy_on_host(const CopyPlan& plan, char* dst, const char* src) const {
@@ -174,6 +209,15 @@ class Pipeline {
     if (is_behind_link(copy_.source)) return copy_from_device_buffer(plan, dst, src, stores_);
     if (is_behind_link(copy_.sink)) return copy_to_device_buffer(plan, dst, src, stores_);
     host_copy(plan, dst, src, {1, stores_});
+  }
+
+  void convert_on_host(const ConversionPlan& plan, const Conversion& conversion, char* dst,
+                       const char* src) const {
+    host_convert(plan, conversion, dst, src,
+                 {1, is_behind_link(copy_.sink) ? Stores::streaming : stores_});
+    if (!is_behind_link(copy_.source)) return;
+    release_lines(dense_bytes({CopyMethod::gather, conversion.from.itemsize(), plan.axes},
+                              &Axis::src_stride, src + plan.src_offset));
   }
 
   const StagedCopy& copy_;
@@ -186,8 +230,25 @@ class Pipeline {
 
 }  // namespace
 
-void rouse_threads_for(const StagedCopy& copy) { rouse_workers(threads_for(copy, bytes_of(copy))); }
+void StagedCopy::add(StagedMove move) {
+  if (move.converting) {
+    const Conversion& conversion = move.converting->conversion;
+    const Converter preferred = preferred_converter(conversion, count_of(move.plan.axes));
+    const Staging* device = preferred == Converter::sink ? sink : source;
+    if (preferred != Converter::host && is_behind_link(device) && device->can_convert(conversion)) {
+      move.converter = preferred;
+    }
+  }
+  moves.push_back(std::move(move));
+}
 
-void run_staged(const StagedCopy& copy) { Pipeline(copy).run(); }
+void rouse_threads_for(const StagedCopy& copy) { rouse_workers(threads_for(copy)); }
+
+void run_staged(const StagedCopy& copy) {
+  if (Pipeline(copy).run()) return;
+  StagedCopy by_host = copy;
+  for (StagedMove& move : by_host.moves) move.converter = Converter::host;
+  Pipeline(by_host).run();
+}
 
 }  // namespace usm

@@ -13,6 +13,9 @@ struct StagedCopy {
   Staging* sink;
   Staging* source;
   std::vector<StagedMove> moves;
+
+  // Also chooses where the move is converted, which may load a compiler.
+  void add(StagedMove move);
 };
 
 void rouse_threads_for(const StagedCopy& copy);

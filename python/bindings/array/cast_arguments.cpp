@@ -1,0 +1,43 @@
+#include "array/cast_arguments.hpp"
+
+#include "array/ndarray.hpp"
+#include "array/viewing.hpp"
+
+namespace usm::py {
+namespace {
+
+bool saturate_from(nb::handle argument) {
+  if (!PyLong_Check(argument.ptr()) && !is_numpy_scalar(argument)) {
+    fail(USMEM_ERROR_INVALID_TYPE, "'saturate' must be True or False, not ", short_repr(argument));
+  }
+  return is_true(argument);
+}
+
+std::optional<Array> factor_from(nb::handle argument, const char* name) {
+  if (argument.is_none()) return std::nullopt;
+  try {
+    if (auto view = try_view(argument)) return view;
+    return convert(argument);
+  } catch (const Error& error) {
+    fail(error.status(), name, " must be a number or an array of numbers, but ", error.what());
+  }
+}
+
+}  // namespace
+
+Casting casting_from(nb::handle argument) {
+  if (!PyUnicode_Check(argument.ptr())) {
+    fail(USMEM_ERROR_INVALID_TYPE, "'casting' must be 'no', 'safe', 'same_kind' or 'unsafe', not ",
+         short_repr(argument));
+  }
+  return parse_casting(text_of(argument));
+}
+
+CastArguments::CastArguments(Casting casting, nb::handle scale, nb::handle bias,
+                             nb::handle saturate)
+    : casting_(casting),
+      saturate_(saturate_from(saturate)),
+      scale_(factor_from(scale, "'scale'")),
+      bias_(factor_from(bias, "'bias'")) {}
+
+}  // namespace usm::py

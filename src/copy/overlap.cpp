@@ -1,0 +1,105 @@
+#include "copy/overlap.hpp"
+
+#include "base/blocking.hpp"
+#include "copy/staging/chunks.hpp"
+#include "device/discovery.hpp"
+#include "layout/axes.hpp"
+
+namespace usm {
+namespace {
+
+// A conversion in place sets this much aside at a time.
+constexpr int64_t in_place_part_bytes = int64_t{16} << 20;
+
+// How far `to` lies beyond `from`; nothing if they are in different buffers.
+std::optional<int64_t> distance_between(const Address& from, const Address& to) {
+  if (from.pointer && to.pointer) {
+    return reinterpret_cast<intptr_t>(to.pointer) - reinterpret_cast<intptr_t>(from.pointer);
+  }
+  if (from.base != to.base) return std::nullopt;
+  return static_cast<int64_t>(to.offset - from.offset);
+}
+
+// Each element of the destination lies just where its own source does.
+bool is_in_place(const Item& item) {
+  return item.shape.itemsize == item.source_itemsize() &&
+         distance_between(item.dst.address, item.src.address) == 0 &&
+         std::ranges::all_of(item.shape.axes, [](const Axis& axis) {
+           return axis.extent == 1 || axis.dst_stride == axis.src_stride;
+         });
+}
+
+Memory allocate_aside(const End& dst, int64_t bytes) {
+  return dst.kind == EndKind::host ? allocate(host_device().default_queue(), USMEM_KIND_HOST, bytes)
+                                   : allocate(*dst.memory->queue, USMEM_KIND_DEVICE, bytes);
+}
+
+CopyShape source_shape(const Item& item) { return {item.shape.axes, item.source_itemsize()}; }
+
+Packing packed_source(const Item& item) {
+  return pack_like(source_shape(item), &Axis::src_stride, false);
+}
+
+Event carry_out_through(const Memory& aside, const Item& item, const Schedule& schedule,
+                        const RequestedConversion* conversion) {
+  const Packing packing = packed_source(item);
+  const End between = End::in(aside, packing.offset, item.src.dtype);
+  const CopyShape distinct = without_repeats(source_shape(item), &Axis::src_stride);
+  const Item saving{between, item.src, with_packed(distinct, &Axis::dst_stride, packing)};
+  const Event saved = carry_out({{&saving, 1}, schedule});
+  const Item writing{item.dst, between, with_packed(item.shape, &Axis::src_stride, packing),
+                     item.walk};
+  return carry_out({{&writing, 1}, {schedule.queue, {&saved, 1}, schedule.wait}, conversion});
+}
+
+Event convert_in_place(const Request& request) {
+  const Item& item = request.items[0];
+  const Chunks chunks({CopyMethod::gather, item.shape.itemsize, item.shape.axes}, &Axis::dst_stride,
+                      in_place_part_bytes);
+  const auto part_at = [&](int64_t index) {
+    const Chunk chunk = chunks[index];
+    Item part{item.dst, item.src, chunk.shape,
+              item.walk.from(chunks.start_along(item.walk.axis, index))};
+    part.dst.address = be::advance(part.dst.address, chunk.dst_offset);
+    part.src.address = be::advance(part.src.address, chunk.src_offset);
+    return part;
+  };
+  // No part is larger than the first.
+  const Memory aside = allocate_aside(item.dst, packed_source(part_at(0)).bytes);
+  std::optional<Blocking> blocking;
+  if (chunks.count() > 1) blocking.emplace();
+  Schedule schedule = request.schedule;
+  Event done;
+  for (int64_t index = 0; index < chunks.count(); ++index) {
+    if (index != 0 && schedule.wait) check_interrupt();
+    done = carry_out_through(aside, part_at(index), schedule, request.conversion);
+    schedule.depends = {&done, 1};
+  }
+  return done;
+}
+
+}  // namespace
+
+bool may_overlap(const Request& request) {
+  const Item& item = request.items[0];
+  const Axes& axes = item.shape.axes;
+  const auto distance = distance_between(item.dst.address, item.src.address);
+  if (!distance || count_of(axes) == 0) return false;
+  const Extent written = reach_of(axes, &Axis::dst_stride, item.shape.itemsize);
+  const Extent read = reach_of(axes, &Axis::src_stride, item.source_itemsize());
+  return written.begin < *distance + read.end && *distance + read.begin < written.end;
+}
+
+bool changes_nothing(const Request& request) {
+  const Item& item = request.items[0];
+  return item.dst.dtype == item.src.dtype && !request.converts(item) && is_in_place(item);
+}
+
+Event carry_out_from_aside(const Request& request) {
+  const Item& item = request.items[0];
+  if (request.converts(item) && is_in_place(item)) return convert_in_place(request);
+  return carry_out_through(allocate_aside(item.dst, packed_source(item).bytes), item,
+                           request.schedule, request.conversion);
+}
+
+}  // namespace usm

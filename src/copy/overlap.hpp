@@ -1,0 +1,15 @@
+// Copies whose source and destination may share bytes.
+#pragma once
+
+#include "copy/request.hpp"
+
+namespace usm {
+
+// Each takes a request of one item. Sharing is judged by the lowest and highest bytes.
+bool may_overlap(const Request& request);
+// Every element would be written over itself, with the same value.
+bool changes_nothing(const Request& request);
+// The source waits in memory of its own while the destination is written.
+Event carry_out_from_aside(const Request& request);
+
+}  // namespace usm
