@@ -6,7 +6,11 @@ A pytest plug-in for their run. Each listed test must fail: one that passes is a
 import pytest
 
 # A test's id, or the start of the ids of some of its cases, and why it no longer holds.
-CORRECTED: dict[str, str] = {}
+CORRECTED: dict[str, str] = {
+    "tests/python/test_asarray.py::test_dtype_casts_host_data_and_nothing_else": (
+        "asarray(dtype=) casts every source"
+    ),
+}
 
 
 def is_named(entry, nodeid):

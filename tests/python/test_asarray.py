@@ -183,14 +183,13 @@ def test_host_data_goes_to_device_memory_when_it_has_to_move(queue):
     assert usmem.asarray(CLEAN.T, order="C").usm_type == "host"
 
 
-def test_dtype_casts_host_data_and_nothing_else():
+def test_dtype_casts_and_sets_the_byte_order():
     assert_same(usmem.asnumpy(usmem.asarray([1, 2], dtype="f2")), np.float16([1, 2]))
     native = usmem.asarray(CLEAN.astype(">f8"), dtype="<f8")
     swapped = usmem.asarray(native, dtype=">f8")
     assert (native.dtype, swapped.dtype) == ("<f8", ">f8")
     assert native.tolist() == swapped.tolist() == CLEAN.tolist()
-    with pytest.raises(TypeError, match="float64.*int32"):
-        usmem.asarray(native, dtype="i4")
+    assert_same(usmem.asnumpy(usmem.asarray(swapped, dtype="i4")), CLEAN.astype("i4"))
 
 
 def test_the_queue_has_dpctls_names_too(queue):
