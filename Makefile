@@ -1,4 +1,4 @@
-# make demo [FILE=array.npy]   set up, then move an array to the best device and share it
+# make demo [FILE=array.npy]   set up, then turn images into a float16 batch on the best device
 # make test [PEERS=no]         set up, then run every test; PEERS=no leaves out other libraries
 # make test-compat             what was written or built for the release, against this build
 # make soak [SCALE=20] [SEED=1]   the proofs at length, under sanitizers: see docs/reliability.md

@@ -1,4 +1,4 @@
-"""Moves an array to the best device in a new layout, shares it without a copy, and checks it.
+"""Turns images into a normalised float16 batch on the best device, shares it, and checks it.
 
 python examples/demo.py [ARRAY.npy]
 """
@@ -14,10 +14,14 @@ import numpy as np
 
 import usmem
 
+# Of ImageNet's red, green and blue, from 0 to 255.
+MEAN = np.array([123.675, 116.28, 103.53])
+DEVIATION = np.array([58.395, 57.12, 57.375])
+
 
 def load(path: str | None) -> np.ndarray:
     if path is None:
-        return np.random.default_rng(0).integers(0, 256, (32, 1080, 1920, 3), np.uint8)
+        return np.random.default_rng(0).integers(0, 256, (256, 224, 224, 3), np.uint8)
     try:
         return np.lib.format.open_memmap(path, mode="r")
     except (OSError, ValueError) as error:
@@ -27,6 +31,20 @@ def load(path: str | None) -> np.ndarray:
 def new_axes(ndim: int) -> tuple[int, ...]:
     """Channels first for images; otherwise the axes reversed."""
     return {3: (2, 0, 1), 4: (0, 3, 1, 2)}.get(ndim, tuple(reversed(range(ndim))))
+
+
+def normalisation(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The scale and the bias for the new layout, in the type that usmem will apply them in."""
+    if array.dtype == np.uint8 and array.ndim in (3, 4) and array.shape[-1] == 3:
+        scale, bias = (1 / DEVIATION).reshape(3, 1, 1), (-MEAN / DEVIATION).reshape(3, 1, 1)
+    else:
+        # Anything else is brought to the range from 0 to 1.
+        finite = array[np.isfinite(array)] if array.dtype.kind == "f" else array
+        least, most = (float(finite.min()), float(finite.max())) if finite.size else (0, 1)
+        scale = np.array(1 / ((most - least) or 1))
+        bias = np.array(-least * scale)
+    working = np.result_type(array.dtype, np.float32)
+    return scale.astype(working), bias.astype(working)
 
 
 def median_seconds(work: Callable[[], object]) -> float:
@@ -53,33 +71,48 @@ def share(x: usmem.Array) -> tuple[str, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", nargs="?", help="a .npy file (default: 32 random video frames)")
+    parser.add_argument("file", nargs="?", help="a .npy file (default: 256 random RGB images)")
     array = load(parser.parse_args().file)
     view = array.transpose(new_axes(array.ndim))
     queue = usmem.Queue()
     print(f"Device    {queue.device.filter_string}, {queue.device.name}")
-    print(f"Array     {array.dtype} {array.shape} -> {view.shape}, {array.nbytes / 1e6:.1f} MB")
+    # Complex numbers have no float16 form, so they only change their layout.
+    is_real = array.dtype.kind in "biuf"
+    dtype = np.dtype(np.float16) if is_real else array.dtype.newbyteorder("=")
+    size = f"{array.nbytes / 1e6:.1f} MB"
+    print(f"Array     {array.dtype} {array.shape}, {size} -> {dtype} {view.shape}")
 
+    scale, bias = normalisation(array) if is_real else (None, None)
     try:
-        x = usmem.asarray(view, queue=queue, usm_type="device", order="C", copy=True)
+        x = usmem.empty(view.shape, dtype, queue=queue)
+        usmem.copy(x, view, scale=scale, bias=bias)
     except (TypeError, ValueError, BufferError, MemoryError) as error:
         sys.exit(f"cannot move this array: {error}")
-    expected = np.empty(view.shape, view.dtype.newbyteorder("="))
-    np.copyto(expected, view)
+    expected = np.empty(view.shape, dtype)
+    between = np.empty(view.shape, scale.dtype) if is_real else expected
+
+    def with_numpy() -> None:
+        if is_real:
+            np.multiply(view, scale, out=between)
+            np.add(between, bias, out=expected, casting="same_kind")
+        else:
+            np.copyto(expected, view)
+
+    with_numpy()
     # Both are timed into arrays that exist and have been written once.
-    ours = median_seconds(lambda: usmem.copy(x, view))
-    numpys = median_seconds(lambda: np.copyto(expected, view))
+    ours = median_seconds(lambda: usmem.copy(x, view, scale=scale, bias=bias))
+    numpys = median_seconds(with_numpy)
 
     if x.size:
         library, address = share(x)
         if address != x.usm_data._pointer:
             sys.exit(f"{library} was given a copy")
         print(f"Shared    with {library} at the same address, {address:#x}")
-    if usmem.asnumpy(x).tobytes() != expected.tobytes():
+    if not np.array_equal(usmem.asnumpy(x), expected, equal_nan=True):
         sys.exit("the values on the device differ from NumPy's")
-    print("Verified  every byte equals NumPy's result")
-    print(f"usmem     {array.nbytes / ours / 1e9:6.2f} GB/s, to the device in the new layout")
-    print(f"NumPy     {array.nbytes / numpys / 1e9:6.2f} GB/s, the new layout alone")
+    print("Verified  every value equals NumPy's result")
+    print(f"usmem     {ours * 1e3:6.1f} ms, converted and on the device, in one pass")
+    print(f"NumPy     {numpys * 1e3:6.1f} ms, converted and still on the host")
     print(f"Ratio     {numpys / ours:6.1f} times NumPy's speed")
 
 

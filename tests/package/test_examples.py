@@ -76,8 +76,10 @@ def test_loader(root, run):
         np.asfortranarray(np.arange(12, dtype=">f8").reshape(3, 4)),
         np.array(3.5),
         np.zeros((0, 3)),
+        np.array([[1, np.nan], [-np.inf, 7]], np.float32),
+        np.array([[1j, 2]]),
     ],
-    ids=["images", "big-endian Fortran", "0-d", "empty"],
+    ids=["images", "big-endian Fortran", "0-d", "empty", "not finite", "complex"],
 )
 def test_demo(root, run, tmp_path, array):
     np.save(tmp_path / "array.npy", array)
