@@ -1,34 +1,8 @@
-#include <numeric>
-
+#include "conformance/placement.hpp"
 #include "conformance/suite.hpp"
 
 namespace usm::testing {
 namespace {
-
-// A view into `bytes` bytes, with room to spare on both sides as a guard.
-struct Placement {
-  Layout layout;
-  int64_t offset = 0;
-  size_t bytes = 0;
-};
-
-Placement random_placement(const Dims& shape, int64_t itemsize, bool repeats,
-                           std::mt19937& random) {
-  std::vector<size_t> order(shape.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::shuffle(order.begin(), order.end(), random);
-  Layout layout{shape, Dims(shape.size()), itemsize};
-  int64_t stride = itemsize;
-  for (const size_t axis : order) {
-    if (repeats && random() % 6 == 0) continue;
-    if (random() % 5 == 0) stride += itemsize;
-    layout.strides[axis] = random() % 4 == 0 ? -stride : stride;
-    stride *= shape[axis];
-  }
-  const Extent extent = extent_of(layout);
-  const int64_t guard = 64 + (random() % 3 == 0 ? 1 : itemsize);
-  return {layout, guard - extent.begin, static_cast<size_t>(extent.size() + 2 * guard)};
-}
 
 void copy_by_hand(uint8_t* to, const int64_t* to_strides, const uint8_t* from,
                   const int64_t* from_strides, const int64_t* shape, size_t rank, size_t itemsize) {
@@ -39,35 +13,25 @@ void copy_by_hand(uint8_t* to, const int64_t* to_strides, const uint8_t* from,
   }
 }
 
-// Kind USMEM_KIND_UNKNOWN is pageable memory.
-struct Place {
-  Queue* queue;
-  usmem_kind kind;
-};
-
 void check_strided_copy(const Place& to, const Place& from, const Dims& shape, Scalar scalar,
                         unsigned seed) {
   SCOPED_TRACE(concat(kind_name(from.kind), " to ", kind_name(to.kind), ", shape ",
                       to_string(shape), ", seed ", seed));
   std::mt19937 random(seed);
   const DType dtype{scalar};
-  const Placement dst = random_placement(shape, dtype.itemsize(), false, random);
-  const Placement src = random_placement(shape, dtype.itemsize(), true, random);
+  const GuardedView dst = random_view(shape, dtype.itemsize(), false, random);
+  const GuardedView src = random_view(shape, dtype.itemsize(), true, random);
   Data before = random_data(dst.bytes, seed);
   Data source = random_data(src.bytes, seed + 1000);
   Data expected = before;
   copy_by_hand(expected.data() + dst.offset, dst.layout.strides.data(), source.data() + src.offset,
                src.layout.strides.data(), shape.data(), shape.size(), dtype.itemsize());
 
-  const auto array_at = [&](const Place& place, Data& data, const Placement& placement) {
-    return view_array(place.kind ? holding(*place.queue, place.kind, data) : viewing(data),
-                      placement.offset, placement.layout, dtype);
-  };
-  const Array into = array_at(to, before, dst);
+  const Array into = array_at(to, before, dst, dtype);
   if (seed % 2 == 0) {
-    copy(into, array_at(from, source, src));
+    copy(into, array_at(from, source, src, dtype));
   } else {
-    copy_async(into, array_at(from, source, src));
+    copy_async(into, array_at(from, source, src, dtype));
   }
   EXPECT_TRUE(same(read(into.memory), expected));
 }

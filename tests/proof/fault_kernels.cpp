@@ -13,13 +13,13 @@ void run_add(const usmem_be_range& range, std::span<char* const> arguments) {
   }
 }
 
-// What kernels/gather.cl does.
-void run_gather(size_t element, std::span<char* const> arguments) {
+// Gives `visit` the addresses of each item of a launch whose steps begin at that offset.
+template <class Visit>
+void for_each_item(std::span<char* const> arguments, size_t steps_offset, const Visit& visit) {
   kernel::Launch launch{};
   std::memcpy(&launch, arguments[2], sizeof launch);
   std::vector<kernel::Step> steps(launch.rank);
-  std::memcpy(steps.data(), arguments[2] + offsetof(kernel::GatherParameters, steps),
-              steps.size() * sizeof(kernel::Step));
+  std::memcpy(steps.data(), arguments[2] + steps_offset, steps.size() * sizeof(kernel::Step));
   for (uint64_t item = 0; item < launch.items; ++item) {
     uint64_t index = item;
     uint64_t dst = launch.dst;
@@ -29,17 +29,41 @@ void run_gather(size_t element, std::span<char* const> arguments) {
       dst += index * step.dst;
       src += index * step.src;
     }
-    std::memcpy(arguments[0] + dst, arguments[1] + src, element);
+    visit(arguments[0] + dst, arguments[1] + src);
   }
+}
+
+// What kernels/gather.cl does.
+testdev::KernelBody gathering(size_t element) {
+  return [element](const usmem_be_range&, auto arguments) {
+    for_each_item(arguments, offsetof(kernel::GatherParameters, steps),
+                  [&](char* dst, const char* src) { std::memcpy(dst, src, element); });
+  };
+}
+
+// What kernels/convert_blocks.cl does to dense integers that are not negative.
+testdev::KernelBody resizing(size_t to, size_t from, size_t block) {
+  return [=](const usmem_be_range&, auto arguments) {
+    for_each_item(arguments, offsetof(kernel::ConvertParameters, steps),
+                  [&](char* dst, const char* src) {
+                    std::memset(dst, 0, block * to);
+                    for (size_t index = 0; index < block; ++index) {
+                      std::memcpy(dst + index * to, src + index * from, std::min(to, from));
+                    }
+                  });
+  };
 }
 
 testdev::KernelBody compile_for_test(std::string_view source, std::string_view name) {
   if (name == "add" && source == "add") return run_add;
-  constexpr std::string_view macro = "#define ELEMENT ";
-  if (name != copy_kernel_name || !source.starts_with("#define KERNEL_GATHER")) return nullptr;
-  const size_t element =
-      std::stoul(std::string(source.substr(source.find(macro) + macro.size(), 2)));
-  return [element](const usmem_be_range&, auto arguments) { run_gather(element, arguments); };
+  if (name != copy_kernel_name) return nullptr;
+  const auto macro = [&](const char* macro_name) {
+    const std::string heading = concat("#define ", macro_name, ' ');
+    return std::stoul(std::string(source.substr(source.find(heading) + heading.size(), 2)));
+  };
+  if (source.starts_with("#define KERNEL_GATHER")) return gathering(macro("ELEMENT"));
+  if (!source.starts_with("#define KERNEL_CONVERT_BLOCKS")) return nullptr;
+  return resizing(macro("ELEMENT"), macro("SRC_ELEMENT"), macro("INNER"));
 }
 
 }  // namespace

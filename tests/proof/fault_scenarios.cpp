@@ -1,5 +1,6 @@
 #include "proof/fault_scenarios.hpp"
 
+#include "copy/cast_options.hpp"
 #include "copy/request.hpp"
 #include "exchange/dlpack/dlpack.hpp"
 #include "program/program.hpp"
@@ -195,6 +196,29 @@ void run_copy_kernels(World& world) {
   pack_rows(*world.two, USMEM_KIND_SHARED, *world.one, 5, 3);
 }
 
+Array as_vector(const Memory& memory, Scalar scalar) {
+  const DType dtype{scalar};
+  const int64_t count = static_cast<int64_t>(memory.nbytes) / dtype.itemsize();
+  return view_array(memory, 0, dense_layout({count}, dtype.itemsize()), dtype);
+}
+
+// Bytes become 16-bit numbers in `wide` memory, and then bytes again.
+void widen_and_narrow(Queue& narrow, usmem_kind kind, Queue& wide, size_t size) {
+  const Data data(sample(staged_size).begin(), sample(staged_size).begin() + size);
+  const Array bytes = as_vector(holding(narrow, kind, data), Scalar::uint8);
+  const Array numbers = clone_as(bytes, {Scalar::int16}, {}, wide, on_device);
+  fill_bytes(bytes.memory, 0);
+  convert_async(bytes, numbers, {Casting::unsafe});
+  EXPECT_TRUE(same(read(bytes.memory), data));
+}
+
+void scale_in_place(World& world) {
+  const Array bytes = as_vector(filled(*world.one, direct_size, 7), Scalar::uint8);
+  const Array three = view_array(filled(*world.host, 1, 3), 0, {}, {});
+  convert_async(bytes, bytes, {.scale = &three});
+  EXPECT_TRUE(same(read(bytes.memory), Data(direct_size, 21)));
+}
+
 constexpr Scenario scenarios[] = {
     {"direct", [](World& w) { through_borrowed(*w.one, on_device, direct_size); }},
     {"shared_kind", [](World& w) { through_borrowed(*w.two, USMEM_KIND_SHARED, direct_size); }},
@@ -216,6 +240,10 @@ constexpr Scenario scenarios[] = {
     {"pinned_by_others", through_pinned},
     {"many_items", many_items},
     {"overlap", overlap},
+    {"converted", [](World& w) { widen_and_narrow(*w.host, USMEM_KIND_HOST, *w.one, 100); }},
+    {"converted_within", [](World& w) { widen_and_narrow(*w.one, on_device, *w.two, 100); }},
+    {"converted_apart", [](World& w) { widen_and_narrow(*w.one, on_device, *w.apart, 100); }},
+    {"converted_in_place", scale_in_place},
     {"pattern", fill_with_pattern},
     {"events", depend_on_events},
     {"device_reuse", [](World& w) { reuse_under_a_limit(w, on_device); }},
@@ -227,6 +255,11 @@ constexpr Scenario scenarios[] = {
     {"users_binary", [](World& w) { run_users_kernel(w, true); }, Kernels::compiled},
     {"copy_kernels", run_copy_kernels, Kernels::compiled},
     {"cached_copy_kernels", run_copy_kernels, Kernels::cached},
+    {"converting_kernels", [](World& w) { widen_and_narrow(*w.one, on_device, *w.two, 100); },
+     Kernels::compiled},
+    {"converted_in_scratch",
+     [](World& w) { widen_and_narrow(*w.host, USMEM_KIND_HOST, *w.one, 128 * kib); },
+     Kernels::compiled},
 };
 
 }  // namespace

@@ -134,7 +134,8 @@ TEST(Faults, EachIsReportedAndLeaksNothingAndTheNextCallWorks) {
   }
   for (const char* call : {"users_kernel build", "users_binary load", "users_kernel open_kernel",
                            "users_kernel launch", "copy_kernels build", "cached_copy_kernels load",
-                           "copy_kernels open_kernel", "copy_kernels launch"}) {
+                           "copy_kernels open_kernel", "copy_kernels launch",
+                           "converting_kernels launch", "converted_in_scratch launch"}) {
     EXPECT_TRUE(failed_calls.contains(call)) << call << " was never made to fail";
   }
   print_count(concat("faults in ", fault_scenarios().size(), " scenarios"), "injected faults",

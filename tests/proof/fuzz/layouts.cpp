@@ -1,7 +1,9 @@
+#include "copy/cast_options.hpp"
 #include "copy/copy.hpp"
 #include "device/discovery.hpp"
 #include "proof/fuzz/oracle.hpp"
 #include "proof/fuzz/target.hpp"
+#include "support/exact_conversion.hpp"
 
 namespace usm::fuzz {
 namespace {
@@ -73,6 +75,35 @@ Array array_within(Input& input, const Memory& memory, const Layout& layout, DTy
   return view_array(memory, offset, layout, dtype);
 }
 
+// Two allocations of known bytes, each on the built-in CPU or on the test device.
+struct Operands {
+  static constexpr size_t size = 1024;
+  using Contents = std::array<uint8_t, size>;
+
+  explicit Operands(Input& input) {
+    for (size_t side = 0; side < 2; ++side) {
+      for (size_t at = 0; at < size; ++at) before[side][at] = at * (37 + 2 * side) + at / 256;
+      Device& device = input.below(2) ? host_device() : select_device("test:0");
+      memories[side] = allocate(device.default_queue(), USMEM_KIND_DEVICE, size);
+      copy_bytes(memories[side], Bytes(before[side].data()), size);
+    }
+  }
+  Contents first_now() const {
+    Contents found{};
+    copy_bytes(Bytes(found.data()), memories[0], size);
+    return found;
+  }
+
+  std::array<Contents, 2> before{};
+  std::array<Memory, 2> memories;
+};
+
+DType any_dtype(Input& input) {
+  DType dtype{static_cast<Scalar>(input.below(scalar_count))};
+  dtype.swapped = dtype.itemsize() > 1 && input.below(4) == 3;
+  return dtype;
+}
+
 }  // namespace
 
 void layouts(Input& input) {
@@ -90,15 +121,8 @@ void layouts(Input& input) {
 
 // Between two views of one allocation, which may overlap, or of two.
 void copies(Input& input) {
-  constexpr size_t size = 1024;
-  std::array<std::array<uint8_t, size>, 2> before{};
-  std::array<Memory, 2> memories;
-  for (size_t side = 0; side < 2; ++side) {
-    for (size_t at = 0; at < size; ++at) before[side][at] = at * (37 + 2 * side) + at / 256;
-    Device& device = input.below(2) ? host_device() : select_device("test:0");
-    memories[side] = allocate(device.default_queue(), USMEM_KIND_DEVICE, size);
-    copy_bytes(memories[side], Bytes(before[side].data()), size);
-  }
+  const Operands operands(input);
+  const auto& [before, memories] = operands;
   const auto scalar = static_cast<Scalar>(input.below(scalar_count));
   const int64_t itemsize = DType{scalar}.itemsize();
   const DType src_type{scalar, itemsize > 1 && input.below(4) == 0};
@@ -109,7 +133,7 @@ void copies(Input& input) {
       array_within(input, memories[side], any_layout(input, shape, itemsize), src_type);
   if (dst.layout.count() > most_listed_elements) return;
 
-  std::array<uint8_t, size> expected = before[0];
+  Operands::Contents expected = before[0];
   const bool shares = elements_share_bytes(dst.layout);
   const std::vector<int64_t> to = element_offsets(dst.layout);
   const std::vector<int64_t> from = element_offsets(src.layout);
@@ -121,9 +145,69 @@ void copies(Input& input) {
     }
   }
   require(is_refused([&] { copy(dst, src); }) == shares, "only a bad destination is refused");
-  std::array<uint8_t, size> found{};
-  copy_bytes(Bytes(found.data()), memories[0], size);
-  require(found == expected, "a copy moves each element, and nothing else");
+  require(operands.first_now() == expected, "a copy moves each element, and nothing else");
+}
+
+// As above, between any two types, with coefficients along any axis.
+void conversions(Input& input) {
+  const Operands operands(input);
+  const auto& [before, memories] = operands;
+  Conversion conversion{any_dtype(input), any_dtype(input), input.below(2) != 0};
+  const auto [to_type, from_type] = std::pair(conversion.to, conversion.from);
+  const Dims shape = any_shape(input);
+  const size_t side = input.below(2);
+  const Array dst =
+      array_within(input, memories[0], any_layout(input, shape, to_type.itemsize()), to_type);
+  const bool is_in_place =
+      side == 0 && to_type.itemsize() == from_type.itemsize() && input.below(2);
+  const Array src = is_in_place
+                        ? Array{dst.memory, dst.offset, dst.layout, from_type}
+                        : array_within(input, memories[side],
+                                       any_layout(input, shape, from_type.itemsize()), from_type);
+  if (dst.layout.count() == 0 || dst.layout.count() > most_listed_elements) return;
+
+  CastOptions options{Casting::unsafe, conversion.saturate};
+  Dims scale_shape(shape.size(), 1);
+  const size_t axis = input.below(shape.size() + 1);
+  if (axis < shape.size()) scale_shape[axis] = shape[axis];
+  const Layout scale_layout = dense_layout(scale_shape, sizeof(double));
+  std::vector<double> scales(scale_layout.count());
+  for (size_t index = 0; index < scales.size(); ++index) {
+    scales[index] = 0.75 * static_cast<double>(index) - 1.25;
+  }
+  const Array scale{view_host(scales.data(), scale_layout.nbytes(), true, {}),
+                    0,
+                    scale_layout,
+                    {Scalar::float64}};
+  if (input.below(2) != 0) {
+    options.scale = &scale;
+    conversion.coefficients =
+        std::make_shared<Coefficients>(Coefficients{scales, std::vector(scales.size(), -0.0)});
+  }
+  const auto is_complex = [](DType dtype) { return dtype.swap_unit() != dtype.itemsize(); };
+  const bool is_bad = elements_share_bytes(dst.layout) ||
+                      (options.scale ? is_complex(to_type) || is_complex(from_type)
+                                     : is_complex(from_type) && !is_complex(to_type));
+  const bool waits = input.below(2) != 0;
+  require(is_refused([&] {
+            waits ? convert(dst, src, options) : convert_async(dst, src, options).wait();
+          }) == is_bad,
+          "only a bad conversion is refused");
+
+  Operands::Contents found = operands.first_now();
+  const std::vector<int64_t> to = element_offsets(dst.layout);
+  const std::vector<int64_t> from = element_offsets(src.layout);
+  const std::vector<int64_t> taken =
+      element_offsets({shape, broadcast_strides(scale_layout, shape), sizeof(double)});
+  for (size_t element = 0; element < to.size() && !is_bad; ++element) {
+    std::array<uint8_t, 16> expected{};
+    testing::convert_exactly(conversion, taken[element] / sizeof(double), expected.data(),
+                             &before[side][src.offset + from[element]]);
+    const int64_t at = dst.offset + to[element];
+    require(testing::same_value(to_type, expected.data(), &found[at]), "each value is exact");
+    std::copy_n(&before[0][at], to_type.itemsize(), &found[at]);
+  }
+  require(found == before[0], "a conversion writes its elements, and nothing else");
 }
 
 }  // namespace usm::fuzz

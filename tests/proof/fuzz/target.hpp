@@ -72,6 +72,7 @@ void filter_strings(Input& input);
 void type_strings(Input& input);
 void layouts(Input& input);
 void copies(Input& input);
+void conversions(Input& input);
 void dlpack_structs(Input& input);
 void arrow_structs(Input& input);
 void share_handles(Input& input);
@@ -83,6 +84,7 @@ inline constexpr Target targets[] = {
     {"type_strings", type_strings, "< > | = @ ! ^ b i u f c Z d l L q n e ? 1 2 4 8 16 i4 f8"},
     {"layouts", layouts, nullptr},
     {"copies", copies, nullptr},
+    {"conversions", conversions, nullptr},
     {"dlpack_structs", dlpack_structs, nullptr},
     {"arrow_structs", arrow_structs, nullptr},
     {"share_handles", share_handles, nullptr},

@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include "copy/staging/converter.hpp"
+
 namespace usm::testing::routing {
 namespace {
 
@@ -34,6 +36,10 @@ constexpr ItemFacts transpose(EndFacts dst, EndFacts src) {
 }
 constexpr ItemFacts rows(int64_t row_bytes) {
   return {here, here, CopyMethod::rows, large, row_bytes};
+}
+
+constexpr ItemFacts cast(EndFacts dst, EndFacts src, bool has_kernel = true) {
+  return {dst, src, CopyMethod::run, small, 0, true, has_kernel};
 }
 
 // What a call that does not wait does with its caller.
@@ -86,6 +92,14 @@ constexpr Row table[] = {
      blocks},
     {"upload to a processor's buffer", run(here, pageable, large), processor, driver_copy,
      driver_copy, blocks},
+    {"cast", cast(here, here), shared_gpu, kernel, kernel, can_be_captured},
+    {"cast, inexact device", cast(here, here, false), gpu, staging, staging, returns},
+    {"cast from a peer", cast(here, on_peer), gpu, staging, staging, returns},
+    {"small upload with a cast", cast(here, pageable), gpu, staging, staging, returns},
+    {"download with a cast to pinned", cast(own_host, here), shared_gpu, staging, staging, blocks},
+    {"built-in cast", cast(pageable, pageable), builtin, host_copy, host_copy, returns},
+    {"processor's cast", cast(on_processor, on_processor), processor, host_copy, kernel,
+     can_be_captured},
     {"fill of a device", run(here, byte, large), gpu, driver_fill, driver_fill, can_be_captured},
     {"fill of host memory", run(own_host, byte, large), gpu, host_fill, driver_fill,
      can_be_captured},
@@ -111,11 +125,23 @@ TEST(Routes, DependOnKernelsExactlyWhereTheySay) {
     for (const bool wait : {false, true}) {
       QueueFacts with_kernels = row.queue;
       with_kernels.has_kernels = true;
-      EXPECT_EQ(choose_route({&row.item, 1}, with_kernels, wait).engines[0] == kernel,
+      ItemFacts item = row.item;
+      item.has_conversion_kernel = true;
+      EXPECT_EQ(choose_route({&item, 1}, with_kernels, wait).engines[0] == kernel,
                 could_use_kernel(row.item, wait))
           << row.name;
     }
   }
+}
+
+TEST(Routes, SendTheNarrowerTypeOverTheLink) {
+  const auto converter = [](Scalar to, Scalar from, int64_t count) {
+    return preferred_converter({{to}, {from}}, count);
+  };
+  EXPECT_EQ(converter(Scalar::float16, Scalar::uint8, large), Converter::sink);
+  EXPECT_EQ(converter(Scalar::float32, Scalar::float64, large), Converter::source);
+  EXPECT_EQ(converter(Scalar::float32, Scalar::int32, large), Converter::host);
+  EXPECT_EQ(converter(Scalar::float16, Scalar::uint8, small), Converter::host);
 }
 
 TEST(Routes, StageSmallItemsWhoseSumIsLarge) {
