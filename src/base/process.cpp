@@ -2,12 +2,15 @@
 
 #include <pthread.h>
 
+#include <charconv>
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
 #include <mutex>
 #include <thread>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/lock.hpp"
 
 namespace usm {
@@ -15,6 +18,8 @@ namespace usm {
 std::atomic<uint32_t> detail::fork_count{0};
 
 namespace {
+
+constexpr double usual_exit_patience_s = 30;
 
 std::atomic<bool> exit_begun{false};
 std::atomic<int> threads_in_drivers{0};
@@ -70,6 +75,19 @@ void begin_exit() noexcept {
 }
 
 void watch_exit() { std::atexit(begin_exit); }
+
+std::chrono::duration<double> exit_patience() {
+  double seconds = usual_exit_patience_s;
+  if (const auto text = environment("USMEM_EXIT_WAIT")) {
+    const char* end = text->data() + text->size();
+    const auto parsed = std::from_chars(text->data(), end, seconds);
+    if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(seconds) || seconds < 0) {
+      fail(USMEM_ERROR_INVALID_VALUE, "USMEM_EXIT_WAIT is '", *text,
+           "'; set it to a number of seconds, 0 or more, or unset it");
+    }
+  }
+  return std::chrono::duration<double>(seconds);
+}
 
 ExitGuard::ExitGuard() noexcept {
   if (exit_guard_depth++ == 0) threads_in_drivers.fetch_add(1);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -30,6 +31,9 @@ bool is_exiting() noexcept;
 void begin_exit() noexcept;
 // Call after loading a driver, so that begin_exit runs before the driver's own exit handlers.
 void watch_exit();
+
+// USMEM_EXIT_WAIT: how long exit waits while no work finishes. Throws if the value is bad.
+std::chrono::duration<double> exit_patience();
 
 // Held by a background thread while it calls a driver. False once exit has begun.
 class ExitGuard {

@@ -34,7 +34,9 @@ Memory view_any_pointer(usmem_queue queue, const void* pointer, size_t size) {
   return view_of(owned ? queue : nullptr, const_cast<void*>(pointer), size, false, {});
 }
 
-Pool& pool_of(usmem_queue queue, usmem_kind kind) { return get(queue).pool(checked_kind(kind)); }
+Pool& checked_pool(usmem_queue queue, usmem_kind kind) {
+  return pool_of(get(queue), checked_kind(kind));
+}
 
 }  // namespace
 
@@ -168,7 +170,7 @@ usmem_status usmem_pointer_describe(usmem_context context, const void* pointer,
 
 usmem_status usmem_pool_describe(usmem_queue queue, usmem_kind kind, usmem_pool_info* out) {
   return barrier([&] {
-    Pool& pool = pool_of(queue, kind);
+    Pool& pool = checked_pool(queue, kind);
     const PoolStats stats = pool.stats();
     need(out, "out") = {.in_use = stats.in_use,
                         .reserved = stats.reserved,
@@ -182,17 +184,18 @@ usmem_status usmem_pool_describe(usmem_queue queue, usmem_kind kind, usmem_pool_
 
 usmem_status usmem_pool_set_limit(usmem_queue queue, usmem_kind kind, size_t limit) {
   return barrier([&] {
-    pool_of(queue, kind).set_limit(limit == USMEM_NO_LIMIT ? std::nullopt : std::optional(limit));
+    checked_pool(queue, kind)
+        .set_limit(limit == USMEM_NO_LIMIT ? std::nullopt : std::optional(limit));
   });
 }
 
 usmem_status usmem_pool_set_budget(usmem_queue queue, usmem_kind kind, size_t budget) {
-  return barrier([&] { pool_of(queue, kind).set_budget(budget); });
+  return barrier([&] { checked_pool(queue, kind).set_budget(budget); });
 }
 
 usmem_status usmem_pool_trim(usmem_queue queue, usmem_kind kind, size_t* freed) {
   return barrier([&] {
-    const size_t bytes = pool_of(queue, kind).trim();
+    const size_t bytes = checked_pool(queue, kind).trim();
     if (freed != nullptr) *freed = bytes;
   });
 }

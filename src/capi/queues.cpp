@@ -8,7 +8,7 @@ using namespace usm::capi;
 usmem_status usmem_queue_default(usmem_device device, usmem_queue* out) {
   return barrier([&] {
     usmem_queue& result = need(out, "out");
-    result = wrap(Ref<Queue>((device ? get(device) : default_device()).default_queue()).leak());
+    result = wrap(Ref<Queue>(default_queue_of(device ? get(device) : default_device())).leak());
   });
 }
 

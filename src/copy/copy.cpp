@@ -8,9 +8,9 @@
 #include "copy/cast_options.hpp"
 #include "copy/execution.hpp"
 #include "copy/overlap.hpp"
-#include "memory/records/profile_hooks.hpp"
+#include "copy/profile_hook.hpp"
+#include "copy/staging/buffers.hpp"
 #include "order/submission.hpp"
-#include "profile/transfers.hpp"
 
 namespace usm {
 namespace {
@@ -233,5 +233,9 @@ void prefetch(Queue& queue, const Memory& memory) {
 void advise(Queue& queue, const Memory& memory, int32_t advice) {
   give_hint(queue, memory, &usmem_backend::advise, advice);
 }
+
+static_assert(most_staging_buffers * 2 * staging_buffer_bytes < max_staging_bytes);
+
+size_t staging_bytes(Queue& queue) { return staging_of(queue.context(), queue.device()).bytes(); }
 
 }  // namespace usm

@@ -40,13 +40,11 @@ void submit_move(const Move& move, Engine engine, Queue& queue) {
     copy_by_rows(queue.backend(), queue.handle(), plan, move.dst.address, move.src.address);
   } else if (move.converting) {
     const auto& [conversion, walk] = *move.converting;
-    queue.context()
-        .copy_kernels(queue.device())
+    copy_kernels_of(queue.context(), queue.device())
         .convert(queue.handle(), walk.over(plan.axes, plan.dst_offset, plan.src_offset), conversion,
                  move.dst.address, move.src.address);
   } else {
-    queue.context()
-        .copy_kernels(queue.device())
+    copy_kernels_of(queue.context(), queue.device())
         .launch(queue.handle(), {plan.axes, plan.element},
                 be::advance(move.dst.address, plan.dst_offset),
                 be::advance(move.src.address, plan.src_offset));

@@ -39,7 +39,7 @@ ItemFacts facts_of(const Move& move, Queue& queue, bool wait) {
     item.converts = true;
     item.has_conversion_kernel =
         could_use_kernel(item, wait) &&
-        queue.context().copy_kernels(queue.device()).can_convert(move.converting->conversion);
+        copy_kernels_of(queue.context(), queue.device()).can_convert(move.converting->conversion);
     return item;
   }
   if (plan.method != CopyMethod::run || !queue.device().traits().wants_staging) return item;
@@ -74,7 +74,7 @@ Route route_of(std::span<const Move> moves, Queue& queue, bool wait) {
   const DeviceTraits& traits = queue.device().traits();
   const auto needs_to_know = [&](const ItemFacts& item) { return could_use_kernel(item, wait); };
   const bool has_kernels = std::ranges::any_of(items, needs_to_know) &&
-                           queue.context().copy_kernels(queue.device()).available();
+                           copy_kernels_of(queue.context(), queue.device()).available();
   return choose_route(
       items, {traits.runs_on_host, traits.wants_staging, queue.is_shared(), has_kernels}, wait);
 }

@@ -3,6 +3,7 @@
 #include "base/blocking.hpp"
 #include "copy/host/host_convert.hpp"
 #include "copy/host/host_copy.hpp"
+#include "copy/staging/buffers.hpp"
 
 namespace usm {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 Staging* staging_of(const End& end) {
   if (end.kind == EndKind::host) return nullptr;
   const Allocation& allocation = *end.memory->allocation;
-  return &allocation.context().staging(allocation.device());
+  return &staging_of(allocation.context(), allocation.device());
 }
 
 }  // namespace

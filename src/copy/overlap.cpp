@@ -30,8 +30,9 @@ bool is_in_place(const Item& item) {
 }
 
 Memory allocate_aside(const End& dst, int64_t bytes) {
-  return dst.kind == EndKind::host ? allocate(host_device().default_queue(), USMEM_KIND_HOST, bytes)
-                                   : allocate(*dst.memory->queue, USMEM_KIND_DEVICE, bytes);
+  return dst.kind == EndKind::host
+             ? allocate(default_queue_of(host_device()), USMEM_KIND_HOST, bytes)
+             : allocate(*dst.memory->queue, USMEM_KIND_DEVICE, bytes);
 }
 
 CopyShape source_shape(const Item& item) { return {item.shape.axes, item.source_itemsize()}; }

@@ -114,7 +114,7 @@ Queue& queue_to_run_on(const Request& request) {
   if (asked) return *asked;
   const End* ours =
       find_end(items, [](const End& end) { return end.address.kind != USMEM_KIND_UNKNOWN; });
-  return ours ? *ours->memory->queue : host_device().default_queue();
+  return ours ? *ours->memory->queue : default_queue_of(host_device());
 }
 
 Event carry_out(const Request& request) {

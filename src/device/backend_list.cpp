@@ -9,7 +9,6 @@
 #include "base/blocking.hpp"
 #include "base/text.hpp"
 #include "device/discovery.hpp"
-#include "order/lifecycle.hpp"
 #include "os/library.hpp"
 #include "tables.hpp"
 
@@ -23,6 +22,8 @@ struct Slots {
                                    {"opencl", opencl_table},
                                    {"test", test_table}}};
 };
+
+constinit std::atomic<void (*)()> action_after_start{nullptr};
 
 struct KnownDevices {
   ShortLock lock;
@@ -121,10 +122,12 @@ BackendSlot& started(BackendSlot& slot) {
     // Every refusal of a setting begins with the variable's name.
     slot.has_bad_setting = slot.reason.starts_with("USMEM_");
   }
-  watch_queued_work();
+  if (const auto action = action_after_start.load()) action();
   slot.started.store(true, std::memory_order_release);
   return slot;
 }
+
+void after_each_start(void (*action)()) noexcept { action_after_start.store(action); }
 
 void set_plugin_path(std::string_view backend, std::string path) {
   backend_slot(backend).plugin_path = std::move(path);

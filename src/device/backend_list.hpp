@@ -29,5 +29,7 @@ BackendSlot& backend_slot(std::string_view name);
 bool is_allowed(const BackendSlot& slot);
 // A failure leaves the back end off, with its reason.
 BackendSlot& started(BackendSlot& slot);
+// Sets the one action that follows each start, whether or not it succeeded.
+void after_each_start(void (*action)()) noexcept;
 
 }  // namespace usm

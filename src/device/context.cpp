@@ -1,38 +1,20 @@
 #include "device/context.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "base/blocking.hpp"
 #include "base/weak_table.hpp"
-#include "copy/device/copy_kernels.hpp"
-#include "copy/staging/buffers.hpp"
 #include "device/discovery.hpp"
-#include "memory/pool/pool.hpp"
-#include "order/reaper.hpp"
 
 namespace usm {
 
-struct Context::Parts {
-  template <class Part>
-  using Table = std::map<std::pair<Device*, int>, std::unique_ptr<Part>>;
+class Context::Remains final : public RefCounted {
+ public:
+  explicit Remains(Context* context) : context_(context) {}
+  ~Remains() override { delete context_; }
 
-  // The part is made outside the lock, since making one may call the driver.
-  template <class Part, class... Args>
-  Part& find(Table<Part>& table, std::pair<Device*, int> key, Args&&... args) {
-    {
-      const std::lock_guard guard(lock);
-      if (const auto found = table.find(key); found != table.end()) return *found->second;
-    }
-    auto part = std::make_unique<Part>(std::forward<Args>(args)...);
-    const std::lock_guard guard(lock);
-    return *table.try_emplace(key, std::move(part)).first->second;
-  }
-
-  ShortLock lock;
-  Table<Pool> pools;
-  Table<Staging> staging;
-  Table<CopyKernels> kernels;
+ private:
+  Context* context_;
 };
 
 Ref<Context> Context::create(std::span<Device* const> devices) {
@@ -65,7 +47,7 @@ Ref<Context> Context::wrap(OwnedHandle handle) {
 
 std::vector<Ref<Context>> Context::all() { return immortal<WeakTable<Context>>().all(); }
 
-Context::Context(OwnedHandle handle) : handle_(std::move(handle)), parts_(new Parts) {
+Context::Context(OwnedHandle handle) : handle_(std::move(handle)) {
   for (Handle device : backend().handles(USMEM_BE_CONTEXT, handle_.get(), "devices")) {
     devices_.push_back(&device_of(backend(), device));
   }
@@ -75,17 +57,8 @@ Context::~Context() = default;
 
 void Context::dispose() noexcept {
   immortal<WeakTable<Context>>().remove(handle(), this);
-  Owner self(this, [](void* context) { delete static_cast<Context*>(context); });
-  if (parts_->pools.empty() && parts_->staging.empty()) return;
-  // Left to the background thread, this could break a graph capture that begins after the drop.
-  for (const auto& entry : parts_->pools) entry.second->mark_device();
-  // Freed blocks may have work pending, and a driver's free may wait for the whole device.
-  release_when(
-      [this] {
-        const std::vector<Pool*> all = pools();
-        return std::all_of(all.begin(), all.end(), [](Pool* pool) { return pool->is_settled(); });
-      },
-      std::move(self));
+  const Ref<Remains> remains = make_ref<Remains>(this);
+  for (const auto& entry : parts_) entry.second->retire(*remains);
 }
 
 bool Context::covers(const Device& device) const {
@@ -99,27 +72,25 @@ void Context::check_covers(const Device& device) const {
        devices_.at(0)->label());
 }
 
-Pool& Context::pool(Device& device, usmem_kind kind) {
-  check_covers(device);
-  return parts_->find(parts_->pools, {&device, kind}, *this, device, kind);
+ContextPart& Context::find_part(const PartKey& key,
+                                FunctionRef<std::unique_ptr<ContextPart>()> make) {
+  {
+    const std::lock_guard guard(parts_lock_);
+    if (const auto found = parts_.find(key); found != parts_.end()) return *found->second;
+  }
+  check_covers(*std::get<Device*>(key));
+  std::unique_ptr<ContextPart> part = make();  // outside the lock, since it may call the driver
+  const std::lock_guard guard(parts_lock_);
+  return *parts_.try_emplace(key, std::move(part)).first->second;
 }
 
-Staging& Context::staging(Device& device) {
-  check_covers(device);
-  return parts_->find(parts_->staging, {&device, 0}, *this, device);
-}
-
-CopyKernels& Context::copy_kernels(Device& device) {
-  check_covers(device);
-  return parts_->find(parts_->kernels, {&device, 0}, backend(), handle(), device.handle());
-}
-
-std::vector<Pool*> Context::pools() {
-  std::vector<Pool*> all;
-  const std::lock_guard guard(parts_->lock);
-  all.reserve(parts_->pools.size());
-  for (const auto& entry : parts_->pools) all.push_back(entry.second.get());
-  return all;
+std::vector<ContextPart*> Context::parts_of_type(const char* type) {
+  std::vector<ContextPart*> found;
+  const std::lock_guard guard(parts_lock_);
+  for (const auto& [key, part] : parts_) {
+    if (std::get<const char*>(key) == type) found.push_back(part.get());
+  }
+  return found;
 }
 
 }  // namespace usm

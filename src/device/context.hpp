@@ -1,16 +1,24 @@
 // A set of devices that share allocations.
 #pragma once
 
+#include <map>
 #include <memory>
 
+#include "base/function_ref.hpp"
+#include "base/lock.hpp"
 #include "base/ref.hpp"
 #include "device/device.hpp"
 
 namespace usm {
 
-class CopyKernels;
-class Pool;
-class Staging;
+// What a higher layer keeps for one device of a context, such as a pool. It goes with the context.
+class ContextPart {
+ public:
+  virtual ~ContextPart() = default;
+  // The context's last reference has gone, and it is destroyed when `remains` is. A part that
+  // cannot go yet, or not on this thread, keeps a reference to that. Must not wait.
+  virtual void retire(RefCounted& /*remains*/) noexcept {}
+};
 
 // One Context for each back-end handle, so contexts compare by address.
 class Context final : public RefCounted {
@@ -28,15 +36,30 @@ class Context final : public RefCounted {
   bool covers(const Device& device) const;
   void check_covers(const Device& device) const;
 
-  // These live as long as the context. Each throws if the context does not cover the device.
-  Pool& pool(Device& device, usmem_kind kind);
-  Staging& staging(Device& device);
-  CopyKernels& copy_kernels(Device& device);
-  // The pools that have been used so far.
-  std::vector<Pool*> pools();
+  // The device's part of this type, which `make` gives at first use. `variant` tells several of one
+  // type apart. Throws if the context does not cover the device.
+  template <class Part, class Make>
+  Part& part(Device& device, int variant, const Make& make) {
+    return static_cast<Part&>(find_part({&part_type<Part>, &device, variant}, make));
+  }
+  // Those that have been made so far.
+  template <class Part>
+  std::vector<Part*> parts() {
+    std::vector<Part*> found;
+    for (ContextPart* part : parts_of_type(&part_type<Part>)) {
+      found.push_back(static_cast<Part*>(part));
+    }
+    return found;
+  }
 
  private:
-  struct Parts;
+  template <class Part>
+  static inline char part_type = 0;  // only its address matters
+  using PartKey = std::tuple<const char*, Device*, int>;
+  class Remains;
+
+  ContextPart& find_part(const PartKey& key, FunctionRef<std::unique_ptr<ContextPart>()> make);
+  std::vector<ContextPart*> parts_of_type(const char* type);
 
   explicit Context(OwnedHandle handle);
   ~Context() override;
@@ -44,7 +67,8 @@ class Context final : public RefCounted {
 
   OwnedHandle handle_;
   std::vector<Device*> devices_;
-  std::unique_ptr<Parts> parts_;
+  ShortLock parts_lock_;
+  std::map<PartKey, std::unique_ptr<ContextPart>> parts_;
 };
 
 }  // namespace usm

@@ -1,9 +1,9 @@
 #include "device/device.hpp"
 
 #include "base/blocking.hpp"
+#include "device/context.hpp"
 #include "device/discovery.hpp"
 #include "device/filter.hpp"
-#include "order/queue.hpp"
 
 namespace usm {
 
@@ -74,8 +74,7 @@ Value Device::query(const char* key) const {
   return std::move(*value);
 }
 
-// Threads that race below get the same object, because one handle has one Context or Queue.
-
+// Threads that race get the same object, because one handle has one Context.
 Context& Device::default_context() {
   if (Context* known = default_context_.load(std::memory_order_acquire)) return *known;
   const Blocking blocking;
@@ -85,15 +84,6 @@ Context& Device::default_context() {
   context->make_immortal();
   Context* first = nullptr;
   return default_context_.compare_exchange_strong(first, context.get()) ? *context.leak() : *first;
-}
-
-Queue& Device::open_default_queue() {
-  const Blocking blocking;
-  Ref<Queue> queue = Queue::create(default_context(), *this, USMEM_BE_DEFAULT);
-  queue->make_immortal();
-  if (traits_.shares_default_queue) queue->note_shared();
-  Queue* first = nullptr;
-  return default_queue_.compare_exchange_strong(first, queue.get()) ? *queue.leak() : *first;
 }
 
 std::vector<Device*> Device::split(int32_t how, std::span<const int64_t> values) {

@@ -5,13 +5,13 @@
 #include <atomic>
 #include <span>
 
+#include "base/ref.hpp"
 #include "device/backend.hpp"
 
 namespace usm {
 
 class Context;
 class Device;
-class Queue;
 
 enum class DeviceType : uint8_t { cpu, gpu, accelerator, custom };
 const char* device_type_name(DeviceType type);
@@ -74,18 +74,14 @@ class Device {
 
   // Made at first use, and never destroyed.
   Context& default_context();
-  Queue& default_queue() {
-    Queue* queue = default_queue_.load(std::memory_order_acquire);
-    return queue ? *queue : open_default_queue();
-  }
+  // Belongs to default_queue_of().
+  std::atomic<RefCounted*> kept_queue{nullptr};
 
   // `how` is a USMEM_BE_SPLIT_ value, and `action` a USMEM_BE_PEER_ one.
   std::vector<Device*> split(int32_t how, std::span<const int64_t> values);
   bool peer(const Device& other, int32_t action) const;
 
  private:
-  Queue& open_default_queue();
-
   Platform& platform_;
   Handle handle_;
   Device* parent_;
@@ -93,7 +89,6 @@ class Device {
   std::string name_;
   DeviceTraits traits_;
   std::atomic<Context*> default_context_{nullptr};
-  std::atomic<Queue*> default_queue_{nullptr};
 };
 
 }  // namespace usm

@@ -130,8 +130,8 @@ Memory view_host(void* pointer, size_t nbytes, bool readonly, Owner owner) {
     const Ref<Queue> queue = Queue::for_device(parent->context(), host);
     return foreign_view(*queue, host, address, nbytes, readonly, parent.get(), std::move(owner));
   }
-  return foreign_view(host.default_queue(), host, {pointer, 0, pointer, USMEM_KIND_UNKNOWN}, nbytes,
-                      readonly, parent.get(), std::move(owner));
+  return foreign_view(default_queue_of(host), host, {pointer, 0, pointer, USMEM_KIND_UNKNOWN},
+                      nbytes, readonly, parent.get(), std::move(owner));
 }
 
 Memory view_pointer(Queue& queue, void* pointer, size_t nbytes, bool readonly, Owner owner) {

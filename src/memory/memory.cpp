@@ -2,6 +2,10 @@
 
 #include <bit>
 
+#include "base/text.hpp"
+#include "memory/checking/checker.hpp"
+#include "memory/checking/checking.hpp"
+#include "memory/pool/driver_slabs.hpp"
 #include "memory/pool/pool.hpp"
 #include "order/reaper.hpp"
 
@@ -12,7 +16,37 @@ Access exported_access(const Memory& memory) {
   return memory.readonly ? Access::read : Access::write;
 }
 
+[[gnu::noinline]] Pool& find_pool(Queue& queue, usmem_kind kind) {
+  Context& context = queue.context();
+  Device& device = queue.device();
+  const auto& has_kind = device.traits().has_kind;
+  if (kind <= USMEM_KIND_UNKNOWN || kind > USMEM_KIND_HOST) {
+    fail(USMEM_ERROR_INVALID_VALUE, kind, " is not a kind of memory that can be allocated");
+  }
+  if (!has_kind[kind]) {
+    std::vector<std::string> kinds;
+    for (const usmem_kind other : {USMEM_KIND_DEVICE, USMEM_KIND_SHARED, USMEM_KIND_HOST}) {
+      if (has_kind[other]) kinds.emplace_back(kind_name(other));
+    }
+    fail(USMEM_ERROR_OUT_OF_MEMORY, device.label(), " has no ", kind_name(kind),
+         " memory; the kinds it has are: ", kinds.empty() ? "none" : join(kinds));
+  }
+  Pool& pool = context.part<Pool>(device, kind, [&] {
+    return std::make_unique<Pool>(context, device, kind,
+                                  std::make_unique<DriverSlabs>(context, device, kind),
+                                  checking_is_on() ? Checker::make : nullptr);
+  });
+  queue.kept_pools[kind].store(&pool, std::memory_order_release);
+  return pool;
+}
+
 }  // namespace
+
+Pool& pool_of(Queue& queue, usmem_kind kind) {
+  ContextPart* kept =
+      kind > 0 && kind < 4 ? queue.kept_pools[kind].load(std::memory_order_acquire) : nullptr;
+  return kept ? static_cast<Pool&>(*kept) : find_pool(queue, kind);
+}
 
 Memory Memory::slice(size_t start, size_t length) const {
   if (start > nbytes || length > nbytes - start) {
@@ -33,7 +67,7 @@ size_t checked_alignment(int64_t alignment) {
 
 Memory allocate(Queue& queue, usmem_kind kind, size_t nbytes, int64_t alignment) {
   const size_t boundary = checked_alignment(alignment);
-  return {queue.pool(kind).allocate(queue, nbytes, boundary), queue, 0, nbytes};
+  return {pool_of(queue, kind).allocate(queue, nbytes, boundary), queue, 0, nbytes};
 }
 
 void wait_for_access(const Memory& memory, Access access, const Timeline* except) {

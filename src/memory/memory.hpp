@@ -6,6 +6,8 @@
 
 namespace usm {
 
+class Pool;
+
 inline constexpr int64_t max_alignment = int64_t{2} << 20;
 
 struct Memory {
@@ -28,6 +30,9 @@ struct Memory {
   // Throws if the range leaves this view.
   Memory slice(size_t start, size_t length) const;
 };
+
+// Throws USMEM_ERROR_OUT_OF_MEMORY, naming the kinds it has, if the device lacks this one.
+Pool& pool_of(Queue& queue, usmem_kind kind);
 
 // From the queue's pool. `alignment` is 0 or less for the default, else a power of two up to
 // max_alignment. No bytes is allowed, and still has an address of its own.

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <cmath>
 #include <cstdio>
 #include <map>
@@ -11,12 +10,12 @@
 
 #include "base/blocking.hpp"
 #include "base/text.hpp"
+#include "device/backend_list.hpp"
 #include "order/timeline.hpp"
 
 namespace usm {
 namespace {
 
-constexpr double usual_exit_patience_s = 30;
 constexpr int64_t exit_round_ns = 50'000'000;
 
 // Every call that leaves work queued records a marker behind it. Recording another here could
@@ -117,30 +116,20 @@ void note_progress_before_fork() {
   }
 }
 
-}  // namespace
-
-std::chrono::duration<double> exit_patience() {
-  double seconds = usual_exit_patience_s;
-  if (const auto text = environment("USMEM_EXIT_WAIT")) {
-    const char* end = text->data() + text->size();
-    const auto parsed = std::from_chars(text->data(), end, seconds);
-    if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(seconds) || seconds < 0) {
-      fail(USMEM_ERROR_INVALID_VALUE, "USMEM_EXIT_WAIT is '", *text,
-           "'; set it to a number of seconds, 0 or more, or unset it");
-    }
-  }
-  return std::chrono::duration<double>(seconds);
-}
-
-void finish_queued_work() {
-  std::vector<Ticket> work = unfinished_marked_work();
-  if (!work.empty()) finish_or_give_up(std::move(work));
-}
-
+// Renewed for each driver, so that our exit and fork handlers run before its own.
 void watch_queued_work() {
   watch_main_thread();
   std::atexit(finish_on_another_thread);  // for an exit() on another thread
   pthread_atfork(note_progress_before_fork, nullptr, nullptr);
+}
+
+[[gnu::constructor]] void watch_each_driver() { after_each_start(watch_queued_work); }
+
+}  // namespace
+
+void finish_queued_work() {
+  std::vector<Ticket> work = unfinished_marked_work();
+  if (!work.empty()) finish_or_give_up(std::move(work));
 }
 
 }  // namespace usm

@@ -1,7 +1,6 @@
 #include "order/queue.hpp"
 
 #include "base/blocking.hpp"
-#include "base/text.hpp"
 #include "base/weak_table.hpp"
 #include "device/discovery.hpp"
 #include "order/host_task.hpp"
@@ -45,8 +44,20 @@ Ref<Queue> Queue::wrap(OwnedHandle handle, Owner owner) {
   return queue;
 }
 
+// Threads that race get the same object, because one handle has one Queue.
+Queue& detail::open_default_queue(Device& device) {
+  const Blocking blocking;
+  Ref<Queue> queue = Queue::create(device.default_context(), device, USMEM_BE_DEFAULT);
+  queue->make_immortal();
+  if (device.traits().shares_default_queue) queue->note_shared();
+  RefCounted* first = nullptr;
+  return device.kept_queue.compare_exchange_strong(first, queue.get())
+             ? *queue.leak()
+             : static_cast<Queue&>(*first);
+}
+
 Ref<Queue> Queue::for_device(Context& context, Device& device) {
-  if (&device.default_context() == &context) return device.default_queue();
+  if (&device.default_context() == &context) return default_queue_of(device);
   return create(context, device);
 }
 
@@ -76,24 +87,6 @@ Queue::~Queue() {
   if (is_shared()) immortal<SharedQueues>().remove(this, this);
   timeline_->close();
   if (Queue* helper = helper_.load()) helper->release();
-}
-
-Pool& Queue::find_pool(usmem_kind kind) {
-  const auto& has_kind = device_.traits().has_kind;
-  if (kind <= USMEM_KIND_UNKNOWN || kind > USMEM_KIND_HOST) {
-    fail(USMEM_ERROR_INVALID_VALUE, kind, " is not a kind of memory that can be allocated");
-  }
-  if (!has_kind[kind]) {
-    std::vector<std::string> kinds;
-    for (const usmem_kind other : {USMEM_KIND_DEVICE, USMEM_KIND_SHARED, USMEM_KIND_HOST}) {
-      if (has_kind[other]) kinds.emplace_back(kind_name(other));
-    }
-    fail(USMEM_ERROR_OUT_OF_MEMORY, device_.label(), " has no ", kind_name(kind),
-         " memory; the kinds it has are: ", kinds.empty() ? "none" : join(kinds));
-  }
-  Pool& pool = context_->pool(device_, kind);
-  pools_[kind].store(&pool, std::memory_order_release);
-  return pool;
 }
 
 void* Queue::share_native(usmem_api api) {

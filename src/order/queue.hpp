@@ -27,11 +27,8 @@ class Queue final : public RefCounted {
   uint32_t properties() const { return properties_; }
   Timeline& timeline() const { return *timeline_; }
 
-  // Throws USMEM_ERROR_OUT_OF_MEMORY, naming the kinds it has, if the device lacks this one.
-  Pool& pool(usmem_kind kind) {
-    Pool* pool = kind > 0 && kind < 4 ? pools_[kind].load(std::memory_order_acquire) : nullptr;
-    return pool ? *pool : find_pool(kind);
-  }
+  // Belongs to pool_of(), which remembers here the pool of each kind.
+  std::array<std::atomic<ContextPart*>, 4> kept_pools{};
 
   // The native queue, for another library. From then on waits cover that library's work too.
   void* share_native(usmem_api api);
@@ -57,15 +54,23 @@ class Queue final : public RefCounted {
  private:
   explicit Queue(OwnedHandle handle);
   ~Queue() override;
-  Pool& find_pool(usmem_kind kind);
 
   Ref<Context> context_;
   Device& device_;
   uint32_t properties_;
   Ref<Timeline> timeline_;
-  std::array<std::atomic<Pool*>, 4> pools_{};
   std::atomic<bool> shared_{false};
   std::atomic<Queue*> helper_{nullptr};
 };
+
+namespace detail {
+Queue& open_default_queue(Device& device);
+}
+
+// Made at first use, and never destroyed.
+inline Queue& default_queue_of(Device& device) {
+  RefCounted* queue = device.kept_queue.load(std::memory_order_acquire);
+  return queue ? static_cast<Queue&>(*queue) : detail::open_default_queue(device);
+}
 
 }  // namespace usm

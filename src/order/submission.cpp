@@ -10,11 +10,11 @@ Submission::Submission(Queue& queue, std::span<const Event> depends) : queue_(qu
   for (const Event& event : depends) queue.order_after(event);
 }
 
-void Submission::use(Allocation& allocation, Access access) {
-  allocation.context().backend().check_usable();
-  operands_.push_back({&allocation, access, allocation.uses_recorded()});
-  if (!allocation.may_be_pending()) return;
-  for (const Ticket& ticket : allocation.predecessors(access, queue_.timeline())) {
+void Submission::use(Resource& resource, Access access) {
+  resource.context().backend().check_usable();
+  operands_.push_back({&resource, access, resource.uses_recorded()});
+  if (!resource.may_be_pending()) return;
+  for (const Ticket& ticket : resource.predecessors(access, queue_.timeline())) {
     queue_.order_after(ticket);
   }
 }
@@ -29,11 +29,11 @@ uint64_t Submission::record() noexcept {
   if (!std::exchange(begun_, false)) return 0;
   Timeline& timeline = queue_.timeline();
   const uint64_t count = timeline.count_submission();
-  // Writes first, or a read of the same allocation would look like a use that came in between.
+  // Writes first, or a read of the same resource would look like a use that came in between.
   for (const Access access : {Access::write, Access::read}) {
     for (const Operand& operand : operands_) {
       if (operand.access != access) continue;
-      operand.allocation->record_use(timeline, count, access, operand.ordered_after);
+      operand.resource->record_use(timeline, count, access, operand.ordered_after);
     }
   }
   return count;

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "base/small_vector.hpp"
-#include "memory/memory.hpp"
+#include "order/resource.hpp"
 
 namespace usm {
 
 //   Submission work(queue, depends);
-//   work.use(allocation, Access::write);
+//   work.use(resource, Access::write);
 //   work.begin();
 //   queue.backend().call(...);
 //   return work.event();
@@ -21,8 +21,8 @@ class Submission {
   Submission(const Submission&) = delete;
   Submission& operator=(const Submission&) = delete;
 
-  // The allocation must outlive this object.
-  void use(Allocation& allocation, Access access);
+  // The resource must outlive this object.
+  void use(Resource& resource, Access access);
   void begin();
 
   // Each of these ends the submission.
@@ -33,7 +33,7 @@ class Submission {
 
  private:
   struct Operand {
-    Allocation* allocation;
+    Resource* resource;
     Access access;
     uint64_t ordered_after;
   };

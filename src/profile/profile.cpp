@@ -9,10 +9,9 @@
 #include "memory/records/profile_hooks.hpp"
 #include "profile/in_flight.hpp"
 #include "profile/report/reports.hpp"
+#include "profile/transfers.hpp"
 
 namespace usm::trace {
-
-std::atomic<uint32_t> watchers{0};
 
 namespace {
 
@@ -32,7 +31,7 @@ void tell_recordings(const Note& note) {
 
 void add_what_pools_hold(Recording& recording) {
   for (const Ref<Context>& context : Context::all()) {
-    for (Pool* pool : context->pools()) {
+    for (Pool* pool : pools_in(*context)) {
       const PoolStats stats = pool->stats();
       if (stats.reserved == 0) continue;
       const Place place{&pool->device(), pool->kind()};
@@ -42,9 +41,55 @@ void add_what_pools_hold(Recording& recording) {
   }
 }
 
+void record_allocation(const Allocation& allocation, Queue& queue) {
+  const Site& site = current_site();
+  tell_recordings([&](Recording& recording) { recording.allocated(allocation, queue, site); });
+}
+
+void record_free(const Allocation& allocation, size_t pooled_size) {
+  const Site& site = current_site();
+  tell_recordings([&](Recording& recording) { recording.freed(allocation, pooled_size, site); });
+}
+
+void record_reserved(const void* owner, Device& device, usmem_kind kind, size_t bytes) {
+  tell_recordings([&](Recording& recording) {
+    recording.set_reserved(owner, {&device, kind}, bytes);
+  });
+}
+
+std::string largest_owners_text(const Device& device) {
+  auto& recorders = immortal<Recorders>();
+  std::unique_lock guard(recorders.lock);
+  if (recorders.active.empty()) return "";
+  const Recording& oldest = *recorders.active.front();
+  std::vector<Share> owners;
+  for (size_t level = 1; level < oldest.levels.size(); ++level) {
+    if (oldest.levels[level].place.device != &device) continue;
+    for (const Share& share : live_shares(oldest, level)) owners.push_back(share);
+  }
+  guard.unlock();
+  if (owners.empty()) return "";
+  sort_largest_first(owners);
+  owners.resize(std::min(owners.size(), owners_named));
+  std::string text = ". The largest owners on the device are:";
+  for (const Share& owner : owners) {
+    text += concat(
+        "\n  ", describe_bytes(owner.amount.bytes), " of ", kind_name(owner.place.kind), " memory ",
+        owner.site
+            ? concat("in ", counted(owner.amount.count, "allocation"), " from ", owner.site->text())
+            : "from before the profile");
+  }
+  return text;
+}
+
+constexpr MemoryHooks recording_hooks{record_allocation, record_free, record_reserved,
+                                      largest_owners_text};
+
 }  // namespace
 
 Profile::Profile(size_t most_entries) : recording_(most_entries) {
+  memory_hooks.store(&recording_hooks);
+  transfer_hook.store(time_transfer);
   add_what_pools_hold(recording_);
   auto& recorders = immortal<Recorders>();
   const std::lock_guard guard(recorders.lock);
@@ -78,60 +123,10 @@ const std::string& Profile::text(Format format) {
   return texts_[index];
 }
 
-void note_allocation(const Allocation& allocation, Queue& queue) noexcept {
-  if (!is_recording()) return;
-  report_if_fails("recording an allocation", [&] {
-    const Site& site = current_site();
-    tell_recordings([&](Recording& recording) { recording.allocated(allocation, queue, site); });
-  });
-}
-
-void note_free(const Allocation& allocation, size_t pooled_size) noexcept {
-  if (!is_recording()) return;
-  report_if_fails("recording a free", [&] {
-    const Site& site = current_site();
-    tell_recordings([&](Recording& recording) { recording.freed(allocation, pooled_size, site); });
-  });
-}
-
-void note_reserved(const void* owner, Device& device, usmem_kind kind, size_t bytes) noexcept {
-  if (!is_recording()) return;
-  report_if_fails("recording reserved memory", [&] {
-    tell_recordings([&](Recording& recording) {
-      recording.set_reserved(owner, {&device, kind}, bytes);
-    });
-  });
-}
-
 void note_transfer(const Transfer& transfer) noexcept {
   report_if_fails("recording a transfer", [&] {
     tell_recordings([&](Recording& recording) { recording.transferred(transfer); });
   });
-}
-
-std::string describe_largest_owners(const Device& device) {
-  auto& recorders = immortal<Recorders>();
-  std::unique_lock guard(recorders.lock);
-  if (recorders.active.empty()) return "";
-  const Recording& oldest = *recorders.active.front();
-  std::vector<Share> owners;
-  for (size_t level = 1; level < oldest.levels.size(); ++level) {
-    if (oldest.levels[level].place.device != &device) continue;
-    for (const Share& share : live_shares(oldest, level)) owners.push_back(share);
-  }
-  guard.unlock();
-  if (owners.empty()) return "";
-  sort_largest_first(owners);
-  owners.resize(std::min(owners.size(), owners_named));
-  std::string text = ". The largest owners on the device are:";
-  for (const Share& owner : owners) {
-    text += concat(
-        "\n  ", describe_bytes(owner.amount.bytes), " of ", kind_name(owner.place.kind), " memory ",
-        owner.site
-            ? concat("in ", counted(owner.amount.count, "allocation"), " from ", owner.site->text())
-            : "from before the profile");
-  }
-  return text;
 }
 
 }  // namespace usm::trace

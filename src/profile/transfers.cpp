@@ -44,7 +44,7 @@ std::vector<Ticket> work_before(const Request& request, Queue& runner) {
 
 }  // namespace
 
-Event record_transfer(const Request& request, trace::Action action, FunctionRef<Event()> work) {
+Event time_transfer(const Request& request, trace::Action action, FunctionRef<Event()> work) {
   int64_t bytes = 0;
   for (const Item& item : request.items) bytes += count_of(item.shape.axes) * item.shape.itemsize;
   if (bytes == 0) return work();

@@ -82,7 +82,7 @@ TEST_P(Conformance, OverlapBehavesAsMemmove) {
 
 TEST_P(Conformance, BytesReachEveryOtherDeviceAndContext) {
   std::vector<Ref<Queue>> others{queue_in_new_context()};
-  for (Device* other : all_devices()) others.emplace_back(other->default_queue());
+  for (Device* other : all_devices()) others.emplace_back(default_queue_of(*other));
   for (const Ref<Queue>& other : others) {
     const Data data =
         random_data(other->device().traits().memory_size > 256 * mib ? large() : 999, 4);

@@ -97,7 +97,7 @@ TEST_P(Conformance, MemoryOutlivesItsQueueAndContext) {
 
 TEST_P(Conformance, ASteadyLoopDoesNotCallTheDriver) {
   const Ref<Queue> own = queue_in_new_context();
-  Pool& pool = own->pool(USMEM_KIND_DEVICE);
+  Pool& pool = pool_of(*own, USMEM_KIND_DEVICE);
   const auto round = [&] {
     for (const size_t size : {size_t{64}, size_t{5000}, large()}) {
       fill_bytes(allocate(*own, USMEM_KIND_DEVICE, size), 1);

@@ -84,7 +84,7 @@ TEST_P(Conformance, AnEventOrdersWorkAcrossBackEnds) {
     const Data data = random_data(size, 6);
     Data between(size);
     const Memory source = holding(*new_queue(), USMEM_KIND_DEVICE, data);
-    const Memory result = allocate(other->default_queue(), USMEM_KIND_DEVICE, size);
+    const Memory result = allocate(default_queue_of(*other), USMEM_KIND_DEVICE, size);
     const Event first = copy_bytes_async(viewing(between), source, size);
     copy_bytes_async(result, viewing(between), size, nullptr, {&first, 1}).wait();
     EXPECT_TRUE(same(read(result), data)) << other->label();

@@ -15,7 +15,7 @@ inline std::string device_case_name(const ::testing::TestParamInfo<Device*>& inf
 class Conformance : public ::testing::TestWithParam<Device*> {
  protected:
   Device& device() { return *GetParam(); }
-  Queue& queue() { return device().default_queue(); }
+  Queue& queue() { return default_queue_of(device()); }
   Ref<Queue> new_queue(uint32_t properties = 0) {
     return Queue::create(device().default_context(), device(), properties);
   }

@@ -94,7 +94,7 @@ void depend_on_events(World& world) {
 
 // The limit leaves room for one block, so each must come from the one before.
 void reuse_under_a_limit(World& world, usmem_kind kind) {
-  world.one->pool(kind).set_limit(400 * kib);
+  pool_of(*world.one, kind).set_limit(400 * kib);
   filled(*world.one, 300 * kib, 1, kind);
   filled(*world.one, 300 * kib, 2, kind);
   export_unordered(filled(*world.two, 300 * kib, 3, kind));
@@ -107,8 +107,8 @@ void trim(World& world) {
   for (const usmem_kind kind : {USMEM_KIND_DEVICE, USMEM_KIND_SHARED}) {
     filled(*world.one, 100, 1, kind);
     filled(*world.two, mib, 1, kind);
-    world.one->pool(kind).trim();
-    EXPECT_EQ(world.one->pool(kind).stats().reserved, 0U);
+    pool_of(*world.one, kind).trim();
+    EXPECT_EQ(pool_of(*world.one, kind).stats().reserved, 0U);
   }
 }
 

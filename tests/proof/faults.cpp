@@ -96,7 +96,7 @@ bool fail_one_call(const Scenario& scenario, size_t skip, usmem_status status) {
       EXPECT_FALSE(again && reported) << "the next call did not work: " << again->what();
       reported = reported || again;
       if (!again) {
-        EXPECT_EQ(world.context->staging(test_device(0)).leased_buffers(), 0U);
+        EXPECT_EQ(staging_of(*world.context, test_device(0)).leased_buffers(), 0U);
       }
     }
   }

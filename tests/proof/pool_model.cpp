@@ -57,7 +57,7 @@ class PoolModel {
     }
     check_witnesses();
     wait_for_releases();
-    for (Pool* pool : context_->pools()) {
+    for (Pool* pool : pools_in(*context_)) {
       // The reaper may be in the middle of releasing a view.
       EXPECT_TRUE(once_all_work_has_run([&] { return pool->stats().in_use == 0; }));
       pool->trim();
@@ -118,7 +118,7 @@ class PoolModel {
   bool allocate_unless_full(Slot& slot, usmem_kind kind, size_t size) {
     Queue& queue = any_queue();
     const size_t alignment = dice_.one_in(6) ? size_t{1} << dice_.below(17) : 1;
-    Pool& pool = queue.pool(kind);
+    Pool& pool = pool_of(queue, kind);
     const size_t reserved = pool.stats().reserved;
     try {
       slot.memory = allocate(queue, kind, size, static_cast<int64_t>(alignment));
@@ -255,7 +255,7 @@ class PoolModel {
   }
 
   void adjust_pool() {
-    Pool& pool = any_queue().pool(dice_.kind());
+    Pool& pool = pool_of(any_queue(), dice_.kind());
     const size_t choice = dice_.below(8);
     if (choice < 1) {
       pool.trim();

@@ -89,7 +89,8 @@ class Holdings {
 
  private:
   // The default queues are never released, so they must exist before anything is counted.
-  std::array<Queue*, 2> defaults_{&test_device(0).default_queue(), &test_device(1).default_queue()};
+  std::array<Queue*, 2> defaults_{&default_queue_of(test_device(0)),
+                                  &default_queue_of(test_device(1))};
   size_t bytes_ = testdev::allocated_bytes();
   size_t handles_ = testdev::live_handles();
   size_t views_ = HostData::alive;

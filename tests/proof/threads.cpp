@@ -41,7 +41,7 @@ struct Commons {
   Device* cpu = &host_device();
   std::array<Ref<Queue>, 5> queues{Queue::create(*context, test_device(0)),
                                    Queue::create(*context, test_device(0)),
-                                   Queue::create(*context, test_device(1)), cpu->default_queue(),
+                                   Queue::create(*context, test_device(1)), default_queue_of(*cpu),
                                    Queue::create(*Context::create({&cpu, 1}), *cpu)};
   // Every thread reads these at once.
   std::array<Memory, 2> constants{holding(*queues[0], USMEM_KIND_DEVICE, Data(2 * mib, 77)),
@@ -65,7 +65,7 @@ class CrowdMember {
     if (choice < 85) return void(held_ = {});
     if (choice < 93) return look_up();
     if (choice < 97) return change_own_queue();
-    Pool& pool = any_queue().pool(dice_.kind());
+    Pool& pool = pool_of(any_queue(), dice_.kind());
     dice_.one_in(2) ? void(pool.trim()) : pool.set_budget(dice_.below(2) * 64 * mib);
   }
 
@@ -192,8 +192,8 @@ TEST(Threads, StageSideBySideAndFailApart) {
       EXPECT_EQ(failures.exchange(0), 1U);
     }
     for (const Ref<Context>& context : contexts) {
-      EXPECT_EQ(context->staging(test_device(0)).leased_buffers(), 0U);
-      EXPECT_LT(context->staging(test_device(0)).bytes(), max_staging_bytes);
+      EXPECT_EQ(staging_of(*context, test_device(0)).leased_buffers(), 0U);
+      EXPECT_LT(staging_of(*context, test_device(0)).bytes(), max_staging_bytes);
     }
   }
   EXPECT_TRUE(before.are_back());

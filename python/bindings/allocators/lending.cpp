@@ -12,7 +12,7 @@ bool is_capturing(const Queue& queue) {
   return queue.backend().number(USMEM_BE_QUEUE, queue.handle(), "capturing").value_or(0) != 0;
 }
 
-bool is_default_queue(Queue& queue) { return &queue == &queue.device().default_queue(); }
+bool is_default_queue(Queue& queue) { return &queue == &default_queue_of(queue.device()); }
 
 }  // namespace
 
@@ -62,7 +62,7 @@ void Loan::cover_work_on(Queue& queue) {
 void bind_lending(nb::module_& module) {
   module.def("_cuda_default_queue", [](intptr_t ordinal) {
     Device& device = usm::adopt_device(USMEM_API_CUDA, reinterpret_cast<void*>(ordinal));
-    return to_python(device.default_queue());
+    return to_python(default_queue_of(device));
   });
   nb::class_<Loan>(module, "_Loan", "Device memory for another library, until this is dropped.")
       .def(

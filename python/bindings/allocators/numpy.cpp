@@ -82,7 +82,7 @@ nb::capsule make_numpy_handler(nb::handle queue, const nb::str& usm_type) {
     fail(USMEM_ERROR_INVALID_VALUE,
          "NumPy cannot reach device memory; pass usm_type='host' or 'shared'");
   }
-  handler->queue->pool(handler->kind);  // fails now if the device lacks the kind
+  pool_of(*handler->queue, handler->kind);  // fails now if the device lacks the kind
   return nb::capsule(handler.release(), handler_capsule_name,
                      [](void* held) noexcept { delete static_cast<NumpyHandler*>(held); });
 }

@@ -87,7 +87,7 @@ void usmem_torch_empty_cache() {
   std::map<int, Ref<Queue>> one_per_device;
   for (const auto& [key, queue] : state.queues) one_per_device.try_emplace(key.first, queue);
   guard.unlock();
-  for (const auto& entry : one_per_device) entry.second->pool(USMEM_KIND_DEVICE).trim();
+  for (const auto& entry : one_per_device) pool_of(*entry.second, USMEM_KIND_DEVICE).trim();
 }
 
 }  // extern "C"

@@ -43,7 +43,7 @@ std::pair<Queue*, usmem_kind> home_of_copy(const Array& array, const Placement& 
   const bool uploads = array.memory.allocation->is_pageable() && (wanted.queue || wanted.kind);
   const bool to_default = uploads && wanted.kind != USMEM_KIND_HOST;
   Queue& queue = wanted.queue ? *wanted.queue
-                 : to_default ? default_device().default_queue()
+                 : to_default ? default_queue_of(default_device())
                               : array.queue();
   const bool keeps_kind = !uploads && queue.device().traits().has_kind[array.memory.kind()];
   const usmem_kind kind = wanted.kind  ? wanted.kind

@@ -106,7 +106,7 @@ nb::object export_dlpack(nb::handle self, const ExportRequest& request) {
       refuse_copy(concat("exporting ", kind_name(array.memory.kind()), " memory of ",
                          array.queue().device().label(), " to ", to_string(place)));
     }
-    array = clone(array, target.device->default_queue(), target.kind, Order::c);
+    array = clone(array, default_queue_of(*target.device), target.kind, Order::c);
   } else if (copied) {
     array = clone(array, array.queue(), array.memory.kind());
   }
@@ -153,7 +153,7 @@ nb::object announce_as(PyArray& self, nb::handle device_type) {
 // other queue is ordered before that one, since the consumer cannot know of it.
 dl::VersionedTensor* export_for_table(const Array& array, dl::Place place) {
   if (place.type == dl::cuda) {
-    export_to_queue(array.memory, array.queue().device().default_queue());
+    export_to_queue(array.memory, default_queue_of(array.queue().device()));
   } else {
     export_to_host(array.memory);
   }
@@ -170,7 +170,7 @@ int table_allocate(dl::Tensor* prototype, dl::VersionedTensor** out, void* conte
     const ForeignArray wanted = read_prototype(*prototype);
     const Location target = locate(wanted.place);
     *out = export_for_table(
-        allocate_array(target.device->default_queue(), target.kind, wanted.layout, wanted.dtype),
+        allocate_array(default_queue_of(*target.device), target.kind, wanted.layout, wanted.dtype),
         wanted.place);
     return 0;
   } catch (const std::exception&) {

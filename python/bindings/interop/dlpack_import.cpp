@@ -168,8 +168,8 @@ std::optional<Array> view_on_table_stream(nb::handle object, const dl::ExchangeT
   Array array = view_foreign(foreign, std::move(owner), producer.get());
   // PyTorch never destroys its streams. Another library's may go before the array does.
   if (!foreign.trusted && array.memory.queue == producer) {
-    export_to_queue(array.memory, device.default_queue());
-    array.memory.queue = device.default_queue();
+    export_to_queue(array.memory, default_queue_of(device));
+    array.memory.queue = default_queue_of(device);
     note_producer_work(array.memory);
   }
   return array;

@@ -93,7 +93,7 @@ nb::object load_context(const nb::tuple& filters, bool is_default) {
 nb::tuple reduce_queue(const PyQueue& self) {
   Queue& queue = *self.queue;
   const nb::str filter = stored_device(queue.device());
-  if (&queue == &queue.device().default_queue()) {
+  if (&queue == &default_queue_of(queue.device())) {
     return reduced(nb::none(), "queue", nb::none(), filter, nb::none());
   }
   return reduced(nb::none(), "queue", to_python(queue.context()), filter, queue.properties());
@@ -101,7 +101,7 @@ nb::tuple reduce_queue(const PyQueue& self) {
 
 nb::object load_queue(nb::handle context_object, nb::handle filter, nb::handle properties) {
   Device& device = loaded_device(filter);
-  if (properties.is_none()) return to_python(device.default_queue());
+  if (properties.is_none()) return to_python(default_queue_of(device));
   const auto* wrapper = unwrap<PyContext>(context_object);
   if (wrapper == nullptr) throw nb::cast_error();
   Context& stored = *wrapper->context;
@@ -113,7 +113,7 @@ nb::object load_queue(nb::handle context_object, nb::handle filter, nb::handle p
 nb::object stored_data(Memory memory, int protocol) {
   if (protocol < 5) return bytes_of(memory);
   if (!memory.is_host_accessible()) {
-    Memory staged = allocate(host_device().default_queue(), USMEM_KIND_HOST, memory.nbytes);
+    Memory staged = allocate(default_queue_of(host_device()), USMEM_KIND_HOST, memory.nbytes);
     copy_bytes(staged, memory, memory.nbytes);
     memory = std::move(staged);
   }
@@ -147,7 +147,7 @@ Memory loaded_memory(nb::handle filter, int64_t nbytes, nb::handle data, nb::han
     fail(USMEM_ERROR_INVALID_VALUE, "this pickle should hold ", nbytes, " bytes but has ",
          operand.size(), "; it is truncated, or was given the wrong out-of-band buffers");
   }
-  Queue& queue = loaded_device(filter).default_queue();
+  Queue& queue = default_queue_of(loaded_device(filter));
   if (auto kept = kept_in_place(operand, data, queue, kind)) return std::move(*kept);
   Memory memory = allocate(queue, kind, operand.size());
   copy_bytes(memory, operand.bytes(), operand.size());
@@ -241,7 +241,7 @@ nb::tuple reduce_array(PyArray& self, int protocol) {
   const Memory bytes =
       stored.order.is_valid()
           ? spanned_bytes(array)
-          : dense_copy(array, host_device().default_queue(), USMEM_KIND_HOST, Order::c).memory;
+          : dense_copy(array, default_queue_of(host_device()), USMEM_KIND_HOST, Order::c).memory;
   return reduced(instance_state(&self.ob_base), "array", device_of_data(array.memory),
                  to_tuple(stored.shape), make_str(scalar_name(array.dtype.scalar)),
                  array.dtype.swapped != machine_is_big_endian,

@@ -52,17 +52,17 @@ nb::object to_python(Event event, const Queue* queue, std::vector<Event> depends
 Ref<Queue> optional_queue_from(nb::handle argument) {
   if (!argument.is_valid() || argument.is_none()) return nullptr;
   if (const auto* ours = unwrap<PyQueue>(argument)) return ours->queue;
-  if (const auto* ours = unwrap<PyDevice>(argument)) return ours->device->default_queue();
-  if (PyUnicode_Check(argument.ptr())) return select_device(text_of(argument)).default_queue();
+  if (const auto* ours = unwrap<PyDevice>(argument)) return default_queue_of(*ours->device);
+  if (PyUnicode_Check(argument.ptr())) return default_queue_of(select_device(text_of(argument)));
   if (Ref<Queue> queue = adopt_queue(argument)) return queue;
-  if (Device* device = adopt_device(argument)) return device->default_queue();
+  if (Device* device = adopt_device(argument)) return default_queue_of(*device);
   fail(USMEM_ERROR_INVALID_TYPE,
        "expected a Queue, a Device, a filter string, or another library's queue or stream, not ",
        class_name(argument));
 }
 
 Ref<Queue> queue_from(nb::handle argument) {
-  if (!argument.is_valid() || argument.is_none()) return default_device().default_queue();
+  if (!argument.is_valid() || argument.is_none()) return default_queue_of(default_device());
   return optional_queue_from(argument);
 }
 

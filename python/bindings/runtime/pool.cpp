@@ -1,6 +1,7 @@
 // usmem.pool(): statistics and limits of the allocators.
 #include "memory/pool/pool.hpp"
 
+#include "memory/memory.hpp"
 #include "runtime/handle_class.hpp"
 
 namespace usm::py {
@@ -81,7 +82,7 @@ void bind_pool(nb::module_& module) {
       [](nb::handle queue_argument, const nb::str& usm_type) {
         const usmem_kind kind = parse_kind(text_of(usm_type));
         const Ref<Queue> queue = queue_from(queue_argument);
-        return PyPool{queue->context(), &queue->pool(kind), &queue->device(), kind};
+        return PyPool{queue->context(), &pool_of(*queue, kind), &queue->device(), kind};
       },
       "queue"_a = nb::none(), "usm_type"_a = "device",
       "The pool that serves this kind of memory on the queue's context and device.");

@@ -177,6 +177,12 @@ CopyKernels::CopyKernels(const Backend& backend, Handle context, Handle device)
 
 CopyKernels::~CopyKernels() = default;
 
+CopyKernels& copy_kernels_of(Context& context, Device& device) {
+  return context.part<CopyKernels>(device, 0, [&] {
+    return std::make_unique<CopyKernels>(context.backend(), context.handle(), device.handle());
+  });
+}
+
 bool CopyKernels::available() {
   state_->probe();
   return state_->has_compiler;

@@ -3,16 +3,16 @@
 
 #include <memory>
 
-#include "device/backend.hpp"
+#include "device/context.hpp"
 #include "layout/conversion.hpp"
 
 namespace usm {
 
 // One for each device of a context. Safe to use from many threads.
-class CopyKernels {
+class CopyKernels final : public ContextPart {
  public:
   CopyKernels(const Backend& backend, Handle context, Handle device);
-  ~CopyKernels();
+  ~CopyKernels() override;
 
   // False where the device has no compiler. The first call may load one.
   bool available();
@@ -33,5 +33,7 @@ class CopyKernels {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+CopyKernels& copy_kernels_of(Context& context, Device& device);
 
 }  // namespace usm

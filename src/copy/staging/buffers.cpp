@@ -2,14 +2,12 @@
 
 #include <mutex>
 
-#include "copy/copy.hpp"
 #include "copy/device/copy_kernels.hpp"
 #include "copy/device/rows.hpp"
 #include "device/discovery.hpp"
+#include "order/reaper.hpp"
 
 namespace usm {
-
-static_assert(most_staging_buffers * 2 * staging_buffer_bytes < max_staging_bytes);
 
 StagingBuffer::StagingBuffer(Staging& staging) : staging_(staging) {
   const Context& context = staging.context;
@@ -66,7 +64,7 @@ void StagingBuffer::submit(const Box& box, Side device_side) {
   }
   const Address dense = be::advance(scratch_, box.start);
   const Address staged = be::advance(dense, packing.offset);
-  CopyKernels& kernels = staging_.context.copy_kernels(staging_.device);
+  CopyKernels& kernels = copy_kernels_of(staging_.context, staging_.device);
   if (uploads) backend.call(&usmem_backend::copy, queue, &dense, &host, packing.bytes, 0U);
   const Address& dst = uploads ? device : staged;
   const Address& src = uploads ? staged : device;
@@ -87,15 +85,25 @@ void StagingBuffer::start(const Load& load, Side device_side) {
 
 void StagingBuffer::finish() { timeline_->wait(timeline_->submitted()); }
 
+Staging& staging_of(Context& context, Device& device) {
+  return context.part<Staging>(device, 0,
+                               [&] { return std::make_unique<Staging>(context, device); });
+}
+
+// A driver's free may wait for the whole device.
+void Staging::retire(RefCounted& remains) noexcept {
+  release_when([] { return true; }, Owner(Ref(remains)));
+}
+
 size_t Staging::leased_buffers() {
   const std::lock_guard guard(lock_);
   return leased_;
 }
 
-bool Staging::has_kernels() const { return context.copy_kernels(device).available(); }
+bool Staging::has_kernels() const { return copy_kernels_of(context, device).available(); }
 
 bool Staging::can_convert(const Conversion& conversion) const {
-  return context.copy_kernels(device).can_convert(conversion);
+  return copy_kernels_of(context, device).can_convert(conversion);
 }
 
 Address Staging::allocate(usmem_kind kind) {
@@ -170,7 +178,5 @@ void BufferLease::abandon_work() noexcept {
     }
   }
 }
-
-size_t staging_bytes(Queue& queue) { return queue.context().staging(queue.device()).bytes(); }
 
 }  // namespace usm

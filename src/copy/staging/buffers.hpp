@@ -38,7 +38,7 @@ class StagingBuffer {
 };
 
 // Everything is made at first use.
-class Staging {
+class Staging final : public ContextPart {
  public:
   Staging(Context& context, Device& device) : context(context), device(device) {}
 
@@ -56,6 +56,8 @@ class Staging {
   friend class StagingBuffer;
   friend class BufferLease;
 
+  void retire(RefCounted& remains) noexcept override;
+
   // Kind USMEM_KIND_UNKNOWN gives ordinary pages.
   Address allocate(usmem_kind kind);
   void free(Address buffer) noexcept;
@@ -66,6 +68,8 @@ class Staging {
   size_t leased_ = 0;
   std::vector<std::unique_ptr<StagingBuffer>> idle_;  // the latest used, and so the warmest, last
 };
+
+Staging& staging_of(Context& context, Device& device);
 
 // Some of a device's buffers, for one transfer alone.
 class BufferLease {

@@ -114,7 +114,7 @@ Memory view_foreign_pointer(const ForeignArray& foreign, void* start, size_t nby
   const bool numbered_zero =
       foreign.place.type == dl::cuda_host || foreign.place.type == dl::cuda_managed;
   const Location location = numbered_zero ? locate_cuda_pointer(start) : locate(foreign.place);
-  Queue& queue = producer ? *producer : location.device->default_queue();
+  Queue& queue = producer ? *producer : default_queue_of(*location.device);
   const Ref<Allocation> ours = find_allocation(start);
   if (ours && &ours->context() != &queue.context()) {
     // Our own memory, back from a library that knows nothing of contexts.
@@ -137,7 +137,7 @@ Memory view_foreign_bytes(const ForeignArray& foreign, Extent extent, Owner owne
     // The address of no elements may be null or stale.
     const Location location = locate(foreign.place);
     Memory memory =
-        allocate(producer ? *producer : location.device->default_queue(), location.kind, 0);
+        allocate(producer ? *producer : default_queue_of(*location.device), location.kind, 0);
     memory.readonly = foreign.readonly;
     return memory;
   }
@@ -272,7 +272,7 @@ Location locate_cuda_pointer(const void* pointer) {
 }
 
 Ref<Queue> queue_of_cuda_stream(Device& device, uintptr_t stream, Owner owner) {
-  if (stream <= 1) return device.default_queue();
+  if (stream <= 1) return default_queue_of(device);
   try {
     // The per-thread default stream, 2, needs no keeping alive.
     return Queue::adopt(USMEM_API_CUDA, reinterpret_cast<void*>(stream), &device,

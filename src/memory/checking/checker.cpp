@@ -270,16 +270,16 @@ void Checker::correct(PoolStats& stats) {
   stats.peak = peak_;
 }
 
-void Checker::add_live(std::vector<trace::Share>& shares) {
-  std::map<const trace::Site*, trace::Amount> by_site;
+void Checker::add_live(std::vector<Leak>& leaks) {
+  std::map<const trace::Site*, Leak> by_site;
   const std::lock_guard guard(lock_);
   for (const auto& [block, guarded] : live_) {
     if (guarded.generation != fork_generation()) continue;
-    by_site[guarded.origin].add({static_cast<int64_t>(guarded.size), 1});
+    Leak& leak = by_site.try_emplace(guarded.origin, Leak{guarded.origin, &pool_}).first->second;
+    leak.bytes += guarded.size;
+    ++leak.count;
   }
-  for (const auto& [site, amount] : by_site) {
-    shares.push_back({site, {&pool_.device, pool_.kind}, amount});
-  }
+  for (const auto& entry : by_site) leaks.push_back(entry.second);
 }
 
 }  // namespace usm

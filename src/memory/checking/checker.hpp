@@ -4,30 +4,37 @@
 
 #include <list>
 
+#include "base/site.hpp"
 #include "memory/checking/patterns.hpp"
 #include "memory/pool/pool_state.hpp"
-#include "profile/report/reports.hpp"
 
 namespace usm {
 
-class Checker {
+// The live allocations of one call site in one pool.
+struct Leak {
+  const trace::Site* site;
+  const PoolState* pool;
+  size_t bytes = 0;
+  size_t count = 0;
+};
+
+class Checker final : public Inspector {
  public:
   explicit Checker(PoolState& pool);
+  static std::unique_ptr<Inspector> make(PoolState& pool) {
+    return std::make_unique<Checker>(pool);
+  }
 
-  Ref<Allocation> allocate(Queue& queue, const BlockRequest& request);
-  // Takes a block whose last reference has gone. Never waits.
-  void drop(Block& block) noexcept;
-  // What the block adds to in_use.
-  size_t counted_size(const Block& block);
-  // Leaves the guards and the quarantine out of in_use and peak.
-  void correct(PoolStats& stats);
+  Ref<Allocation> allocate(Queue& queue, const BlockRequest& request) override;
+  void drop(Block& block) noexcept override;
+  size_t counted_size(const Block& block) override;
+  void correct(PoolStats& stats) override;
+  void wait_for_dropped() override;
+  bool drain() override;
 
-  void wait_for_dropped();
-  // Gives the pool every block whose work is complete. True if none is left.
-  bool drain();
   void verify_all();
   // Adds what this process allocated and has not freed.
-  void add_live(std::vector<trace::Share>& shares);
+  void add_live(std::vector<Leak>& leaks);
 
  private:
   struct Guarded {

@@ -28,25 +28,29 @@ std::vector<std::pair<Ref<Context>, Checker*>> usable_checkers() {
   std::vector<std::pair<Ref<Context>, Checker*>> found;
   for (const Ref<Context>& context : Context::all()) {
     if (context->backend().is_inherited()) continue;
-    for (Pool* pool : context->pools()) found.emplace_back(context, pool->checker());
+    for (Pool* pool : pools_in(*context)) {
+      found.emplace_back(context, static_cast<Checker*>(pool->inspector()));
+    }
   }
   return found;
 }
 
 void list_leaks() {
-  std::vector<trace::Share> leaks;
+  std::vector<Leak> leaks;
   for (const auto& [context, checker] : usable_checkers()) checker->add_live(leaks);
   if (leaks.empty()) return;
-  trace::sort_largest_first(leaks);
-  trace::Amount total;
-  for (const trace::Share& leak : leaks) total.add(leak.amount);
+  std::ranges::sort(leaks, std::greater(), &Leak::bytes);
+  Leak total{};
+  for (const Leak& leak : leaks) {
+    total.bytes += leak.bytes;
+    total.count += leak.count;
+  }
   std::string text = concat("usmem: leak: ", describe_bytes(total.bytes), " in ",
                             counted(total.count, "allocation"), " not freed at exit\n");
-  for (const auto& [site, place, amount] :
-       std::span(leaks).first(std::min(leaks.size(), leaks_listed))) {
-    text += concat("  ", describe_bytes(amount.bytes), " of ", kind_name(place.kind), " memory on ",
-                   place.device->label(), " in ", counted(amount.count, "allocation"), " from ",
-                   site->text(), '\n');
+  for (const Leak& leak : std::span(leaks).first(std::min(leaks.size(), leaks_listed))) {
+    text += concat("  ", describe_bytes(leak.bytes), " of ", kind_name(leak.pool->kind),
+                   " memory on ", leak.pool->device.label(), " in ",
+                   counted(leak.count, "allocation"), " from ", leak.site->text(), '\n');
   }
   if (leaks.size() > leaks_listed) {
     text += concat("  and ", counted(leaks.size() - leaks_listed, "more call site"), '\n');

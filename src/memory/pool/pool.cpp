@@ -3,10 +3,10 @@
 
 #include "base/blocking.hpp"
 #include "base/text.hpp"
-#include "memory/checking/checker.hpp"
-#include "memory/checking/checking.hpp"
+#include "memory/pool/pool_state.hpp"
 #include "memory/pool/sanitizer.hpp"
 #include "memory/records/profile_hooks.hpp"
+#include "order/reaper.hpp"
 
 namespace usm {
 namespace {
@@ -79,27 +79,28 @@ Ref<Allocation> Slab::allocation_at(size_t offset) {
   return inside && block->try_retain() ? Ref<Allocation>::adopt(block) : nullptr;
 }
 
-PoolState::PoolState(Context& context, Device& device, usmem_kind kind)
+PoolState::PoolState(Context& context, Device& device, usmem_kind kind,
+                     std::unique_ptr<SlabSource> source, Pool::MakeInspector make_inspector)
     : context(context),
       device(device),
       kind(kind),
       granule(device.traits().allocation_alignment),
       enabled(pooling_is_on()),
       reuses_pending(enabled && kind == USMEM_KIND_DEVICE && !device.traits().runs_on_host &&
-                     !checking_is_on()),
-      guards_size(kind == USMEM_KIND_SHARED && device.number("guards_shared_size").value_or(0)),
+                     !make_inspector),
       isolates_blocks(kind == USMEM_KIND_SHARED &&
                       device.number("migrates_shared_whole").value_or(0)),
       waits_to_mark(device.number("waits_to_record_device").value_or(0)),
-      cache_capacity(enabled && !checking_is_on() ? most_cached_bytes : 0),
+      cache_capacity(enabled && !make_inspector ? most_cached_bytes : 0),
       tells_sanitizer(has_address_sanitizer() &&
                       (kind != USMEM_KIND_DEVICE || device.traits().runs_on_host)),
-      budget(enabled ? default_budget(device) : 0) {
+      budget(enabled ? default_budget(device) : 0),
+      source_(std::move(source)) {
   if (context.backend().has(&usmem_backend::record_device)) {
     whole_device = make_ref<Timeline>(context.backend(), context.handle(), device.handle());
   }
-  if (checking_is_on()) checker = std::make_unique<Checker>(*this);
-  if (checker || tells_sanitizer) trace::watchers.fetch_or(trace::watcher_inspection);
+  if (make_inspector) inspector = make_inspector(*this);
+  if (inspector || tells_sanitizer) trace::watchers.fetch_or(trace::watcher_inspection);
 }
 
 PoolState::~PoolState() {
@@ -229,8 +230,10 @@ Block* PoolState::obtain(Queue& queue, const BlockRequest& request) {
   return grow_or_reclaim(queue, request);
 }
 
-Pool::Pool(Context& context, Device& device, usmem_kind kind)
-    : state_(std::make_unique<PoolState>(context, device, kind)) {}
+Pool::Pool(Context& context, Device& device, usmem_kind kind, std::unique_ptr<SlabSource> source,
+           MakeInspector make_inspector)
+    : state_(
+          std::make_unique<PoolState>(context, device, kind, std::move(source), make_inspector)) {}
 
 Pool::~Pool() = default;
 
@@ -258,7 +261,7 @@ PoolStats Pool::stats() {
   std::unique_lock guard(state_->lock);
   PoolStats stats = state_->stats;
   guard.unlock();
-  if (state_->checker) state_->checker->correct(stats);
+  if (state_->inspector) state_->inspector->correct(stats);
   return stats;
 }
 
@@ -290,18 +293,23 @@ void Pool::set_budget(size_t budget) {
 }
 
 size_t Pool::trim() {
-  if (state_->checker) {
+  if (state_->inspector) {
     state_->context.backend().check_usable();
-    state_->checker->wait_for_dropped();
-    state_->checker->drain();
+    state_->inspector->wait_for_dropped();
+    state_->inspector->drain();
   }
   return state_->trim();
 }
 
-void Pool::mark_device() noexcept { state_->mark_device(); }
+void Pool::retire(RefCounted& remains) noexcept {
+  // Left to the background thread, this could break a graph capture that begins after the drop.
+  state_->mark_device();
+  // Freed blocks may have work pending, and a driver's free may wait for the whole device.
+  release_when([this] { return is_settled(); }, Owner(Ref(remains)));
+}
 
 bool Pool::is_settled() {
-  if (state_->checker && !state_->checker->drain()) return false;
+  if (state_->inspector && !state_->inspector->drain()) return false;
   state_->collect();
   const std::lock_guard guard(state_->lock);
   return state_->pending.empty();
@@ -311,6 +319,8 @@ Device& Pool::device() const { return state_->device; }
 
 usmem_kind Pool::kind() const { return state_->kind; }
 
-Checker* Pool::checker() const { return state_->checker.get(); }
+Inspector* Pool::inspector() const { return state_->inspector.get(); }
+
+std::vector<Pool*> pools_in(Context& context) { return context.parts<Pool>(); }
 
 }  // namespace usm

@@ -4,12 +4,13 @@
 #include <memory>
 #include <optional>
 
+#include "memory/pool/slab_source.hpp"
 #include "memory/records/allocation.hpp"
 #include "order/queue.hpp"
 
 namespace usm {
 
-class Checker;
+class Inspector;
 class PoolState;
 
 struct PoolStats {
@@ -21,10 +22,13 @@ struct PoolStats {
 };
 
 // Lives as long as its context: hold a reference to that.
-class Pool {
+class Pool final : public ContextPart {
  public:
-  Pool(Context& context, Device& device, usmem_kind kind);
-  ~Pool();
+  using MakeInspector = std::unique_ptr<Inspector> (*)(PoolState& pool);
+
+  Pool(Context& context, Device& device, usmem_kind kind, std::unique_ptr<SlabSource> source,
+       MakeInspector make_inspector = nullptr);
+  ~Pool() override;
 
   // `alignment` is 0 or a power of two. Throws USMEM_ERROR_OUT_OF_MEMORY.
   Ref<Allocation> allocate(Queue& queue, size_t size, size_t alignment);
@@ -38,21 +42,23 @@ class Pool {
   void set_budget(size_t budget);
   // Waits for pending frees, returns every wholly free slab, and says how many bytes that was.
   size_t trim();
-  // Marks the device for exported blocks that were freed, so that is_settled need not.
-  void mark_device() noexcept;
   // Whether no freed block has work pending. Never waits.
   bool is_settled();
   Device& device() const;
   usmem_kind kind() const;
   // What it calls itself when it tells a profile of its slabs.
   const void* identity() const { return state_.get(); }
-  // Null without USMEM_CHECK.
-  Checker* checker() const;
+  // May be null.
+  Inspector* inspector() const;
 
  private:
+  void retire(RefCounted& remains) noexcept override;
+
   std::unique_ptr<PoolState> state_;
 };
 
+// The pools that have been used so far.
+std::vector<Pool*> pools_in(Context& context);
 // Of every context and kind: the last resort before an allocation fails.
 void trim_pools_of(Device& device);
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "memory/pool/arena.hpp"
+#include "memory/pool/inspector.hpp"
 #include "memory/pool/pool.hpp"
 #include "memory/pool/size_classes.hpp"
 #include "memory/records/registry.hpp"
@@ -66,7 +67,8 @@ struct BlockRequest {
 
 class PoolState {
  public:
-  PoolState(Context& context, Device& device, usmem_kind kind);
+  PoolState(Context& context, Device& device, usmem_kind kind, std::unique_ptr<SlabSource> source,
+            Pool::MakeInspector make_inspector);
   ~PoolState();
 
   Context& context;
@@ -76,14 +78,13 @@ class PoolState {
   const bool enabled;  // false under USMEM_POOL=off
   // Work that is still queued on a block can precede the next owner's, if the host cannot see it.
   const bool reuses_pending;
-  const bool guards_size;  // asking the driver for too much could hang the device
   // The host touching one block of a slab could undo the device's writes to another.
   const bool isolates_blocks;
   const bool waits_to_mark;    // marking the whole device waits for all of its work
   Ref<Timeline> whole_device;  // null if the back end cannot mark all of a device's work
   const size_t cache_capacity;
   const bool tells_sanitizer;  // the program runs under AddressSanitizer, and can reach this memory
-  std::unique_ptr<Checker> checker;
+  std::unique_ptr<Inspector> inspector;  // may be null
 
   BlockRequest request_for(size_t size, size_t alignment) const {
     BlockRequest request{size, round_up_to(size + (size == 0), granule),
@@ -133,7 +134,7 @@ class PoolState {
   void show_to_program(const Address& start, size_t size) const noexcept;
   void hide_from_program(const Address& start, size_t size) const noexcept;
 
-  // slabs.cpp: memory from and to the driver.
+  // slabs.cpp: memory from and to the source.
   Block* grow(const BlockRequest& request);
   Block* grow_or_reclaim(Queue& queue, const BlockRequest& request);
   size_t release_free_slabs();
@@ -160,11 +161,11 @@ class PoolState {
   std::vector<Ticket> latest_waits(size_t most_queues = SIZE_MAX);
   void sweep_pending(const std::vector<Ticket>& asked);
   size_t preferred_slab_size(const BlockRequest& request) const;
-  Address allocate_slab(size_t size);
   size_t release_slabs(bool only_idle_surplus);
   bool shrink();
 
-  LongLock driver_lock_;  // one thread at a time changes what is reserved
+  std::unique_ptr<SlabSource> source_;
+  LongLock source_lock_;  // one thread at a time changes what is reserved
 };
 
 }  // namespace usm

@@ -1,4 +1,4 @@
-// How a pool takes memory from the driver, and gives it back.
+// How a pool takes memory from its source, and gives it back.
 #include <chrono>
 #include <mutex>
 
@@ -34,7 +34,7 @@ Block* unless_out_of_memory(std::string& reason, const Attempt& attempt) {
 void trim_pools_of(Device& device) {
   release_ready();
   for (const Ref<Context>& context : Context::all()) {
-    for (Pool* pool : context->pools()) {
+    for (Pool* pool : pools_in(*context)) {
       if (&pool->device().root() == &device.root()) pool->trim();
     }
   }
@@ -45,31 +45,13 @@ size_t PoolState::preferred_slab_size(const BlockRequest& request) const {
   const size_t cap = std::min(device.traits().memory_size / 16, device.traits().max_allocation);
   if (request.is_small()) return std::min({small_slab_bytes, cap, limit.value_or(SIZE_MAX) / 16});
   // Under a limit, room to spare in one slab is room that another lacks.
-  if (limit || guards_size) return 0;
+  if (limit || source_->is_scarce()) return 0;
   return std::min(cap,
                   std::clamp(stats.reserved / 2, least_large_slab_bytes, most_shared_slab_bytes));
 }
 
-Address PoolState::allocate_slab(size_t size) {
-  if (guards_size) {
-    // Shared memory that has not been touched yet does not count against the free memory.
-    const size_t capacity = device.traits().memory_size;
-    const size_t room = std::min(static_cast<size_t>(device.number("free_memory").value_or(0)),
-                                 capacity - std::min(capacity, stats.reserved));
-    if (size > room) {
-      fail(USMEM_ERROR_OUT_OF_MEMORY, "the device has ", describe_bytes(room),
-           " free, and more shared memory than that can hang it");
-    }
-  }
-  Address address{};
-  context.backend().call(&usmem_backend::allocate, context.handle(), device.handle(), kind, size,
-                         &address);
-  address.kind = kind;
-  return address;
-}
-
 Block* PoolState::grow(const BlockRequest& request) {
-  const std::lock_guard one_at_a_time(driver_lock_);
+  const std::lock_guard one_at_a_time(source_lock_);
   if (Block* block = take_free(request)) return block;
 
   const size_t least = request.size + request.alignment - granule;
@@ -93,11 +75,11 @@ Block* PoolState::grow(const BlockRequest& request) {
 
   Address address{};
   try {
-    address = allocate_slab(size);
+    address = source_->allocate(size);
   } catch (const Error& error) {
     if (error.status() != USMEM_ERROR_OUT_OF_MEMORY || size == least) throw;
     size = least;
-    address = allocate_slab(size);
+    address = source_->allocate(size);
   }
   Arena& arena = request.is_small() ? small_arena : large_arena;
   auto* slab = new Slab(*this, address, size, arena);
@@ -176,8 +158,7 @@ size_t PoolState::release_slabs(bool only_idle_surplus) {
     trace::note_reserved(this, device, kind, reserved);
     show_to_program(slab->address, slab->size);
     if (slab->address.pointer) unregister_range(slab->address.pointer);
-    backend.call(&usmem_backend::free, context.handle(), device.handle(), &slab->address,
-                 slab->size);
+    source_->free(slab->address, slab->size);
     released += slab->size;
   }
   return 0;
@@ -185,7 +166,7 @@ size_t PoolState::release_slabs(bool only_idle_surplus) {
 
 size_t PoolState::release_free_slabs() {
   const Blocking blocking;
-  const std::lock_guard one_at_a_time(driver_lock_);
+  const std::lock_guard one_at_a_time(source_lock_);
   return release_slabs(false);
 }
 
@@ -202,7 +183,7 @@ bool PoolState::shrink() {
   collect_in_background();
   flush_caches();
   {
-    const std::lock_guard one_at_a_time(driver_lock_);
+    const std::lock_guard one_at_a_time(source_lock_);
     release_slabs(enabled);
   }
   const std::lock_guard guard(lock);

@@ -1,21 +1,21 @@
 // Allocating and freeing while a profile, USMEM_CHECK or AddressSanitizer watches.
-#include "memory/checking/checker.hpp"
+#include "memory/pool/pool_state.hpp"
 #include "memory/pool/sanitizer.hpp"
 #include "memory/records/profile_hooks.hpp"
 
 namespace usm {
 
 Ref<Allocation> PoolState::allocate_watched(Queue& queue, const BlockRequest& request) {
-  Ref<Allocation> allocation = checker ? checker->allocate(queue, request)
-                                       : obtain(queue, request)->hand_out(context, request.asked);
+  Ref<Allocation> allocation = inspector ? inspector->allocate(queue, request)
+                                         : obtain(queue, request)->hand_out(context, request.asked);
   show_to_program(allocation->address(), request.asked);
   trace::note_allocation(*allocation, queue);
   return allocation;
 }
 
 void PoolState::release_watched(Block& block) noexcept {
-  trace::note_free(block, checker ? checker->counted_size(block) : block.span->size);
-  if (checker) return checker->drop(block);
+  trace::note_free(block, inspector ? inspector->counted_size(block) : block.span->size);
+  if (inspector) return inspector->drop(block);
   // Queued work may still use the block, with calls that the sanitizer checks.
   if (block.waits.empty()) hide_from_program(block.start(), block.span->size);
   release(block);

@@ -1,4 +1,4 @@
-// What the pools and transfers tell the profiler. While nothing watches, they pay one relaxed load.
+// What the pools tell the profiler. While nothing watches, they pay one relaxed load.
 #pragma once
 
 #include <atomic>
@@ -13,7 +13,18 @@ enum : uint32_t { watcher_profile = 1, watcher_inspection = 2 };
 extern std::atomic<uint32_t> watchers;
 
 inline bool is_watched() { return watchers.load(std::memory_order_relaxed) != 0; }
-inline bool is_recording() { return watchers.load(std::memory_order_relaxed) & watcher_profile; }
+inline bool is_recording() { return watchers.load(std::memory_order_acquire) & watcher_profile; }
+
+enum class Action : uint8_t { allocate, free, copy, fill };
+
+// The profiler's side of the functions below. It sets them before it sets its bit.
+struct MemoryHooks {
+  void (*allocated)(const Allocation& allocation, Queue& queue);
+  void (*freed)(const Allocation& allocation, size_t pooled_size);
+  void (*reserved)(const void* owner, Device& device, usmem_kind kind, size_t bytes);
+  std::string (*largest_owners)(const Device& device);
+};
+extern std::atomic<const MemoryHooks*> memory_hooks;
 
 // These do nothing unless a profile is recording. Call them with no ShortLock held.
 void note_allocation(const Allocation& allocation, Queue& queue) noexcept;

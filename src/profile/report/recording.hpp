@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "base/site.hpp"
-#include "memory/records/allocation.hpp"
+#include "memory/records/profile_hooks.hpp"
 
 namespace usm::trace {
 
@@ -22,7 +22,6 @@ struct Place {
   std::string text() const;
 };
 
-enum class Action : uint8_t { allocate, free, copy, fill };
 const char* action_name(Action action);
 
 struct Transfer {

@@ -84,7 +84,7 @@ struct Operands {
     for (size_t side = 0; side < 2; ++side) {
       for (size_t at = 0; at < size; ++at) before[side][at] = at * (37 + 2 * side) + at / 256;
       Device& device = input.below(2) ? host_device() : select_device("test:0");
-      memories[side] = allocate(device.default_queue(), USMEM_KIND_DEVICE, size);
+      memories[side] = allocate(default_queue_of(device), USMEM_KIND_DEVICE, size);
       copy_bytes(memories[side], Bytes(before[side].data()), size);
     }
   }

@@ -35,7 +35,7 @@ struct Storage {
             "a view of device memory stays within its allocation");
   }
 
-  Memory on_device = allocate(select_device("test:0").default_queue(), USMEM_KIND_DEVICE, 2000);
+  Memory on_device = allocate(default_queue_of(select_device("test:0")), USMEM_KIND_DEVICE, 2000);
   std::array<char, 64> on_host{};
   dl::Place place;
   void* data = on_host.data();

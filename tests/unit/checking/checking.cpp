@@ -82,7 +82,7 @@ TEST_P(Checked, AWriteAfterFreeIsFoundBeforeTheBlockIsReused) {
       const Memory next = allocate(queue(), kind, 1000);
       EXPECT_NE(next.address().offset, stale.offset);
       fill_bytes(next, 2);
-      queue().pool(kind).trim();
+      pool_of(queue(), kind).trim();
     }));
   }
 }
@@ -106,17 +106,17 @@ TEST_P(Checked, AlignmentAndCountsAreAsWithoutGuards) {
     const Memory memory = allocate(*own, USMEM_KIND_DEVICE, 8192, alignment);
     const auto start = reinterpret_cast<uintptr_t>(memory.pointer());
     EXPECT_EQ((start ? start : memory.address().offset) % alignment, 0U);
-    EXPECT_EQ(own->pool(USMEM_KIND_DEVICE).stats().in_use, 8192U);
+    EXPECT_EQ(pool_of(*own, USMEM_KIND_DEVICE).stats().in_use, 8192U);
   }
-  own->pool(USMEM_KIND_DEVICE).trim();
-  const PoolStats stats = own->pool(USMEM_KIND_DEVICE).stats();
+  pool_of(*own, USMEM_KIND_DEVICE).trim();
+  const PoolStats stats = pool_of(*own, USMEM_KIND_DEVICE).stats();
   EXPECT_EQ(stats.in_use + stats.reserved, 0U);
   EXPECT_EQ(stats.peak, 8192U);
 }
 
 TEST_P(Checked, TheQuarantineGivesWayAtTheLimit) {
   const Ref<Queue> own = queue_in_new_context();
-  own->pool(USMEM_KIND_DEVICE).set_limit(mib);
+  pool_of(*own, USMEM_KIND_DEVICE).set_limit(mib);
   EXPECT_TRUE(reports({}, [&] {
     for (size_t i = 0; i < 6; ++i) {
       fill_bytes_async(allocate(*own, USMEM_KIND_DEVICE, (600 + 50 * i) * kib), 1);
@@ -139,7 +139,7 @@ TEST(CheckedOnTheTestDevice, NeitherDroppingNorAllocatingRunsTheProgramsWork) {
   if (std::string_view(getenv("USMEM_BACKENDS")).find("test") == std::string_view::npos) {
     GTEST_SKIP() << "USMEM_BACKENDS leaves the test device out";
   }
-  Queue& queue = select_device("test:0").default_queue();
+  Queue& queue = default_queue_of(select_device("test:0"));
   check_memory();
   const Event filled = fill_bytes_async(allocate(queue, USMEM_KIND_DEVICE, 100), 1);
   const Memory next = allocate(queue, USMEM_KIND_DEVICE, 100);

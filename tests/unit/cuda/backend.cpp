@@ -74,11 +74,11 @@ struct Hidden {
 
 TEST_F(Cuda, TheDefaultQueueIsEachDevicesLegacyStream) {
   for (const intptr_t handle : {0, 1}) {
-    EXPECT_EQ(adopt(reinterpret_cast<void*>(handle)).get(), &gpu().default_queue());
-    EXPECT_EQ(adopt(reinterpret_cast<void*>(handle), &gpu(1)).get(), &gpu(1).default_queue());
+    EXPECT_EQ(adopt(reinterpret_cast<void*>(handle)).get(), &default_queue_of(gpu()));
+    EXPECT_EQ(adopt(reinterpret_cast<void*>(handle), &gpu(1)).get(), &default_queue_of(gpu(1)));
   }
-  outside(1, [] { EXPECT_EQ(adopt(nullptr).get(), &gpu(1).default_queue()); });
-  EXPECT_EQ(stream_of(gpu().default_queue()), reinterpret_cast<NativeStream>(1));
+  outside(1, [] { EXPECT_EQ(adopt(nullptr).get(), &default_queue_of(gpu(1))); });
+  EXPECT_EQ(stream_of(default_queue_of(gpu())), reinterpret_cast<NativeStream>(1));
   EXPECT_EQ(&gpu(0).default_context(), &gpu(1).default_context());
 }
 
@@ -210,7 +210,7 @@ TEST_F(Cuda, AStrangersPointerHasItsDeviceAndRangeInTheDefaultContextOnly) {
 TEST_F(Cuda, RowsFurtherApartThanTheLargestPitchAreCopied) {
   const size_t pitch = 2 * mib;  // the fake driver stops at 1 MiB
   const Data data = random_data(pitch + 4, 2);
-  const Memory source = holding(gpu().default_queue(), USMEM_KIND_DEVICE, data);
+  const Memory source = holding(default_queue_of(gpu()), USMEM_KIND_DEVICE, data);
   Data rows(8);
   const Address from = source.address();
   const Address to{rows.data(), 0, rows.data(), USMEM_KIND_UNKNOWN};
@@ -233,7 +233,7 @@ TEST_F(Cuda, PeerAccessMayBeSwitchedTwice) {
 TEST_F(Cuda, ACaptureIsLeftWholeAndItsStreamRefused) {
   NativeStream captured = outside_stream();
   const Ref<Queue> queue = adopt(captured);
-  Pool& pool = queue->pool(USMEM_KIND_DEVICE);
+  Pool& pool = pool_of(*queue, USMEM_KIND_DEVICE);
   pool.trim();
   fake_cuda::set_capturing(captured, true);
   EXPECT_TRUE(fails_with(USMEM_ERROR_UNSUPPORTED, "graph capture", [&] { queue->barrier(); }));
@@ -246,7 +246,7 @@ TEST_F(Cuda, ACaptureIsLeftWholeAndItsStreamRefused) {
 TEST_F(Cuda, TheBackgroundThreadShrinksAPoolWithoutBreakingACapture) {
   Device* only = &gpu();
   const Ref<Queue> queue = Queue::create(*Context::create({&only, 1}), gpu());
-  Pool& pool = queue->pool(USMEM_KIND_DEVICE);
+  Pool& pool = pool_of(*queue, USMEM_KIND_DEVICE);
   pool.set_budget(50 * mib);
   NativeStream captured = outside_stream();
   {
@@ -339,7 +339,7 @@ class CudaKernel : public Cuda {
                        name);
   }
   fake_cuda::Launch launch(usmem_be_range range) {
-    backend().call(&usmem_backend::launch, gpu().default_queue().handle(), open("put").get(),
+    backend().call(&usmem_backend::launch, default_queue_of(gpu()).handle(), open("put").get(),
                    &range, arguments.data(), arguments.size());
     return fake_cuda::last_launch();
   }
@@ -367,7 +367,7 @@ TEST_F(CudaKernel, AChosenGroupDividesTheRangeExactly) {
 }
 
 TEST_F(CudaKernel, OneKernelObjectDoesNotShrinkTheLocalMemoryOfAnother) {
-  Queue& queue = gpu().default_queue();
+  Queue& queue = default_queue_of(gpu());
   const Memory memory = allocate(queue, USMEM_KIND_DEVICE, 4);
   const Ref<Kernel> first = users_kernel(queue);
   const Ref<Kernel> second = users_kernel(queue);
@@ -393,9 +393,9 @@ TEST_F(CudaKernel, AModuleStaysLoadedUntilItsKernelsEnd) {
 }
 
 TEST_F(CudaKernel, MemoryOfAnotherCardTurnsPeerAccessOn) {
-  Queue& queue = gpu().default_queue();
+  Queue& queue = default_queue_of(gpu());
   gpu().peer(gpu(1), USMEM_BE_PEER_OFF);
-  put(*users_kernel(queue), queue, allocate(gpu(1).default_queue(), USMEM_KIND_DEVICE, 4)).wait();
+  put(*users_kernel(queue), queue, allocate(default_queue_of(gpu(1)), USMEM_KIND_DEVICE, 4)).wait();
   outside(0, [] { EXPECT_EQ(driver.cuCtxDisablePeerAccess(nullptr), cuda::CUDA_SUCCESS); });
 }
 

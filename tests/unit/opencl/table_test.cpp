@@ -19,7 +19,7 @@ class OpenCl : public ::testing::Test {
       USM_SKIP_UNLESS_CI(error.what());
     }
   }
-  Queue& queue() { return device->default_queue(); }
+  Queue& queue() { return default_queue_of(*device); }
 
   Device* device = nullptr;
 };

@@ -21,7 +21,7 @@ class ExitWithWork : public ::testing::Test {
     setenv("USMEM_BACKENDS", "builtin,test", 1);
     written().resize(size);
     std::atexit([] { _exit(written() == Data(written().size(), 1) ? 0 : unfinished); });
-    return select_device(filter).default_queue();
+    return default_queue_of(select_device(filter));
   }
   static void download_on_a_dropped_queue(size_t size) {
     Queue& first = begin("test:0", size);

@@ -57,7 +57,7 @@ TEST_F(Failures, AContextDroppedAfterAForkLeavesNoRangeToLookUp) {
 TEST_F(Failures, WorkThatExitCancelsIsNotTakenForDone) {
   Data data(2 * mib);
   const Array whole = view_array(viewing(data), 0, dense_layout({mib, 2}, 1), {});
-  const Array reversed = view_array(holding(host_device().default_queue(), USMEM_KIND_HOST, data),
+  const Array reversed = view_array(holding(default_queue_of(host_device()), USMEM_KIND_HOST, data),
                                     1, {{mib, 2}, {2, -1}, 1}, {});
   in_child_with({}, [&] {
     begin_exit();

@@ -31,7 +31,7 @@ class OnTestDevice : public ::testing::Test {
     EXPECT_TRUE(eventually(release_ready));
   }
 
-  Pool& pool(usmem_kind kind = USMEM_KIND_DEVICE) { return one->pool(kind); }
+  Pool& pool(usmem_kind kind = USMEM_KIND_DEVICE) { return pool_of(*one, kind); }
   Memory on(const Ref<Queue>& queue, size_t size) {
     return allocate(*queue, USMEM_KIND_DEVICE, size);
   }

@@ -154,7 +154,7 @@ TEST_F(Pools, StayCloseToThePeakOnAMixedTrace) {
     std::mt19937 random(live_count);
     std::uniform_real_distribution<double> exponent(6, 26);
     std::vector<Memory> live(live_count);
-    Pool& traced = queue->pool(USMEM_KIND_DEVICE);
+    Pool& traced = pool_of(*queue, USMEM_KIND_DEVICE);
     size_t most_reserved = 0;
     size_t largest_slab = 0;
     for (int step = 0; step < 20000; ++step) {

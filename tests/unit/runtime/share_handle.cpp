@@ -39,7 +39,7 @@ TEST(ShareHandle, TheLongestOneFits) {
 }
 
 TEST(ShareHandle, ChangedFieldsAreRefused) {
-  Memory memory = allocate_shareable(host_device().default_queue(), USMEM_KIND_HOST, 100);
+  Memory memory = allocate_shareable(default_queue_of(host_device()), USMEM_KIND_HOST, 100);
   memory.readonly = true;
   const std::string bytes = share(memory);
   const ShareHandle issued = parse_share_handle(bytes);

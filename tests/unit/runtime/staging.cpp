@@ -15,7 +15,7 @@ Item item_of(const End& dst, const End& src, size_t size) {
 
 class Staged : public OnTestDevice {
  protected:
-  Staging& staging() { return context->staging(*device); }
+  Staging& staging() { return staging_of(*context, *device); }
   // The driver's copies that `work` makes.
   template <class Work>
   static size_t copies_in(const Work& work) {

@@ -45,8 +45,8 @@ TEST_F(Transfers, StagingStopsGrowingWithTheCopy) {
 }
 
 TEST_F(Transfers, PeersInOneContextCopyDirectly) {
-  Queue& first = test_device(0).default_queue();
-  Queue& second = test_device(1).default_queue();
+  Queue& first = default_queue_of(test_device(0));
+  Queue& second = default_queue_of(test_device(1));
   const Memory src = allocate(first, USMEM_KIND_DEVICE, 4 * mib);
   const Memory dst = allocate(second, USMEM_KIND_DEVICE, 4 * mib);
   fill_bytes_async(src, 6);
@@ -58,7 +58,7 @@ TEST_F(Transfers, PeersInOneContextCopyDirectly) {
 
 TEST_F(Transfers, WorkAskedOfAnotherQueueKeepsItsPlaceThere) {
   const Memory memory = on(one, 100);
-  Queue& host = host_device().default_queue();
+  Queue& host = default_queue_of(host_device());
   fill_bytes_async(memory, 8, &host);
   host.wait();
   EXPECT_EQ(testdev::pending_operations(), 0U);

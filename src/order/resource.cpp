@@ -1,4 +1,4 @@
-#include "memory/records/allocation.hpp"
+#include "order/resource.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -6,20 +6,20 @@
 namespace usm {
 namespace {
 
-// Allocations are too many to have a lock each.
-ShortLock& use_lock(const Allocation& allocation) {
+// Resources are too many to have a lock each.
+ShortLock& use_lock(const Resource& resource) {
   struct alignas(64) Stripe {
     ShortLock lock;
   };
   auto& stripes = immortal<std::array<Stripe, 31>>();
-  return stripes[(reinterpret_cast<uintptr_t>(&allocation) >> 4) % stripes.size()].lock;
+  return stripes[(reinterpret_cast<uintptr_t>(&resource) >> 4) % stripes.size()].lock;
 }
 
 }  // namespace
 
-void Allocation::record_use(Timeline& timeline, uint64_t count, Access access,
-                            std::optional<uint64_t> ordered_after) {
-  Allocation& self = tracked();
+void Resource::record_use(Timeline& timeline, uint64_t count, Access access,
+                          std::optional<uint64_t> ordered_after) {
+  Resource& self = tracked();
   if (access == Access::write && &timeline.backend() != &self.device_->backend()) {
     timeline.writes_beyond_backend.store(true, std::memory_order_relaxed);
   }
@@ -44,8 +44,8 @@ void Allocation::record_use(Timeline& timeline, uint64_t count, Access access,
   fullest.prune(use_lock(self));
 }
 
-std::vector<Ticket> Allocation::unfinished_uses(Access access, const Timeline* follower) {
-  Allocation& self = tracked();
+std::vector<Ticket> Resource::unfinished_uses(Access access, const Timeline* follower) {
+  Resource& self = tracked();
   std::vector<Ticket> tickets;
   if (!self.has_uses_.load(std::memory_order_acquire)) return tickets;
   std::vector<Ticket> finished;  // released after the lock
@@ -74,26 +74,26 @@ std::vector<Ticket> Allocation::unfinished_uses(Access access, const Timeline* f
   return tickets;
 }
 
-std::vector<Ticket> Allocation::take_uses() {
+std::vector<Ticket> Resource::take_uses() {
   std::vector<Ticket> tickets = unfinished_uses(Access::write);
   for (TicketSet* uses : {&reads_, &writes_, &overtaken_}) *uses = {};
   has_uses_.store(false, std::memory_order_relaxed);
   return tickets;
 }
 
-std::vector<Ticket> Allocation::pending(Access access, const Timeline* except) {
+std::vector<Ticket> Resource::pending(Access access, const Timeline* except) {
   std::vector<Ticket> tickets = unfinished_uses(access);
   if (is_exposed()) add_outside_work(tickets, except);
   return tickets;
 }
 
-std::vector<Ticket> Allocation::predecessors(Access access, const Timeline& timeline) {
+std::vector<Ticket> Resource::predecessors(Access access, const Timeline& timeline) {
   std::vector<Ticket> tickets = unfinished_uses(access, &timeline);
   if (is_exposed()) add_outside_work(tickets, &timeline);
   return tickets;
 }
 
-void Allocation::add_outside_work(std::vector<Ticket>& tickets, const Timeline* except) {
+void Resource::add_outside_work(std::vector<Ticket>& tickets, const Timeline* except) {
   // Other libraries' work has no count, so a new count stands for all of it so far.
   const auto add_all_of = [&](const Queue& queue) {
     Timeline& timeline = queue.timeline();
@@ -106,19 +106,19 @@ void Allocation::add_outside_work(std::vector<Ticket>& tickets, const Timeline* 
   Device& home = *tracked().device_;
   const bool producer_is_known = foreign_ && outside;
   if (home.traits().shares_default_queue && !producer_is_known &&
-      &home.default_queue() != outside.get()) {
-    add_all_of(home.default_queue());
+      &default_queue_of(home) != outside.get()) {
+    add_all_of(default_queue_of(home));
   }
 }
 
-void Allocation::keep_consumer(Queue& queue) {
-  Allocation& self = tracked();
+void Resource::keep_consumer(Queue& queue) {
+  Resource& self = tracked();
   if (self.foreign_) return;
   const std::lock_guard guard(use_lock(self));
   self.consumers_.try_emplace(&queue, queue);
 }
 
-void Allocation::set_outside_queue(Queue& queue) {
+void Resource::set_outside_queue(Queue& queue) {
   expose();
   Ref<Queue> held(queue);
   const std::lock_guard guard(use_lock(*this));
