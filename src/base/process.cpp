@@ -1,10 +1,7 @@
 #include "base/process.hpp"
 
-#include <pthread.h>
-
 #include <charconv>
 #include <cmath>
-#include <csignal>
 #include <cstdlib>
 #include <mutex>
 #include <thread>
@@ -46,7 +43,7 @@ void enter_child() {
 }
 
 [[gnu::constructor]] void watch_process() {
-  pthread_atfork(prepare_fork, ShortLock::unlock_all, enter_child);
+  around_forks(prepare_fork, ShortLock::unlock_all, enter_child);
   watch_exit();
 }
 
@@ -98,24 +95,6 @@ ExitGuard::~ExitGuard() {
 }
 
 bool ExitGuard::must_leave() noexcept { return is_exiting() && exit_guard_depth != 0; }
-
-void start_thread(const char* name, std::function<void()> body) {
-  struct SignalsBlocked {
-    sigset_t before{};
-    SignalsBlocked() {
-      sigset_t all;
-      sigfillset(&all);
-      // Faults stay deliverable, or a crash handler would never see them.
-      for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
-      pthread_sigmask(SIG_BLOCK, &all, &before);
-    }
-    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-  } blocked;
-  std::thread([name, body = std::move(body)] {
-    pthread_setname_np(pthread_self(), name);
-    body();
-  }).detach();
-}
 
 std::optional<std::string> environment(const char* name) {
   const char* value = std::getenv(name);

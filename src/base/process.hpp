@@ -4,11 +4,11 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 
 #include "base/lock.hpp"
+#include "os/threads.hpp"
 
 namespace usm {
 
@@ -46,9 +46,6 @@ class ExitGuard {
   // Whether this thread holds one, and exit is waiting for it.
   static bool must_leave() noexcept;
 };
-
-// A detached thread that receives no signals.
-void start_thread(const char* name, std::function<void()> body);
 
 // Nothing if the variable is unset or empty.
 std::optional<std::string> environment(const char* name);

@@ -1,19 +1,14 @@
 #include "base/site.hpp"
 
-#include <cxxabi.h>
-#include <dlfcn.h>
-#include <link.h>
-#include <unwind.h>
-
 #include <bit>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/lock.hpp"
 #include "base/process.hpp"
+#include "os/call_stack.hpp"
 
 namespace usm::trace {
 namespace {
@@ -65,28 +60,15 @@ std::string printable(std::string_view text) {
   return clean;
 }
 
-std::string demangled(const char* symbol) {
-  if (symbol == nullptr) return "";
-  const std::unique_ptr<char, void (*)(void*)> name(
-      abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), std::free);
-  return name && std::string_view(symbol).starts_with("_Z") ? name.get() : symbol;
-}
-
-// The offset is the one that addr2line takes.
 const Site* resolve_address(uintptr_t address) {
-  Dl_info info{};
-  link_map* object = nullptr;
-  if (!dladdr1(reinterpret_cast<void*>(address), &info, reinterpret_cast<void**>(&object),
-               RTLD_DL_LINKMAP)) {
-    return &immortal<SiteTable>().unknown;
-  }
-  const std::string_view path = object->l_name;
-  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const std::optional<CodeOrigin> origin = origin_of_code(address);
+  if (!origin) return &immortal<SiteTable>().unknown;
+  const std::string_view name = origin->library.substr(origin->library.rfind('/') + 1);
   for (const char* ours : {"libusmem.so", "libusmem_runtime.so", "_usmem."}) {
     if (name.starts_with(ours)) return nullptr;
   }
-  return &site_at(concat(info.dli_fname, '+', reinterpret_cast<void*>(address - object->l_addr)),
-                  demangled(info.dli_sname), 0);
+  return &site_at(concat(origin->file, '+', reinterpret_cast<void*>(origin->offset)),
+                  origin->function, 0);
 }
 
 const Site* site_of_address(uintptr_t address) {
@@ -100,13 +82,6 @@ const Site* site_of_address(uintptr_t address) {
   guard.lock();
   if (table.by_address.size() < 2 * most_sites) table.by_address.emplace(address, site);
   return site;
-}
-
-_Unwind_Reason_Code look_at_frame(_Unwind_Context* frame, void* result) {
-  const Site*& site = *static_cast<const Site**>(result);
-  // A return address lies just beyond its call.
-  site = site_of_address(_Unwind_GetIP(frame) - 1);
-  return site ? _URC_NORMAL_STOP : _URC_NO_REASON;
 }
 
 }  // namespace
@@ -133,7 +108,12 @@ void set_site_hook(SiteHook hook) noexcept { site_hook.store(hook); }
 const Site& current_site() {
   const SiteHook hook = site_hook.load(std::memory_order_acquire);
   const Site* site = hook ? hook() : nullptr;
-  if (site == nullptr) _Unwind_Backtrace(look_at_frame, &site);
+  if (site == nullptr) {
+    walk_calls([&site](uintptr_t call) {
+      site = site_of_address(call);
+      return site == nullptr;
+    });
+  }
   return site ? *site : immortal<SiteTable>().unknown;
 }
 

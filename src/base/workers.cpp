@@ -2,16 +2,10 @@
 // up by the time its own part is done. There is no queue and no lock, so no call waits for another.
 #include "base/workers.hpp"
 
-#include <linux/futex.h>
-#include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <chrono>
-#include <climits>
 #include <exception>
 #include <thread>
 #include <vector>
@@ -20,6 +14,8 @@
 #include "base/process.hpp"
 #include "base/small_vector.hpp"
 #include "os/cpu_quota.hpp"
+#include "os/futex.hpp"
+#include "os/threads.hpp"
 
 namespace usm {
 namespace {
@@ -36,20 +32,8 @@ int configured_thread_count() {
     }
     return count;
   }
-  cpu_set_t allowed;
-  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                        ? CPU_COUNT(&allowed)
-                        : static_cast<int>(std::thread::hardware_concurrency());
+  const int cores = allowed_cores();
   return std::clamp(std::min(cores, cpu_quota().value_or(cores)), 1, most_threads);
-}
-
-// Futexes, because one call can wake any chosen set of sleepers: those whose mask meets the
-// waker's.
-void futex_sleep_while(std::atomic<uint32_t>& word, uint32_t value, uint32_t mask) {
-  syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, value, nullptr, nullptr, mask);
-}
-void futex_wake_matching(std::atomic<uint32_t>* word, uint32_t mask) {
-  syscall(SYS_futex, word, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, nullptr, nullptr, mask);
 }
 
 // Long enough to bridge the gap between two copies in a loop.
@@ -74,13 +58,13 @@ class ParallelJob {
   // The job may be gone once the count has fallen; a wake needs only its address.
   void remove_helper() {
     std::atomic<uint32_t>* word = &helpers_;
-    if (word->fetch_sub(1) == (caller_asleep | 1)) futex_wake_matching(word, ~0U);
+    if (word->fetch_sub(1) == (caller_asleep | 1)) wake_matching(word, ~0U);
   }
 
   void finish() {
     if (!poll_for(longest_poll, [this] { return helpers_.load() == 0; })) {
       for (uint32_t seen = helpers_ |= caller_asleep; seen != caller_asleep; seen = helpers_) {
-        futex_sleep_while(helpers_, seen, ~0U);
+        sleep_with_mask(helpers_, seen, ~0U);
       }
     }
     if (failure_) std::rethrow_exception(failure_);
@@ -149,7 +133,7 @@ class WorkerPool {
   void wake(uint32_t sleepers) {
     if (sleepers == 0) return;
     bell_.fetch_add(1);
-    futex_wake_matching(&bell_, sleepers);
+    wake_matching(&bell_, sleepers);
   }
 
   bool offer(size_t index, ParallelJob& job) noexcept {
@@ -182,7 +166,7 @@ class WorkerPool {
       if (!expects_job || !poll_for(longest_poll, is_offered)) {
         const uint32_t rung = bell_.load();
         worker.asleep.store(true);
-        if (!is_offered()) futex_sleep_while(bell_, rung, wake_mask(index));
+        if (!is_offered()) sleep_with_mask(bell_, rung, wake_mask(index));
         worker.asleep.store(false);
         expects_job = std::chrono::steady_clock::now() - idle_since < longest_poll;
         poll_for(longest_roused_poll, is_offered);

@@ -1,8 +1,5 @@
 #include "order/lifecycle.hpp"
 
-#include <pthread.h>
-#include <unistd.h>
-
 #include <cmath>
 #include <cstdio>
 #include <map>
@@ -12,6 +9,7 @@
 #include "base/text.hpp"
 #include "device/backend_list.hpp"
 #include "order/timeline.hpp"
+#include "os/threads.hpp"
 
 namespace usm {
 namespace {
@@ -104,7 +102,7 @@ struct MainThreadEnd {
 };
 
 [[gnu::constructor]] void watch_main_thread() {
-  if (gettid() != getpid()) return;
+  if (!is_main_thread()) return;
   thread_local const MainThreadEnd end;
 }
 
@@ -120,7 +118,7 @@ void note_progress_before_fork() {
 void watch_queued_work() {
   watch_main_thread();
   std::atexit(finish_on_another_thread);  // for an exit() on another thread
-  pthread_atfork(note_progress_before_fork, nullptr, nullptr);
+  around_forks(note_progress_before_fork, nullptr, nullptr);
 }
 
 [[gnu::constructor]] void watch_each_driver() { after_each_start(watch_queued_work); }

@@ -1,11 +1,7 @@
 // Owns a file descriptor.
 #pragma once
 
-#include <unistd.h>
-
-#include <cerrno>
 #include <string>
-#include <system_error>
 #include <utility>
 
 namespace usm {
@@ -19,9 +15,7 @@ class Descriptor {
     std::swap(number_, other.number_);
     return *this;
   }
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
+  ~Descriptor();
 
   int get() const { return number_; }
   int leak() noexcept { return std::exchange(number_, -1); }
@@ -31,10 +25,6 @@ class Descriptor {
   int number_ = -1;
 };
 
-inline std::string errno_text() {
-  const int error = errno;
-  return std::generic_category().message(error) +
-         (error == EMFILE ? "; each shareable allocation holds one, so raise `ulimit -n`" : "");
-}
+std::string errno_text();
 
 }  // namespace usm

@@ -1,22 +1,18 @@
 // A file is a checksum of the rest, the key's size, the whole key, and the binary.
 #include "copy/device/cache.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <cstdint>
 #include <cstdio>
-#include <cstdlib>
 
 #include "base/process.hpp"
 #include "os/descriptor.hpp"
+#include "os/files.hpp"
 
 namespace usm {
 namespace {
 
 constexpr size_t cache_digits = 16;
-constexpr off_t largest_cache_file = off_t{64} << 20;
+constexpr int64_t largest_cache_file = int64_t{64} << 20;
 
 std::string cache_number(uint64_t number) {
   std::string text(cache_digits, '0');
@@ -34,28 +30,6 @@ std::string cache_checksum(std::string_view bytes) {
 }
 
 std::string cache_heading(std::string_view key) { return cache_number(key.size()).append(key); }
-
-// A binary may be host code, so a file that another user could have written is not trusted.
-std::string read_own_file(const std::string& path) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) return {};
-  std::string bytes;
-  struct stat status {};
-  if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
-      (status.st_mode & (S_IWGRP | S_IWOTH)) == 0 && status.st_size <= largest_cache_file) {
-    bytes.resize(static_cast<size_t>(status.st_size));
-    if (read(descriptor, bytes.data(), bytes.size()) != status.st_size) bytes.clear();
-  }
-  close(descriptor);
-  return bytes;
-}
-
-void make_cache_directories(const std::string& path) {
-  for (size_t end = 0; end != std::string::npos;) {
-    end = path.find('/', end + 1);
-    mkdir(path.substr(0, end).c_str(), 0700);
-  }
-}
 
 // Copies work without a cache, so only a folder that the user asked for is worth a word.
 void warn_of_chosen_directory(const std::string& directory) {
@@ -84,7 +58,8 @@ std::string KernelCache::path_of(std::string_view key) const {
 
 std::optional<std::string> KernelCache::find(std::string_view key) const {
   if (directory_.empty()) return std::nullopt;
-  const std::string file = read_own_file(path_of(key));
+  // A binary may be host code, so a file that another user could have written is not trusted.
+  const std::string file = read_own_file(path_of(key), largest_cache_file);
   if (file.size() < cache_digits) return std::nullopt;
   const std::string_view rest = std::string_view(file).substr(cache_digits);
   const std::string heading = cache_heading(key);
@@ -97,13 +72,8 @@ void KernelCache::keep(std::string_view key, std::string_view binary) const {
   const std::string rest = cache_heading(key).append(binary);
   const std::string file = cache_checksum(rest) + rest;
   const std::string path = path_of(key);
-  make_cache_directories(directory_);
-  std::string draft = path + ".XXXXXX";
-  const int descriptor = mkostemp(draft.data(), O_CLOEXEC);
-  if (descriptor < 0) return warn_of_chosen_directory(directory_);
-  const bool whole = write(descriptor, file.data(), file.size()) == std::ssize(file);
-  const bool closed = close(descriptor) == 0;
-  if (!whole || !closed || std::rename(draft.c_str(), path.c_str()) != 0) unlink(draft.c_str());
+  make_own_directories(directory_);
+  if (!try_replace_file(path, file)) warn_of_chosen_directory(directory_);
 }
 
 }  // namespace usm

@@ -1,7 +1,5 @@
 #include "exchange/ipc/segment.hpp"
 
-#include <sys/random.h>
-
 #include "base/blocking.hpp"
 #include "base/text.hpp"
 #include "base/weak_table.hpp"
@@ -10,6 +8,7 @@
 #include "memory/records/profile_hooks.hpp"
 #include "order/reaper.hpp"
 #include "order/submission.hpp"
+#include "os/random.hpp"
 
 namespace usm {
 namespace {
@@ -45,14 +44,6 @@ class DeviceFence {
 };
 
 }  // namespace
-
-uint64_t random_word() {
-  uint64_t word = 0;
-  while (getrandom(&word, sizeof word, 0) != sizeof word) {
-    if (errno != EINTR) fail(USMEM_ERROR_DRIVER, "getrandom failed: ", errno_text());
-  }
-  return word;
-}
 
 void check_can_share(const Device& device, usmem_kind kind) {
   const std::string key = concat("shares_", kind_name(kind));

@@ -38,7 +38,4 @@ class Segment final : public Allocation, private AddressRange {
 // Throws USMEM_ERROR_UNSUPPORTED, saying what can be shared, unless this can.
 void check_can_share(const Device& device, usmem_kind kind);
 
-// From the system's generator, so that forked processes do not repeat each other.
-uint64_t random_word();
-
 }  // namespace usm

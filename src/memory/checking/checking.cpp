@@ -1,7 +1,5 @@
 #include "memory/checking/checking.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -11,6 +9,7 @@
 #include "base/text.hpp"
 #include "memory/checking/checker.hpp"
 #include "order/reaper.hpp"
+#include "os/threads.hpp"
 
 namespace usm {
 namespace {
@@ -72,7 +71,7 @@ struct LastCheck {
 };
 
 [[gnu::constructor]] void schedule_last_check() {
-  if (gettid() != getpid()) return;
+  if (!is_main_thread()) return;
   thread_local const LastCheck check;
 }
 
