@@ -9,7 +9,7 @@
 #include "builtin/shareable.hpp"
 #include "builtin/work_queue.hpp"
 #include "copy/host/host_copy.hpp"
-#include "tables.hpp"
+#include "roster.hpp"
 
 namespace usm::builtin {
 namespace {

@@ -4,7 +4,7 @@
 #include "cuda/memory.hpp"
 #include "cuda/program.hpp"
 #include "cuda/shareable.hpp"
-#include "tables.hpp"
+#include "roster.hpp"
 
 namespace usm::cuda {
 namespace {

@@ -1,7 +1,7 @@
 // The back-end table: turns handles into objects, and exceptions into statuses.
 #include "opencl/copy.hpp"
 #include "opencl/kernel.hpp"
-#include "tables.hpp"
+#include "roster.hpp"
 
 namespace usm::opencl {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "tables.hpp"
+#include "roster.hpp"
 #include "testdev/kernels.hpp"
 
 namespace usm::testdev {

@@ -36,14 +36,7 @@ def get_devices(
 ) -> list[Device]:
     """The root devices of this back end and type."""
     name = _member_name(enum_types.backend_type, backend)
-    if name == "builtin":  # listing every device would load the drivers
-        try:
-            devices = [Device(name)]
-        except DeviceCreationError:
-            devices = []
-    else:
-        devices = [d for d in _usmem._all_devices() if name in ("all", d.backend.name)]
-    return of_type(devices, device_type)
+    return of_type(_usmem._all_devices("" if name == "all" else name), device_type)
 
 
 def get_num_devices(

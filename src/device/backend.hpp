@@ -23,7 +23,7 @@ class Backend {
   // `survives_fork` is for back ends without a driver.
   Backend(std::string name, const usmem_backend& table, bool survives_fork = false);
 
-  // "builtin", "cuda", "opencl", "sycl" or "test".
+  // For messages and keys. Code asks for a capability, and never compares it with a known one.
   const std::string& name() const { return name_; }
 
   template <class Operation>

@@ -10,17 +10,16 @@
 #include "base/text.hpp"
 #include "device/discovery.hpp"
 #include "os/library.hpp"
-#include "tables.hpp"
 
 namespace usm {
 namespace {
 
 struct Slots {
-  std::array<BackendSlot, 5> list{{{"sycl", nullptr},
-                                   {"cuda", cuda_table},
-                                   {"builtin", builtin_table},
-                                   {"opencl", opencl_table},
-                                   {"test", test_table}}};
+  Slots() {
+    for (size_t i = 0; i < list.size(); ++i)
+      static_cast<BackendFacts&>(list[i]) = known_backends[i];
+  }
+  std::array<BackendSlot, known_backends.size()> list;
 };
 
 constinit std::atomic<void (*)()> action_after_start{nullptr};
@@ -50,7 +49,7 @@ const usmem_backend& plugin_table(const BackendSlot& slot) {
 void start_backend(BackendSlot& slot) {
   exit_patience();  // At exit, a bad value would be found too late.
   const usmem_backend& table = slot.table ? slot.table() : plugin_table(slot);
-  const Backend* backend = new Backend(slot.name, table, slot.table == builtin_table);
+  const Backend* backend = new Backend(std::string(slot.name), table, slot.is_host);
   slot.backend = backend;
   std::vector<std::string> notes;
   if (auto text = backend->text(USMEM_BE_BACKEND, nullptr, "notes"); text && !text->empty()) {
@@ -94,13 +93,25 @@ BackendSlot& backend_slot(std::string_view name) {
   for (BackendSlot& slot : backend_slots()) {
     if (name == slot.name) return slot;
   }
-  fail(USMEM_ERROR_INVALID_VALUE, "'", name,
-       "' is not a back end; USMEM_BACKENDS takes any of builtin, cuda, opencl and sycl");
+  std::vector<std::string> names;
+  for (const BackendFacts& backend : known_backends) {
+    if (!backend.is_for_tests) names.emplace_back(backend.name);
+  }
+  std::ranges::sort(names);
+  const std::string last = names.back();
+  names.pop_back();
+  fail(USMEM_ERROR_INVALID_VALUE, "'", name, "' is not a back end; USMEM_BACKENDS takes any of ",
+       join(names), " and ", last);
+}
+
+DriverFacts driver_facts(std::string_view name) {
+  const auto* found = std::ranges::find(known_drivers, name, &DriverFacts::name);
+  return found == known_drivers.end() ? DriverFacts{name} : *found;
 }
 
 bool is_allowed(const BackendSlot& slot) {
   const auto setting = environment("USMEM_BACKENDS");
-  if (!setting) return slot.table != test_table;
+  if (!setting) return !slot.is_for_tests;
   bool named = false;
   for (const std::string& name : split_words(*setting, ',')) {
     if (!name.empty() && &backend_slot(name) == &slot) named = true;

@@ -3,12 +3,11 @@
 
 #include "base/lock.hpp"
 #include "device/device.hpp"
+#include "roster.hpp"
 
 namespace usm {
 
-struct BackendSlot {
-  const char* name;
-  const usmem_backend& (*table)();  // null for a plug-in
+struct BackendSlot : BackendFacts {
   std::string plugin_path;
   LongLock starting;
   std::atomic<bool> started{false};
@@ -21,10 +20,12 @@ struct BackendSlot {
   std::vector<Device*> devices;
 };
 
-// In the order in which their devices are numbered. SYCL's come first, as dpctl numbers them.
+// In the order of known_backends.
 std::span<BackendSlot> backend_slots();
 // Throws if there is no back end of that name.
 BackendSlot& backend_slot(std::string_view name);
+// A driver that is not known has no preference and one platform.
+DriverFacts driver_facts(std::string_view name);
 // By USMEM_BACKENDS. Throws if that names something that is no back end.
 bool is_allowed(const BackendSlot& slot);
 // A failure leaves the back end off, with its reason.

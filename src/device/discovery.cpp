@@ -12,13 +12,13 @@ namespace {
 
 std::atomic<Device*> chosen_default_device{nullptr};
 
-// The same hardware through the same driver, as served by two back ends. Only OpenCL has several
-// drivers under one name; the others' platforms are called whatever each back end likes.
+// The same hardware through the same driver, as served by two back ends. A driver's only platform
+// is called whatever each back end likes.
 bool are_twins(const Device& one, const Device& other) {
   const std::string& driver = one.platform().filter_name;
   return &one.backend() != &other.backend() && one.name() == other.name() &&
          driver == other.platform().filter_name &&
-         (driver != "opencl" || one.platform().name == other.platform().name);
+         (!driver_facts(driver).has_many_platforms || one.platform().name == other.platform().name);
 }
 
 // SYCL lists OpenCL devices that have no USM, on which it can allocate nothing.
@@ -28,14 +28,18 @@ bool has_memory(const Device& device) {
 
 // The back ends that can serve devices under this name; all of them if it is empty.
 std::vector<BackendSlot*> slots_serving(std::string_view filter_name) {
-  const bool has_driver = filter_name != "builtin" && filter_name != "test";
   std::vector<BackendSlot*> slots;
   for (BackendSlot& slot : backend_slots()) {
     const bool may_serve =
-        filter_name.empty() || filter_name == slot.name || (has_driver && slot.table == nullptr);
+        filter_name.empty() || filter_name == slot.name ||
+        std::ranges::find(slot.other_drivers, filter_name) != slot.other_drivers.end();
     if (may_serve && is_allowed(slot)) slots.push_back(&slot);
   }
   return slots;
+}
+
+BackendSlot& host_slot() {
+  return *std::ranges::find(backend_slots(), true, &BackendSlot::is_host);
 }
 
 std::vector<Device*> listed_devices(const std::vector<BackendSlot*>& slots) {
@@ -111,10 +115,12 @@ Device& choose_default_device() {
       fail(error.status(), "USMEM_DEVICE: ", error.what());
     }
   }
-  // Nothing outscores a CUDA GPU, so finding one spares loading every OpenCL runtime.
-  for (const Filter& filter : {Filter{"cuda", DeviceType::gpu}, Filter{}}) {
-    if (Device* best = best_match(filter)) return *best;
+  // Finding one of these spares loading every other driver.
+  for (const BackendFacts& backend : known_backends) {
+    if (!backend.has_best_gpus) continue;
+    if (Device* best = best_match({std::string(backend.name), DeviceType::gpu})) return *best;
   }
+  if (Device* best = best_match({})) return *best;
   fail(USMEM_ERROR_NO_DEVICE,
        "no back end that USMEM_BACKENDS names has a device; add 'builtin', or run `usmem doctor`");
 }
@@ -124,15 +130,16 @@ Device& choose_default_device() {
 std::vector<BackendReport> backend_reports() {
   const std::vector<Device*> listed = listed_devices(slots_serving(""));
   std::vector<BackendReport> reports;
-  for (const char* name : {"builtin", "cuda", "opencl", "sycl", "test"}) {
-    BackendSlot& slot = backend_slot(name);
-    if (!is_allowed(slot) && slot.name == std::string_view("test")) continue;
-    BackendReport report{name, is_allowed(slot) ? slot.backend : nullptr, why_off(slot)};
+  for (BackendSlot& slot : backend_slots()) {
+    if (!is_allowed(slot) && slot.is_for_tests) continue;
+    BackendReport report{std::string(slot.name), is_allowed(slot) ? slot.backend : nullptr,
+                         why_off(slot)};
     for (Device* device : listed) {
       if (&device->backend() == report.backend) report.devices.push_back(device);
     }
     reports.push_back(std::move(report));
   }
+  std::ranges::sort(reports, {}, &BackendReport::name);
   return reports;
 }
 
@@ -146,9 +153,9 @@ std::vector<Platform*> all_platforms() {
   return platforms;
 }
 
-std::vector<Device*> all_devices() {
-  for (BackendSlot* slot : slots_serving("builtin")) check_settings(*slot);
-  const std::vector<BackendSlot*> slots = slots_serving("");
+std::vector<Device*> all_devices(const std::string& driver) {
+  if (is_allowed(host_slot())) check_settings(host_slot());
+  const std::vector<BackendSlot*> slots = slots_serving(driver);
   // A list chooses nothing, so a driver's bad setting need not hide the other devices.
   for (BackendSlot* slot : slots) {
     if (started(*slot).has_bad_setting && !slot->has_warned.exchange(true)) {
@@ -157,7 +164,7 @@ std::vector<Device*> all_devices() {
           stderr);
     }
   }
-  return listed_devices(slots);
+  return matching_devices({driver}, slots);
 }
 
 Device& select_device(std::string_view filter) {
@@ -186,19 +193,17 @@ size_t filter_number(const Device& device, const Filter& filter) {
 }
 
 int selection_score(const Device& device) {
-  const std::string& backend = device.backend().name();
-  const std::string& driver = device.platform().filter_name;
-  if (backend == "test" || !has_memory(device)) return 1;
+  const BackendFacts& backend = backend_slot(device.backend().name());
+  if (backend.is_for_tests || !has_memory(device)) return 1;
   constexpr std::array<int, 4> by_type{100, 500, 300, 50};
-  const int by_driver = driver == "cuda" ? 40 : driver == "level_zero" ? 10 : 0;
-  const int by_backend = backend == "sycl" ? 20 : backend == "builtin" ? 10 : 0;
-  return by_type[static_cast<size_t>(device.type())] + by_driver + by_backend;
+  return by_type[static_cast<size_t>(device.type())] +
+         driver_facts(device.platform().filter_name).preference + backend.preference;
 }
 
 Device& host_device() {
   static std::atomic<Device*> known{nullptr};
   if (Device* device = known.load(std::memory_order_acquire)) return *device;
-  BackendSlot& slot = backend_slot("builtin");
+  BackendSlot& slot = host_slot();
   check_settings(slot);
   if (slot.devices.empty()) fail(USMEM_ERROR_NO_DEVICE, "the built-in CPU is off: ", slot.reason);
   known.store(slot.devices[0], std::memory_order_release);
@@ -216,11 +221,10 @@ const Backend& backend_named(std::string_view name) {
 }
 
 const Backend& backend_for(usmem_api api) {
-  constexpr std::array<const char*, 3> names{"cuda", "opencl", "sycl"};
-  if (api < USMEM_API_CUDA || api > USMEM_API_SYCL) {
-    fail(USMEM_ERROR_INVALID_VALUE, api, " is not a USMEM_API_ value");
+  for (const BackendFacts& backend : known_backends) {
+    if (api != 0 && backend.api == api) return backend_named(backend.name);
   }
-  return backend_named(names[api - USMEM_API_CUDA]);
+  fail(USMEM_ERROR_INVALID_VALUE, api, " is not a USMEM_API_ value");
 }
 
 OwnedHandle adopt_handle(int32_t type, usmem_api api, void* native, const Device* device) {

@@ -21,7 +21,8 @@ void set_plugin_path(std::string_view backend, std::string path);
 // Each of these starts every back end that USMEM_BACKENDS allows.
 std::vector<BackendReport> backend_reports();
 std::vector<Platform*> all_platforms();
-std::vector<Device*> all_devices();
+// With a name that a filter string can begin with, it lists and starts only what serves that.
+std::vector<Device*> all_devices(const std::string& driver = {});
 
 // Starts only the back ends that can match. Throws USMEM_ERROR_NO_DEVICE with what there is.
 Device& select_device(std::string_view filter);

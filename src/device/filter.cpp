@@ -4,12 +4,21 @@
 #include <charconv>
 
 #include "base/text.hpp"
+#include "roster.hpp"
 
 namespace usm {
 namespace {
 
-constexpr std::array<std::string_view, 6> filter_backends{"builtin",    "cuda", "opencl",
-                                                          "level_zero", "hip",  "test"};
+std::string public_driver_names() {
+  std::vector<std::string> names;
+  for (const DriverFacts& driver : known_drivers) {
+    const auto hides_it = [&](const BackendFacts& backend) {
+      return backend.is_for_tests && backend.name == driver.name;
+    };
+    if (std::ranges::none_of(known_backends, hides_it)) names.emplace_back(driver.name);
+  }
+  return join(names);
+}
 
 std::optional<size_t> parse_device_number(const std::string& word) {
   size_t number = 0;
@@ -23,7 +32,7 @@ Filter parse_filter(const std::string& alternative, std::string_view whole) {
   const std::vector<std::string> words = split_words(alternative, ':');
   auto word = words.begin();
   Filter filter;
-  if (std::find(filter_backends.begin(), filter_backends.end(), *word) != filter_backends.end()) {
+  if (std::ranges::find(known_drivers, *word, &DriverFacts::name) != known_drivers.end()) {
     filter.backend = *word++;
   }
   if (word != words.end()) filter.type = parse_device_type(*word);
@@ -33,7 +42,8 @@ Filter parse_filter(const std::string& alternative, std::string_view whole) {
   if (word != words.end()) {
     fail(USMEM_ERROR_NO_DEVICE, "cannot read '", *word, "' in the filter string '", whole,
          "'; write backend:type:number with any part left out, such as 'cuda:gpu:0' or 'cpu'. "
-         "Back ends: builtin, cuda, opencl, level_zero, hip. Types: cpu, gpu, accelerator");
+         "Back ends: ",
+         public_driver_names(), ". Types: cpu, gpu, accelerator");
   }
   return filter;
 }

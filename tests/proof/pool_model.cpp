@@ -1,7 +1,7 @@
 // Random use of the pools, against a model in which all work happens at once and in order.
 #include "order/submission.hpp"
 #include "proof/proof.hpp"
-#include "tables.hpp"
+#include "roster.hpp"
 
 namespace usm::testing {
 namespace {

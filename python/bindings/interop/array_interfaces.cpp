@@ -221,8 +221,8 @@ std::optional<Array> view_cuda_interface(nb::handle object) {
                              : interface.number("stream", 1, INT64_MAX,
                                                 "None, 1 or 2 for a default stream, or a handle");
   const bool has_address = checked_extent(foreign.layout).size() > 0 && foreign.origin.data;
-  const Location location =
-      has_address ? locate_cuda_pointer(foreign.origin.data) : Location{nullptr, USMEM_KIND_DEVICE};
+  const Location location = has_address ? locate_pointer(dl::cuda, foreign.origin.data)
+                                        : Location{nullptr, USMEM_KIND_DEVICE};
   foreign.place = has_address ? place_of(location) : dl::Place{dl::cuda, 0};
   const Ref<Queue> producer =
       has_address ? queue_of_cuda_stream(*location.device, stream, owner_of(object)) : nullptr;

@@ -216,7 +216,9 @@ void bind_device(nb::module_& module) {
   bind_device_class(module);
   module.def(
       "get_platforms", [] { return list_of(all_platforms()); }, "Every platform with a device.");
-  module.def("_all_devices", [] { return list_of(all_devices()); });
+  module.def("_all_devices", [](const nb::str& driver) {
+    return list_of(all_devices(std::string(text_of(driver))));
+  });
   module.def("_set_plugin_path", [](const char* backend, const nb::bytes& path) {
     set_plugin_path(backend, path.c_str());
   });

@@ -2,9 +2,25 @@
 
 #include "device/discovery.hpp"
 #include "memory/import.hpp"
+#include "roster.hpp"
 
 namespace usm {
 namespace {
+
+// The back end whose own a device type is, and the kind of memory that it stands for.
+struct TypeMeaning {
+  const BackendFacts* backend = nullptr;
+  usmem_kind kind = USMEM_KIND_DEVICE;
+};
+
+constexpr TypeMeaning meaning_of(int32_t type) {
+  for (const BackendFacts& backend : known_backends) {
+    for (const usmem_kind kind : {USMEM_KIND_DEVICE, USMEM_KIND_SHARED, USMEM_KIND_HOST}) {
+      if (type != 0 && backend.dlpack_types[kind] == type) return {&backend, kind};
+    }
+  }
+  return {};
+}
 
 // A device's answers to the "dlpack_" keys. Records are only ever added, so reading takes no lock.
 struct DeviceCodes {
@@ -36,7 +52,7 @@ const DeviceCodes& codes_of(Device& device) {
 
 // Pinned and managed memory belong to no one device, so DLPack numbers them 0.
 dl::Place numbered(int32_t type, const DeviceCodes& codes) {
-  const bool anywhere = type == dl::cpu || type == dl::cuda_host || type == dl::cuda_managed;
+  const bool anywhere = type == dl::cpu || meaning_of(type).kind != USMEM_KIND_DEVICE;
   return {type, anywhere ? 0 : codes.id};
 }
 
@@ -70,15 +86,16 @@ Device* find_numbered_device(dl::Place place) {
 
 Memory view_foreign_buffer(const ForeignArray& foreign, Extent extent, Owner owner,
                            Queue* producer) {
-  const Backend& backend = backend_for(USMEM_API_OPENCL);
+  const usmem_api api = api_of(foreign.place.type);
+  const Backend& backend = backend_for(api);
   struct Held final : RefCounted {
     Owner owner;
     OwnedHandle buffer;
   };
   Ref<Held> held = make_ref<Held>();
   held->owner = std::move(owner);
-  held->buffer = open_handle(backend, USMEM_BE_BUFFER, &usmem_backend::adopt, USMEM_BE_BUFFER,
-                             USMEM_API_OPENCL, foreign.origin.data, nullptr);
+  held->buffer = open_handle(backend, USMEM_BE_BUFFER, &usmem_backend::adopt, USMEM_BE_BUFFER, api,
+                             foreign.origin.data, nullptr);
   Handle buffer = held->buffer.get();
   const int64_t size = backend.number(USMEM_BE_BUFFER, buffer, "size").value_or(0);
   const auto zero = static_cast<int64_t>(foreign.origin.byte_offset);
@@ -111,9 +128,9 @@ Memory view_foreign_buffer(const ForeignArray& foreign, Extent extent, Owner own
 
 Memory view_foreign_pointer(const ForeignArray& foreign, void* start, size_t nbytes, Owner owner,
                             Queue* producer) {
-  const bool numbered_zero =
-      foreign.place.type == dl::cuda_host || foreign.place.type == dl::cuda_managed;
-  const Location location = numbered_zero ? locate_cuda_pointer(start) : locate(foreign.place);
+  const bool numbered_zero = meaning_of(foreign.place.type).kind != USMEM_KIND_DEVICE;
+  const Location location =
+      numbered_zero ? locate_pointer(foreign.place.type, start) : locate(foreign.place);
   Queue& queue = producer ? *producer : default_queue_of(*location.device);
   const Ref<Allocation> ours = find_allocation(start);
   if (ours && &ours->context() != &queue.context()) {
@@ -167,37 +184,16 @@ Memory view_foreign_bytes(const ForeignArray& foreign, Extent extent, Owner owne
 }  // namespace
 
 std::string to_string(dl::Place place) {
-  switch (place.type) {
-    case dl::cpu:
-      return "the CPU";
-    case dl::cuda:
-      return concat("CUDA device ", place.id);
-    case dl::cuda_host:
-      return "CUDA pinned memory";
-    case dl::cuda_managed:
-      return "CUDA managed memory";
-    case dl::opencl:
-      return concat("OpenCL device ", place.id);
-    case dl::oneapi:
-      return concat("oneAPI device ", place.id);
-    default:
-      return concat("device ", place.id, " of type ", place.type);
-  }
+  if (place.type == dl::cpu) return "the CPU";
+  const auto [backend, kind] = meaning_of(place.type);
+  if (backend == nullptr) return concat("device ", place.id, " of type ", place.type);
+  if (kind == USMEM_KIND_DEVICE) return concat(backend->api_name, " device ", place.id);
+  return concat(backend->api_name, kind == USMEM_KIND_HOST ? " pinned memory" : " managed memory");
 }
 
 usmem_api api_of(int32_t device_type) {
-  switch (device_type) {
-    case dl::cuda:
-    case dl::cuda_host:
-    case dl::cuda_managed:
-      return USMEM_API_CUDA;
-    case dl::opencl:
-      return USMEM_API_OPENCL;
-    case dl::oneapi:
-      return USMEM_API_SYCL;
-    default:
-      return 0;
-  }
+  const BackendFacts* backend = meaning_of(device_type).backend;
+  return backend ? backend->api : 0;
 }
 
 dl::Place place_of(Location location) {
@@ -238,12 +234,10 @@ std::optional<dl::Place> place_as(const Memory& memory, int32_t device_type) {
 
 Location locate(dl::Place place) {
   if (place.type == dl::cpu) return {&host_device(), USMEM_KIND_HOST};
-  const usmem_kind kind = place.type == dl::cuda_host      ? USMEM_KIND_HOST
-                          : place.type == dl::cuda_managed ? USMEM_KIND_SHARED
-                                                           : USMEM_KIND_DEVICE;
+  const auto [backend, kind] = meaning_of(place.type);
   std::string reason = "usmem has no such device";
   try {
-    const dl::Place own{kind == USMEM_KIND_DEVICE ? place.type : dl::cuda, place.id};
+    const dl::Place own{backend ? backend->dlpack_types[USMEM_KIND_DEVICE] : place.type, place.id};
     if (Device* device = place.type > 0 ? find_numbered_device(own) : nullptr) {
       return {device, kind};
     }
@@ -255,20 +249,21 @@ Location locate(dl::Place place) {
        ", but ", reason, "; see `usmem doctor`");
 }
 
-Location locate_cuda_pointer(const void* pointer) {
+Location locate_pointer(int32_t device_type, const void* pointer) {
+  const BackendFacts& facts = *meaning_of(device_type).backend;
   if (const Ref<Allocation> ours = find_allocation(pointer)) {
     const Location location{&ours->device(), ours->kind()};
-    if (api_of(place_of(location).type) == USMEM_API_CUDA) return location;
+    if (api_of(place_of(location).type) == facts.api) return location;
   }
-  const Location first = locate({dl::cuda, 0});
+  const Location first = locate({facts.dlpack_types[USMEM_KIND_DEVICE], 0});
   const Backend& backend = first.device->backend();
   for (Handle handle : backend.handles(USMEM_BE_BACKEND, nullptr, "devices")) {
     Device& device = device_of(backend, handle);
     const PointerInfo info = query_pointer(device.default_context(), pointer);
     if (info.kind != USMEM_KIND_UNKNOWN) return {info.device ? info.device : &device, info.kind};
   }
-  fail(USMEM_ERROR_INVALID_VALUE, "'data' is ", pointer,
-       ", which no CUDA device knows as its own, as pinned or as managed memory");
+  fail(USMEM_ERROR_INVALID_VALUE, "'data' is ", pointer, ", which no ", facts.api_name,
+       " device knows as its own, as pinned or as managed memory");
 }
 
 Ref<Queue> queue_of_cuda_stream(Device& device, uintptr_t stream, Owner owner) {
@@ -292,7 +287,7 @@ Origin origin_of(const Array& array, dl::Place place) {
   }
   if (array.layout.count() == 0) return {};
   if (place.type != dl::opencl) return {address.pointer, 0};
-  return {array.queue().backend().native(USMEM_BE_BUFFER, address.base, USMEM_API_OPENCL),
+  return {array.queue().backend().native(USMEM_BE_BUFFER, address.base, api_of(place.type)),
           address.offset};
 }
 

@@ -51,8 +51,9 @@ struct ForeignArray {
 // `owner` is released when the memory is no longer used, or at once if the call throws.
 Array view_foreign(const ForeignArray& foreign, Owner owner, Queue* producer = nullptr);
 
-// The place of an address that comes with no device. Throws, naming 'data', unless it is CUDA's.
-Location locate_cuda_pointer(const void* pointer);
+// The place of an address that comes with a type, which must have an API, and with no device.
+// Throws, naming 'data', unless it is that API's.
+Location locate_pointer(int32_t device_type, const void* pointer);
 dl::Place place_of(Location location);
 
 // Strides in elements. Those of axes that are never stepped along are rounded. Throws

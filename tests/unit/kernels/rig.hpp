@@ -6,8 +6,8 @@
 #include <map>
 
 #include "copy/device/copy_kernels.hpp"
+#include "roster.hpp"
 #include "support/ci.hpp"
-#include "tables.hpp"
 #include "unit/kernels/scratch.hpp"
 
 namespace usm::kernel_test {
