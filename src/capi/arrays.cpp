@@ -61,25 +61,10 @@ Array with_layout(const Array& array, Layout layout) {
 }
 
 Array sliced(Array array, size_t axis, int64_t start, int64_t length, int64_t step) {
-  Layout& layout = array.layout;
-  if (axis >= layout.rank() || length < 0 || step == 0) {
-    fail(USMEM_ERROR_INVALID_VALUE, "cannot take ", length, " elements at step ", step,
-         " from axis ", axis, " of shape ", to_string(layout.shape));
-  }
-  if (length > 0) {
-    const int64_t extent = layout.shape[axis];
-    int64_t last = 0;
-    if (start < 0 || start >= extent || __builtin_mul_overflow(length - 1, step, &last) ||
-        last < -start || last >= extent - start) {
-      fail(USMEM_ERROR_OUT_OF_BOUNDS, length, " elements from index ", start, " at step ", step,
-           " leave axis ", axis, " of shape ", to_string(layout.shape));
-    }
-    if (layout.count() != 0) {
-      array.offset += start * layout.strides[axis];
-      if (length > 1) layout.strides[axis] *= step;
-    }
-  }
-  layout.shape[axis] = length;
+  const AxisSlice slice = slice_axis(array.layout, axis, start, length, step);
+  array.offset += slice.offset;
+  array.layout.shape[axis] = length;
+  array.layout.strides[axis] = slice.stride;
   return array;
 }
 

@@ -60,6 +60,15 @@ bool overlaps_itself(const Layout& layout);
 // axes of length 1. Throws USMEM_ERROR_INVALID_VALUE with both shapes.
 Dims broadcast_strides(const Layout& source, const Dims& shape);
 
+struct AxisSlice {
+  int64_t offset;  // in bytes, from the old element at index zero to the new
+  int64_t stride;
+};
+// `length` elements of one axis, `step` apart from `start` on. Throws USMEM_ERROR_OUT_OF_BOUNDS if
+// one of them lies outside it.
+AxisSlice slice_axis(const Layout& layout, size_t axis, int64_t start, int64_t length,
+                     int64_t step);
+
 // Negative axes count from the end. Throws unless `axes` is a permutation.
 Layout permuted(const Layout& layout, std::span<const int64_t> axes);
 // One extent may be -1. Throws if the counts differ; nothing if only a copy can have that shape.

@@ -50,6 +50,26 @@ Dims broadcast_strides(const Layout& source, const Dims& shape) {
   return strides;
 }
 
+AxisSlice slice_axis(const Layout& layout, size_t axis, int64_t start, int64_t length,
+                     int64_t step) {
+  if (axis >= layout.rank() || length < 0 || step == 0) {
+    fail(USMEM_ERROR_INVALID_VALUE, "cannot take ", length, " elements at step ", step,
+         " from axis ", axis, " of shape ", to_string(layout.shape));
+  }
+  const int64_t extent = layout.shape[axis];
+  const int64_t stride = layout.strides[axis];
+  if (length == 0) return {0, stride};
+  int64_t last = 0;
+  if (start < 0 || start >= extent || __builtin_mul_overflow(length - 1, step, &last) ||
+      last < -start || last >= extent - start) {
+    fail(USMEM_ERROR_OUT_OF_BOUNDS, length, " elements from index ", start, " at step ", step,
+         " leave axis ", axis, " of shape ", to_string(layout.shape));
+  }
+  // An empty array's strides are unchecked, so nothing steps along them.
+  if (layout.count() == 0) return {0, stride};
+  return {start * stride, length > 1 ? stride * step : stride};
+}
+
 Layout permuted(const Layout& layout, std::span<const int64_t> axes) {
   const auto rank = static_cast<int64_t>(layout.rank());
   Layout result{{}, {}, layout.itemsize};

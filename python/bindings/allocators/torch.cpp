@@ -4,10 +4,10 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "allocators/lending.hpp"
 #include "base/blocking.hpp"
 #include "device/discovery.hpp"
 #include "memory/import.hpp"
+#include "memory/lending.hpp"
 #include "memory/pool/pool.hpp"
 #include "support/interpreter.hpp"
 

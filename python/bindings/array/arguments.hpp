@@ -4,6 +4,7 @@
 #include "array/array.hpp"
 #include "array/ndarray.hpp"
 #include "copy/copy.hpp"
+#include "memory/placement.hpp"
 
 namespace usm::py {
 
@@ -23,13 +24,6 @@ DType default_dtype(const Device& device);
 // API standard asks for each.
 [[noreturn]] void refuse_copy(const std::string& need);
 
-// What is wanted of an array. Whatever is left out may stay as it is.
-struct Placement {
-  Ref<Queue> queue;
-  usmem_kind kind = USMEM_KIND_UNKNOWN;
-  Order order = Order::keep;
-  std::optional<bool> copy;
-};
 // A view if that will do, else a copy.
 Array placed(const Array& array, const Placement& wanted);
 // Always a copy, in this type.

@@ -59,8 +59,6 @@ Array indexed(const Array& array, PyObject* key) {
     view.layout.shape.push_back(extent);
     view.layout.strides.push_back(stride);
   };
-  // An empty array's strides are unchecked, so nothing steps along them.
-  const bool steps = from.count() != 0;
   size_t axis = 0;
   const auto keep_axes = [&](size_t end) {
     for (; axis < end; ++axis) add_axis(from.shape[axis], from.strides[axis]);
@@ -74,19 +72,19 @@ Array indexed(const Array& array, PyObject* key) {
       keep_axes(axis + unnamed);
       continue;
     }
-    const int64_t stride = from.strides[axis];
-    Py_ssize_t start = 0;
     if (PySlice_Check(item)) {
+      Py_ssize_t start = 0;
       Py_ssize_t stop = 0;
       Py_ssize_t step = 0;
       if (PySlice_Unpack(item, &start, &stop, &step) != 0) nb::raise_python_error();
       const int64_t extent = PySlice_AdjustIndices(from.shape[axis], &start, &stop, step);
-      add_axis(extent, extent > 1 && steps ? stride * step : stride);
-      if (extent == 0) start = 0;
+      const AxisSlice slice = slice_axis(from, axis, start, extent, step);
+      add_axis(extent, slice.stride);
+      view.offset += slice.offset;
     } else {
-      start = position_from(item, axis, from.shape[axis]);
+      view.offset +=
+          slice_axis(from, axis, position_from(item, axis, from.shape[axis]), 1, 1).offset;
     }
-    if (steps) view.offset += start * stride;
     ++axis;
   }
   keep_axes(from.rank());

@@ -5,7 +5,7 @@
 
 #include "memory/memory.hpp"
 
-namespace usm::py {
+namespace usm {
 
 // The borrower's work has no counts, so the end of the loan stands for all of it so far.
 class Loan {
@@ -30,4 +30,4 @@ class Loan {
   std::vector<Ref<Queue>> other_queues_;
 };
 
-}  // namespace usm::py
+}  // namespace usm
