@@ -26,9 +26,9 @@ struct AfterCondition {
 
 struct Graveyard {
   ShortLock lock;
-  Backlog<AfterWork> stamped;  // each made with `new`
+  Backlog<AfterWork> after_work;  // each made with `new`
   std::list<AfterCondition> conditional;
-  std::atomic<size_t> stamped_count{0};
+  std::atomic<size_t> after_work_count{0};
   std::atomic<uint32_t> arrivals{0};
   std::atomic<bool> asleep{false};
   LongLock polling;
@@ -72,20 +72,20 @@ void wake_reaper(Graveyard& graveyard) {
 // The latest ticket on each timeline. Polling it advances the timeline as far as it has got.
 std::vector<Ticket> latest_retired_tickets(Graveyard& graveyard) {
   const std::lock_guard guard(graveyard.lock);
-  return graveyard.stamped.latest_tickets();
+  return graveyard.after_work.latest_tickets();
 }
 
 void release_reached(Timeline* first, size_t most_others) noexcept {
   auto& graveyard = immortal<Graveyard>();
-  if (graveyard.stamped_count.load(std::memory_order_relaxed) == 0) return;
+  if (graveyard.after_work_count.load(std::memory_order_relaxed) == 0) return;
   std::vector<std::unique_ptr<AfterWork>> complete;  // released after the lock
   const std::lock_guard guard(graveyard.lock);
   const auto take = [&](AfterWork& retired) { complete.emplace_back(&retired); };
-  graveyard.stamped.advance(first, take);
-  graveyard.stamped.visit_timelines(most_others, [&](Timeline& timeline, uint64_t /*latest*/) {
-    if (&timeline != first) graveyard.stamped.advance(&timeline, take);
+  graveyard.after_work.advance(first, take);
+  graveyard.after_work.visit_timelines(most_others, [&](Timeline& timeline, uint64_t /*latest*/) {
+    if (&timeline != first) graveyard.after_work.advance(&timeline, take);
   });
-  if (!complete.empty()) graveyard.stamped_count.fetch_sub(complete.size());
+  if (!complete.empty()) graveyard.after_work_count.fetch_sub(complete.size());
 }
 
 }  // namespace
@@ -104,8 +104,8 @@ void release_after(std::vector<Ticket> tickets, Owner held) {
   auto* retired = new AfterWork{{std::move(tickets)}, std::move(held)};
   {
     const std::lock_guard guard(graveyard.lock);
-    graveyard.stamped.add(*retired);
-    graveyard.stamped_count.fetch_add(1);
+    graveyard.after_work.add(*retired);
+    graveyard.after_work_count.fetch_add(1);
   }
   wake_reaper(graveyard);
 }
@@ -139,7 +139,7 @@ bool release_ready() noexcept {
   });
   guard.lock();
   graveyard.conditional.splice(graveyard.conditional.end(), waiting);
-  return graveyard.conditional.empty() && graveyard.stamped_count.load() == 0;
+  return graveyard.conditional.empty() && graveyard.after_work_count.load() == 0;
 }
 
 }  // namespace usm

@@ -58,20 +58,20 @@ Json source_json(const Recording& recording, const Entry& entry) {
   return entry.action == Action::copy ? recording.levels[entry.from].place.text() : Json();
 }
 
-Json routes_json(const Recording& recording) {
+Json flows_json(const Recording& recording) {
   std::vector<Json> rows;
-  for (const Route* route : largest_routes(recording)) {
-    const Entry& first = route->first;
+  for (const Flow* flow : largest_flows(recording)) {
+    const Entry& first = flow->first;
     rows.push_back(Json::object({{"action", action_name(first.action)},
                                  {"asynchronous", !first.blocks},
                                  {"from", source_json(recording, first)},
                                  {"to", recording.levels[first.to].place.text()},
-                                 {"bytes", route->total.bytes},
-                                 {"count", route->total.count},
-                                 {"timed", route->timed.count},
-                                 {"unfinished", route->unfinished},
-                                 {"seconds", seconds(route->timed_ns)},
-                                 {"rate", rate_json(route->timed.bytes, route->timed_ns)},
+                                 {"bytes", flow->total.bytes},
+                                 {"count", flow->total.count},
+                                 {"timed", flow->timed.count},
+                                 {"unfinished", flow->unfinished},
+                                 {"seconds", seconds(flow->timed_ns)},
+                                 {"rate", rate_json(flow->timed.bytes, flow->timed_ns)},
                                  {"site", site_json(first.site)}}));
   }
   return Json::array(rows);
@@ -129,7 +129,7 @@ std::string json_text(const Recording& recording) {
                        {"notes", Json::array({notes.begin(), notes.end()})},
                        {"memory", level_json(recording, 0)},
                        {"places", Json::array(places)},
-                       {"transfers", routes_json(recording)},
+                       {"transfers", flows_json(recording)},
                        {"largest_transfers", largest_transfers_json(recording)}})
       .text();
 }

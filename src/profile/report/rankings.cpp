@@ -43,12 +43,12 @@ std::vector<Share> never_freed(const Recording& recording, size_t level) {
   return shares_of(recording, level, 0, live_amount);
 }
 
-std::vector<const Route*> largest_routes(const Recording& recording) {
-  std::vector<const Route*> routes;
-  routes.reserve(recording.routes.size());
-  for (const auto& entry : recording.routes) routes.push_back(&entry.second);
-  std::ranges::sort(routes, std::greater(), [](const Route* route) { return route->total.bytes; });
-  return routes;
+std::vector<const Flow*> largest_flows(const Recording& recording) {
+  std::vector<const Flow*> flows;
+  flows.reserve(recording.flows.size());
+  for (const auto& entry : recording.flows) flows.push_back(&entry.second);
+  std::ranges::sort(flows, std::greater(), [](const Flow* flow) { return flow->total.bytes; });
+  return flows;
 }
 
 std::optional<int64_t> rate_of(int64_t bytes, int64_t nanoseconds) {
@@ -72,9 +72,9 @@ std::vector<std::string> omissions(const Recording& recording) {
   }
   int64_t unfinished = 0;
   bool overflowed = false;
-  for (const auto& [key, route] : recording.routes) {
-    unfinished += route.unfinished;
-    overflowed = overflowed || is_overflow_site(*route.first.site);
+  for (const auto& [key, flow] : recording.flows) {
+    unfinished += flow.unfinished;
+    overflowed = overflowed || is_overflow_site(*flow.first.site);
   }
   for (const auto& [key, holder] : recording.holders) {
     overflowed = overflowed || is_overflow_site(*holder.site);

@@ -170,12 +170,12 @@ void Recording::transferred(const Transfer& transfer) {
                     .slack = transfer.slack,
                     .site = transfer.site};
   const std::tuple key(entry.site, entry.action, entry.blocks, entry.from, entry.to);
-  Route& route = routes.try_emplace(key, Route{entry}).first->second;
-  route.total.add({entry.bytes, 1});
-  route.unfinished += entry.ended < 0 ? 1 : 0;
+  Flow& flow = flows.try_emplace(key, Flow{entry}).first->second;
+  flow.total.add({entry.bytes, 1});
+  flow.unfinished += entry.ended < 0 ? 1 : 0;
   if (entry.is_timed()) {
-    route.timed.add({entry.bytes, 1});
-    route.timed_ns += entry.ended - entry.started;
+    flow.timed.add({entry.bytes, 1});
+    flow.timed_ns += entry.ended - entry.started;
   }
   keep(entry);
 }

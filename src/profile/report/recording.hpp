@@ -88,7 +88,7 @@ struct Entry {
 };
 
 // The transfers that one call site made between two places.
-struct Route {
+struct Flow {
   Entry first;
   Amount total{}, timed{};
   int64_t timed_ns = 0;
@@ -116,7 +116,7 @@ class Recording {
   int64_t duration = 0;
   std::deque<Level> levels{1};  // the first is of all memory together
   std::map<std::pair<const Site*, size_t>, Holder> holders;
-  std::map<std::tuple<const Site*, Action, bool, uint32_t, uint32_t>, Route> routes;
+  std::map<std::tuple<const Site*, Action, bool, uint32_t, uint32_t>, Flow> flows;
   std::deque<Entry> entries;
   int64_t dropped_entries = 0;
   Amount allocations, frees;

@@ -22,7 +22,7 @@ std::vector<Share> peak_shares(const Recording& recording, size_t level);
 std::vector<Share> live_shares(const Recording& recording, size_t level);
 // Those of the live shares that have a site.
 std::vector<Share> never_freed(const Recording& recording, size_t level);
-std::vector<const Route*> largest_routes(const Recording& recording);
+std::vector<const Flow*> largest_flows(const Recording& recording);
 void sort_largest_first(std::vector<Share>& shares);
 
 // Bytes a second, or nothing.

@@ -65,13 +65,13 @@ std::string summary_text(const Recording& recording) {
                       size_text(level.in_use), level.place.text()});
   }
   Amount moved;
-  std::vector<Row> routes{{"Size", "Count", "Rate", "Transfer", "Call site"}};
-  for (const Route* route : largest_routes(recording)) {
-    moved.add(route->total);
-    const auto rate = rate_of(route->timed.bytes, route->timed_ns);
-    routes.push_back({size_text(route->total.bytes), concat(route->total.count),
-                      rate ? scaled(*rate, 1000, {"B/s", "kB/s", "MB/s", "GB/s", "TB/s"}) : "-",
-                      transfer_text(recording, route->first), route->first.site->text()});
+  std::vector<Row> flows{{"Size", "Count", "Rate", "Transfer", "Call site"}};
+  for (const Flow* flow : largest_flows(recording)) {
+    moved.add(flow->total);
+    const auto rate = rate_of(flow->timed.bytes, flow->timed_ns);
+    flows.push_back({size_text(flow->total.bytes), concat(flow->total.count),
+                     rate ? scaled(*rate, 1000, {"B/s", "kB/s", "MB/s", "GB/s", "TB/s"}) : "-",
+                     transfer_text(recording, flow->first), flow->first.site->text()});
   }
   const Level& all = recording.levels[0];
   std::string text =
@@ -83,7 +83,7 @@ std::string summary_text(const Recording& recording) {
   text += shares_text(
       concat("Alive at the peak of ", size_text(all.peak), ", after ", time_text(all.peak_time)),
       peak_shares(recording, 0));
-  text += table_text("Transfers", std::move(routes), 3);
+  text += table_text("Transfers", std::move(flows), 3);
   text += shares_text("Never freed", never_freed(recording, 0));
   for (const std::string& note : omissions(recording)) text += concat('\n', note, '\n');
   return text;
