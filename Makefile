@@ -31,7 +31,7 @@ NATIVE_FILES = $(shell find $(NATIVE_FOLDERS) -name build -prune -o \
 
 .PHONY: demo test test-native test-python build peers lint lint-format lint-python lint-native \
   format clean test-sanitized soak soak-steps soak-native soak-fuzz soak-python test-free-threaded \
-  test-late test-oldest-numpy test-compat
+  test-late test-oldest-numpy test-compat lint-layers
 
 demo: $(VENV)/has-build
 	@echo "Building usmem; the first time takes a few minutes."
@@ -175,7 +175,10 @@ soak-python: $(READY) test-free-threaded
 	USMEM_BACKENDS=builtin $(FREE_THREADED)/venv/bin/python -m pytest -q -s --timeout $(HUNG_AFTER) \
 	  tests/python/test_stress.py -k 'gil or threads_allocate'
 
-lint: lint-format lint-python lint-native
+lint: lint-format lint-layers lint-python lint-native
+
+lint-layers:
+	$(PYTHON) tools/layers.py
 
 lint-format:
 	@clang-format --dry-run --Werror $(NATIVE_FILES)
