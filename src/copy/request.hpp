@@ -1,8 +1,8 @@
 // A copy as a value, and the one function that carries it out.
 #pragma once
 
-#include "copy/converting.hpp"
 #include "copy/end_kind.hpp"
+#include "layout/converting.hpp"
 #include "layout/dtype.hpp"
 #include "layout/plan.hpp"
 #include "memory/memory.hpp"

@@ -1,7 +1,7 @@
 // Cuts a copy into boxes of bounded size, and lays each out densely for staging. Pure.
 #pragma once
 
-#include "copy/converting.hpp"
+#include "layout/converting.hpp"
 #include "layout/layout.hpp"
 #include "layout/plan.hpp"
 
