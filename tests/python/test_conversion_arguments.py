@@ -217,8 +217,10 @@ def test_a_cast_of_ordinary_memory_is_ordinary_memory(queue):
     assert x.to_device(queue).usm_type == usmem.asarray(values).to_device(queue).usm_type
 
 
-def test_a_single_number_must_still_fit(queue):
-    for value, error in [(300, OverflowError), (math.nan, ValueError)]:
-        for source in (np.array(value), on_device(np.array(value), queue), [value]):
+def test_a_0d_array_is_cast_as_any_other_but_a_python_number_must_fit(queue):
+    for value, cast, error in [(300, 44, OverflowError), (math.nan, 0, ValueError)]:
+        for source in (np.array(value), on_device(np.array(value), queue)):
+            assert usmem.asarray(source, dtype="uint8").tolist() == cast
+        for source in (value, [value]):
             with pytest.raises(error):
                 usmem.asarray(source, dtype="uint8")

@@ -85,10 +85,8 @@ def test_a_list_that_holds_itself_is_refused_at_once():
 
 FORMS = {
     "scalar": lambda number: number,
-    "0-d": np.array,
     "ours": usmem.asarray,
     "list": lambda number: [number],
-    "0-d in a list": lambda number: [np.array(number)],
 }
 
 
@@ -110,15 +108,24 @@ FORMS = {
 )
 def test_a_number_that_does_not_fit_is_refused(number, dtype, error, form):
     x, value = usmem.full(2, 5, dtype), FORMS[form](number)
-    calls = [lambda: x.__setitem__(slice(1), value), lambda: usmem.full(2, value, dtype)]
-    if "list" not in form:
+    calls = [lambda: x.__setitem__(slice(1), value)]
+    if form == "list":
+        calls += [lambda: usmem.asarray(value, dtype=dtype), lambda: usmem.full(2, value, dtype)]
+    else:
         calls += [lambda: x.__setitem__(0, value), lambda: x.fill(value)]
-    if form != "ours":
-        calls += [lambda: usmem.asarray(value, dtype=dtype)]
     for call in calls:
         with pytest.raises(error):
             call()
     assert x.tolist() == [5, 5]
+
+
+def test_a_number_wraps_where_numpy_casts_it():
+    for value in (np.int64(300), np.array(300)):
+        assert usmem.asarray(value, dtype="i1").tolist() == 44
+        assert usmem.full(2, value, "i1").tolist() == [44, 44]
+    x = usmem.zeros(2, "i1")
+    x[0] = np.array(300)
+    assert x.tolist() == [44, 0]
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)

@@ -94,9 +94,9 @@ Array placed_as(const Array& array, DType dtype, const CastOptions& options,
 void assign(const Array& dst, nb::handle value) {
   std::optional<Array> source = try_view(value);
   const bool differs = source && source->dtype.scalar != dst.dtype.scalar;
-  if (differs && source->layout.rank() == 0) {
-    // One element of any array is a number, as it is in NumPy.
-    source = values_for(to_numpy_numbers(*source), dst.dtype, Casting::unsafe);
+  if (differs && source->layout.rank() == 0 && !as_ndarray(value)) {
+    // Where NumPy's indexing gives a scalar, ours and others' gives a 0-d array.
+    source = values_for(to_numpy_numbers(*source)[nb::tuple()], dst.dtype, Casting::unsafe);
   } else if (!source || (differs && is_cast_by_numpy(value))) {
     source = values_for(value, dst.dtype, Casting::unsafe);
   } else if (differs) {

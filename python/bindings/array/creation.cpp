@@ -74,6 +74,11 @@ Array convert_for(nb::handle value, const Queue* queue) {
                  Casting::unsafe);
 }
 
+// Naming a type permits the cast, so a NumPy scalar is then an array like any other, as in NumPy.
+nb::object as_cast_source(nb::handle value) {
+  return is_numpy_scalar(value) ? numpy().attr("asarray")(value) : nb::borrow(value);
+}
+
 nb::object make_full(nb::handle shape, nb::handle value, nb::handle type, nb::handle order,
                      nb::handle usm_type, nb::handle queue, nb::handle device,
                      nb::handle sycl_queue, nb::handle shareable) {
@@ -83,7 +88,7 @@ nb::object make_full(nb::handle shape, nb::handle value, nb::handle type, nb::ha
     return DType{(view ? view->dtype : convert_for(value, wanted.queue.get()).dtype).scalar};
   };
   Array array = wanted.allocate(type.is_none() ? natural_dtype() : dtype_from(type), shareable);
-  assign(array, value);
+  assign(array, as_cast_source(value));
   return to_python(std::move(array));
 }
 
@@ -95,19 +100,12 @@ Array in_byte_order(const Array& array, DType dtype) {
   return result;
 }
 
-// A single number must fit an integer type, whichever library holds it.
-Array values_to_cast(nb::handle object, const std::optional<Array>& view, DType dtype) {
-  if (!view || is_cast_by_numpy(object)) return values_for(object, dtype, Casting::unsafe);
-  if (view->layout.rank() == 0 && is_integer_type(dtype.scalar)) {
-    values_for(to_numpy_numbers(*view), dtype, Casting::unsafe);
-  }
-  return *view;
-}
-
 Array with_dtype(nb::handle object, const std::optional<Array>& view, DType dtype,
                  Placement wanted) {
   const bool same_scalar = view && view->dtype.scalar == dtype.scalar;
-  const Array source = same_scalar ? *view : values_to_cast(object, view, dtype);
+  const bool is_cast_as_it_is = same_scalar || (view && !is_cast_by_numpy(object));
+  const Array source =
+      is_cast_as_it_is ? *view : values_for(as_cast_source(object), dtype, Casting::unsafe);
   if (same_scalar) wanted.copy = true;
   if (source.dtype.scalar == dtype.scalar) return in_byte_order(placed(source, wanted), dtype);
   // Ordinary memory stays so, and therefore still becomes device memory when it is moved later.

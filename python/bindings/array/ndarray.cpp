@@ -250,13 +250,12 @@ Array values_for(nb::handle value, DType dtype, Casting casting) {
     found = natural->layout.count() == 0 ? dtype.scalar : natural->dtype.scalar;
   }
   refuse_loss(found, dtype.scalar, casting);
+  if (as_ndarray(value) && natural->layout.count() > 0) return *natural;
   const bool has_axes = natural && natural->layout.rank() > 0 && natural->layout.count() > 0;
   const bool is_integer = is_integer_type(dtype.scalar);
   if (is_integer) {
-    // A data frame's floats say "missing" by NaN. In NumPy's own arrays it is a value.
-    if (has_axes && family_of(found) == Family::floating && !as_ndarray(value)) {
-      refuse_nan(*natural, dtype.scalar);
-    }
+    // A data frame's floats say "missing" by NaN.
+    if (has_axes && family_of(found) == Family::floating) refuse_nan(*natural, dtype.scalar);
     refuse_numbers_outside(value, dtype.scalar);
   }
   // NumPy checks that Python's numbers fit an integer type, and is quick with a single one.

@@ -15,7 +15,6 @@ struct {
   PyObject* mask;
   PyObject* filled;
   PyObject* length;
-  PyObject* ndim;
 } value_names;
 
 bool is_python_number(PyObject* object) {
@@ -110,8 +109,7 @@ void refuse_numbers_outside(nb::handle value, Scalar integer_type) {
   const uint64_t most = UINT64_MAX >> (unused_bits + (is_signed ? 1 : 0));
   const int64_t least = is_signed ? INT64_MIN >> unused_bits : 0;
   for_each_part(value, [&](nb::handle part) {
-    const nb::object rank = optional_attribute(part, value_names.ndim);
-    if (!rank.is_valid() || is_true(rank)) return;
+    if (!is_numpy_scalar(part)) return;
     const nb::object whole = checked(PyNumber_Long(part.ptr()));
     if (whole < nb::int_(least) || whole > nb::int_(most)) {
       raise(PyExc_OverflowError, "cannot store ", short_repr(part), " as ",
@@ -127,8 +125,6 @@ void refuse_nan(const Array& values, Scalar integer_type) {
        "; fill in the missing values, or use a float type");
 }
 
-void bind_value_checks() {
-  value_names = {intern("mask"), intern("filled"), intern("__len__"), intern("ndim")};
-}
+void bind_value_checks() { value_names = {intern("mask"), intern("filled"), intern("__len__")}; }
 
 }  // namespace usm::py
