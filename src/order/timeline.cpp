@@ -10,10 +10,10 @@ namespace usm {
 namespace {
 
 constexpr int64_t interrupt_check_ns = 50'000'000;
-constexpr size_t markers_before_pruning = 64;
-constexpr uint32_t markers_between_prunings = 32;
+constexpr size_t markers_before_pruning = 32;
+constexpr uint32_t markers_between_prunings = 16;
 // The newest few are likely to be still under way.
-constexpr size_t markers_left_by_pruning = 16;
+constexpr size_t markers_left_by_pruning = 8;
 
 }  // namespace
 
@@ -86,20 +86,19 @@ void Timeline::note_reached(uint64_t count) noexcept {
 
 // Asking the driver about a marker costs as much as recording one. Where a later marker would show
 // an earlier failure, one question does for many.
-void Timeline::prune(uint64_t count) {
-  if (backend_.number(USMEM_BE_BACKEND, nullptr, "failures_last").value_or(0) == 0) {
-    return poll_markers(count);
-  }
+bool Timeline::pass_most_markers() noexcept {
   std::unique_lock guard(lock_);
-  if (markers_.size() <= markers_left_by_pruning) return;
+  if (markers_.size() <= 2 * markers_left_by_pruning) return false;
   const PlacedMarker recent = markers_[markers_.size() - markers_left_by_pruning];
   guard.unlock();
   try {
-    if (recent.marker->poll()) return note_reached(recent.count);
-  } catch (const Error&) {
-    // Walking the markers meets the failure again, and keeps it for the next wait.
+    const bool failures_last = backend_.number(USMEM_BE_BACKEND, nullptr, "failures_last") == 1;
+    if (!failures_last || !recent.marker->poll()) return false;
+  } catch (const std::exception&) {
+    return false;  // Walking the markers meets the failure again, and keeps it for the next wait.
   }
-  poll_markers(count);
+  note_reached(recent.count);
+  return true;
 }
 
 Timeline::PlacedMarker Timeline::record(uint64_t count) {
@@ -113,7 +112,7 @@ Timeline::PlacedMarker Timeline::record(uint64_t count) {
                             : PlacedMarker{count, markers_.back().marker};
   guard.unlock();
 
-  if (crowded) prune(count);
+  if (crowded && !pass_most_markers()) poll_markers(count);
   OwnedHandle event =
       whole_device_ ? open_handle(backend_, USMEM_BE_EVENT, &usmem_backend::record_device, context_,
                                   whole_device_)
@@ -200,6 +199,7 @@ bool Timeline::pass_oldest_marker(int64_t timeout_ns) noexcept {
 
 void Timeline::poll_markers(uint64_t up_to) noexcept {
   if (backend_.is_inherited()) settle_inherited();
+  if (!reached(up_to)) pass_most_markers();
   while (!reached(up_to) && pass_oldest_marker(0)) {
   }
 }

@@ -90,7 +90,7 @@ class Timeline final : public RefCounted {
   };
   PlacedMarker find_or_record(uint64_t count);
   PlacedMarker record(uint64_t count);
-  void prune(uint64_t count);
+  bool pass_most_markers() noexcept;
   void keep_error(const Marker* failed = nullptr) noexcept;
   void throw_kept_error();
   uint64_t settle_inherited() noexcept;

@@ -439,5 +439,14 @@ TEST_F(CudaKernel, NvrtcGivesACubinOrPtxOrItsLog) {
                          [&] { build(USMEM_BE_SOURCE, source); }));
 }
 
+TEST_F(Cuda, ALoopOfQueuedWorkSeldomAsksAboutItsMarkersAndKeepsFew) {
+  const Ref<Queue> queue = new_queue();
+  const Memory memory = allocate(*queue, USMEM_KIND_DEVICE, 64);
+  const fake_cuda::Counts before = fake_cuda::counts();
+  for (int call = 0; call < 1000; ++call) fill_bytes_async(memory, 1);
+  EXPECT_LT(fake_cuda::counts().event_queries - before.event_queries, 100);
+  EXPECT_LT(fake_cuda::counts().events - before.events, 100);
+}
+
 }  // namespace
 }  // namespace usm::testing

@@ -30,6 +30,7 @@ struct Counts {
   int modules = 0;
   int broken_captures = 0;
   int context_waits = 0;
+  int event_queries = 0;
 };
 
 // The stream's later work does not run until release_holds().

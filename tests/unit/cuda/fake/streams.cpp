@@ -198,6 +198,7 @@ Result cuCtxRecordEvent(NativeContext context, NativeEvent handle) {
 
 Result cuEventQuery(NativeEvent event) {
   const std::lock_guard guard(state().mutex);
+  ++state().counts.event_queries;
   if (state().failure != CUDA_SUCCESS) return state().failure;
   if (const Result result = refuse_during_capture()) return result;
   return reach(event_of(event).points) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
