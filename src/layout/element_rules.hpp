@@ -25,7 +25,8 @@ struct Parameters {
   const MinifloatFormat* to_format = nullptr;
   int64_t lowest_integer = 0;
   uint64_t highest_integer = 0;
-  double largest_float = 0;
+  double lowest_float = 0;
+  double highest_float = 0;
   const double* scale = nullptr;
   const double* bias = nullptr;
 };
@@ -71,32 +72,41 @@ struct ClampInteger : Rule<Integer, Integer> {
 // NaN passes.
 template <class Float>
 struct ClampFloat : Rule<Float, Float> {
-  explicit ClampFloat(const Parameters& given) : high(given.largest_float) {}
+  explicit ClampFloat(const Parameters& given) : low(given.lowest_float), high(given.highest_float) {}
   USMEM_RULE Float operator()(Float value) const {
-    value = -high > value ? -high : value;
+    value = low > value ? low : value;
     return high < value ? high : value;
   }
+  Float low;
   Float high;
 };
 
-// Towards zero, clamped; NaN gives 0.
+// Towards zero, clamped; NaN gives 0. Given the bounds as constants, g++ would not use the
+// instructions for minimum and maximum.
 template <class Integer, class Float>
 struct Truncate : Rule<Integer, Float> {
   static constexpr Integer highest = std::numeric_limits<Integer>::max();
   static constexpr int lost_bits =
       std::numeric_limits<Integer>::digits - std::numeric_limits<Float>::digits;
-  static constexpr Float low = std::numeric_limits<Integer>::min();
-  static constexpr Float high = highest - (lost_bits > 0 ? (Integer{1} << lost_bits) - 1 : 0);
+  static constexpr Integer lost = lost_bits > 0 ? (Integer{1} << lost_bits) - 1 : 0;
+
+  static void set_bounds(Parameters& parameters) {
+    parameters.lowest_float = std::numeric_limits<Integer>::min();
+    parameters.highest_float = highest - lost;
+  }
+  explicit Truncate(const Parameters& given) : low(given.lowest_float), high(given.highest_float) {}
 
   USMEM_RULE Integer operator()(Float value) const {
-    Float inside = value;
-    if constexpr (std::is_signed_v<Integer>) inside = __builtin_isnan(value) ? 0 : value;
+    BitsOf<Float> bits = USMEM_BITS(BitsOf<Float>, value);
+    if constexpr (std::is_signed_v<Integer>) bits &= -BitsOf<Float>{!__builtin_isnan(value)};
+    Float inside = USMEM_BITS(Float, bits);
     inside = inside > low ? inside : low;
     inside = inside < high ? inside : high;
     using Whole = std::conditional_t<(sizeof(Integer) < 4), int32_t, Integer>;
-    const auto whole = static_cast<Whole>(inside);
-    return static_cast<Integer>(lost_bits > 0 && value > high ? highest : whole);
+    return static_cast<Integer>(static_cast<Whole>(inside) | (value > high ? lost : 0));
   }
+  Float low;
+  Float high;
 };
 
 // To the nearest whole number, ties to even: a sum as large as `whole` has no fraction.

@@ -19,8 +19,9 @@ inline int64_t bytes_to_line(const char* address) {
   return -bytes_into_line(address) & (line_bytes - 1);
 }
 
-// The address may be anywhere: a prefetch never faults.
-inline void prefetch(const char* base, int64_t offset) {
+// The address may be anywhere: a prefetch never faults. g++ takes a function that only prefetches
+// for one that does nothing, and drops the calls that it has not yet inlined.
+[[gnu::always_inline]] inline void prefetch(const char* base, int64_t offset) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + offset), 0,
                      2);
 }

@@ -46,11 +46,14 @@ void CoefficientReader::point_at(int64_t index, int64_t count, rules::Parameters
 void CoefficientReader::fill_table(int64_t end) {
   int64_t position = (table_start_ + filled_) / order_.repeats_ % order_.extent_;
   int64_t left = order_.repeats_ - (table_start_ + filled_) % order_.repeats_;
-  for (int64_t at = filled_; at < end; ++at) {
-    scales_[at] = order_.scale_[position * order_.step_];
-    biases_[at] = order_.bias_[position * order_.step_];
-    if (--left > 0) continue;
-    left = order_.repeats_;
+  for (int64_t at = filled_; at < end; at += left, left = order_.repeats_) {
+    const double scale = order_.scale_[position * order_.step_];
+    const double bias = order_.bias_[position * order_.step_];
+    // A fixed number at a time is quick. The next position overwrites the excess.
+    for (int64_t group = at; group < std::min(at + left, end); group += filled_together) {
+      std::fill_n(&scales_[group], filled_together, scale);
+      std::fill_n(&biases_[group], filled_together, bias);
+    }
     if (++position == order_.extent_) position = 0;
   }
   filled_ = end;

@@ -40,13 +40,16 @@ class CoefficientReader {
   void point_at(int64_t index, int64_t count, rules::Parameters& parameters);
 
  private:
+  static constexpr int64_t filled_together = 4;
+  using Table = std::array<double, short_period + most_per_element + filled_together>;
+
   void fill_table(int64_t end);
 
   const CoefficientOrder& order_;
   int64_t table_start_ = 0;  // within the period
   int64_t filled_ = 0;
-  alignas(line_bytes) std::array<double, short_period + most_per_element> scales_;
-  alignas(line_bytes) std::array<double, short_period + most_per_element> biases_;
+  alignas(line_bytes) Table scales_;
+  alignas(line_bytes) Table biases_;
 };
 
 }  // namespace usm::hostcopy

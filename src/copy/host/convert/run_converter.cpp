@@ -1,5 +1,7 @@
 #include "copy/host/convert/run_converter.hpp"
 
+#include <utility>
+
 namespace usm::hostcopy {
 namespace {
 
@@ -8,6 +10,12 @@ constexpr int64_t block_bytes = 2048;
 constexpr int64_t least_direct_elements = step_values;
 // A shorter run is mostly its two ends, which the steps cannot stream by themselves.
 constexpr int64_t least_self_streamed_elements = 512;
+
+// The first block of `count` elements, which leaves no rest too short for the steps.
+int64_t next_block(int64_t count, int64_t block) {
+  if (count <= block) return count;
+  return count < block + step_values ? block - step_values : block;
+}
 
 }  // namespace
 
@@ -32,101 +40,80 @@ RunConverter::RunConverter(const ConversionJob& job, int64_t slots)
       parameters_(job.steps.parameters),
       coefficients_(job.coefficients) {}
 
-RunConverter::Span RunConverter::take(Span& span, int64_t count) const {
-  Span front = span;
-  front.count = std::min(count, span.count);
-  span.index += front.count;
-  span.src += front.count * job_.from_size;
-  span.count -= front.count;
-  return front;
-}
-
 void RunConverter::write(int64_t slot, int64_t index, const char* src, int64_t count,
                          int64_t prefetch_by) {
+  slot_ = slot;
+  index_ = index;
+  src_ = src;
+  prefetch_by_ = prefetch_by;
   const ElementRuns& runs = job_.dst_runs;
-  for (Span rest{index, src, count, prefetch_by}; rest.count > 0;) {
-    const int64_t most = job_.coefficients.span_at(rest.index, rest.count);
+  for (const int64_t end = index + count; index < end; index = index_) {
+    const int64_t most = job_.coefficients.span_at(index, end - index);
     if (runs.is_one_run() || runs.length() >= least_direct_elements) {
-      const Span span = take(rest, std::min(most, runs.left_at(rest.index)));
-      write_adjacent(slot, job_.dst + runs.offset_of(span.index), span);
+      write_adjacent(job_.dst + runs.offset_of(index), std::min(most, runs.left_at(index)));
     } else {
-      const Span block = take(rest, std::min(most, job_.block));
-      runs.scatter(job_.dst, convert_to_buffer(block), block.index, block.count);
+      const int64_t block = std::min(most, job_.block);
+      runs.scatter(job_.dst, convert_to_buffer(block), index, block);
     }
   }
 }
 
-void RunConverter::write_adjacent(int64_t slot, char* dst, Span span) {
+void RunConverter::write_adjacent(char* dst, int64_t count) {
+  if (!job_.streaming && count >= step_values) return convert_blocks(dst, count, false);
   const int64_t size = job_.to_size;
-  if (!job_.streaming) {
-    return span.count < step_values ? write_through_buffer(slot, dst, span)
-                                    : convert_blocks(dst, span, false);
-  }
-  if (span.count >= least_self_streamed_elements && (bytes_to_line(dst) & (size - 1)) == 0) {
+  if (count >= least_self_streamed_elements && (bytes_to_line(dst) & (size - 1)) == 0) {
     // The writer joins only pieces of a line or more, so each end takes more than it must.
-    const int64_t unaligned = bytes_to_line(dst) / size;
+    const int64_t unaligned = bytes_to_line(dst) >> __builtin_ctzll(size);
     const int64_t head = unaligned == 0 ? 0 : unaligned + step_values;
-    write_through_buffer(slot, dst, take(span, head));
-    const int64_t odd = span.count % step_values;
-    const Span body = take(span, span.count - (odd == 0 ? 0 : odd + step_values));
-    convert_blocks(dst + head * size, body, true);
-    dst += (head + body.count) * size;
+    const int64_t odd = (count - head) % step_values;
+    const int64_t tail = odd == 0 ? 0 : odd + step_values;
+    write_through_buffer(dst, head);
+    convert_blocks(dst + head * size, count - head - tail, true);
+    return write_through_buffer(dst + (count - tail) * size, tail);
   }
-  write_through_buffer(slot, dst, span);
+  write_through_buffer(dst, count);
 }
 
-namespace {
-
-// The next block of `count`, which leaves none too short for the steps.
-int64_t next_block(int64_t count, int64_t block) {
-  return count > block && count < block + step_values ? block - step_values : block;
-}
-
-}  // namespace
-
-void RunConverter::write_through_buffer(int64_t slot, char* dst, Span span) {
-  while (span.count > 0) {
-    const Span block = take(span, next_block(span.count, job_.block));
-    writer_.write(slot, dst, convert_to_buffer(block), block.count * job_.to_size);
-    dst += block.count * job_.to_size;
+void RunConverter::write_through_buffer(char* dst, int64_t count) {
+  for (int64_t block = 0; count > 0; count -= block, dst += block * job_.to_size) {
+    block = next_block(count, job_.block);
+    writer_.write(slot_, dst, convert_to_buffer(block), block * job_.to_size);
   }
 }
 
-void RunConverter::convert_blocks(char* out, Span span, bool streaming) {
+void RunConverter::convert_blocks(char* out, int64_t count, bool streaming) {
   const bool needs_blocks = job_.steps.list.size() > 1 || job_.coefficients.is_per_element();
-  if (!needs_blocks) return convert(out, span, streaming);
-  while (span.count > 0) {
-    const Span block = take(span, next_block(span.count, job_.block));
-    convert(out, block, streaming);
-    out += block.count * job_.to_size;
+  for (int64_t block = 0; count > 0; count -= block, out += block * job_.to_size) {
+    block = needs_blocks ? next_block(count, job_.block) : count;
+    convert(out, src_, block, streaming);
   }
 }
 
-const char* RunConverter::convert_to_buffer(Span block) {
-  if (block.count < step_values) {
+const char* RunConverter::convert_to_buffer(int64_t count) {
+  const char* in = src_;
+  if (count < step_values) {
     char* padded = between_steps_[1].data();
     std::memset(padded, 0, step_values * job_.from_size);
-    std::memcpy(padded, block.src, block.count * job_.from_size);
-    block.src = padded;
+    std::memcpy(padded, src_, count * job_.from_size);
+    in = padded;
   }
-  convert(converted_.data(), block, false);
+  convert(converted_.data(), in, count, false);
   return converted_.data();
 }
 
-void RunConverter::convert(char* out, Span block, bool streaming) {
-  coefficients_.point_at(block.index, block.count, parameters_);
+void RunConverter::convert(char* out, const char* in, int64_t count, bool streaming) {
+  coefficients_.point_at(index_, count, parameters_);
+  index_ += count;
+  src_ += count * job_.from_size;
   const Steps& steps = job_.steps;
-  const int64_t count = std::max(block.count, step_values) * steps.values_per_element;
-  StepRun run{nullptr, block.src, count, block.prefetch_by, false};
-  for (size_t index = 0; index + 1 < steps.list.size(); ++index) {
-    run.out = between_steps_[index % 2].data();
-    steps.list[index](run, parameters_);
-    run.in = run.out;
-    run.prefetch_by = 0;
+  const int64_t values = std::max(count, step_values) * steps.values_per_element;
+  int64_t prefetch_by = prefetch_by_;
+  for (size_t step = 0; step + 1 < steps.list.size(); ++step) {
+    char* between = between_steps_[step % 2].data();
+    steps.list[step](between, in, values, std::exchange(prefetch_by, 0), false, parameters_);
+    in = between;
   }
-  run.out = out;
-  run.streaming = streaming;
-  steps.list.back()(run, parameters_);
+  steps.list.back()(out, in, values, prefetch_by, streaming, parameters_);
 }
 
 }  // namespace usm::hostcopy

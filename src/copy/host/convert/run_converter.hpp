@@ -37,23 +37,20 @@ class RunConverter {
   void write(int64_t slot, int64_t index, const char* src, int64_t count, int64_t prefetch_by);
 
  private:
-  struct Span {
-    int64_t index;
-    const char* src;
-    int64_t count;
-    int64_t prefetch_by;
-  };
   using Buffer = std::array<char, buffer_bytes>;
 
-  // Removes at most `count` elements from the front of `span`, and returns them.
-  Span take(Span& span, int64_t count) const;
-  void write_adjacent(int64_t slot, char* dst, Span span);
-  void write_through_buffer(int64_t slot, char* dst, Span span);
-  void convert_blocks(char* out, Span span, bool streaming);
-  const char* convert_to_buffer(Span block);
-  void convert(char* out, Span block, bool streaming);
+  // These take the next `count` elements of the run that is being written.
+  void write_adjacent(char* dst, int64_t count);
+  void write_through_buffer(char* dst, int64_t count);
+  void convert_blocks(char* out, int64_t count, bool streaming);
+  const char* convert_to_buffer(int64_t count);
+  void convert(char* out, const char* in, int64_t count, bool streaming);
 
   const ConversionJob& job_;
+  int64_t slot_ = 0;
+  int64_t index_ = 0;
+  const char* src_ = nullptr;
+  int64_t prefetch_by_ = 0;
   DefaultFloatModes modes_;
   RunWriter writer_;
   rules::Parameters parameters_;

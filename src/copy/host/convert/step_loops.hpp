@@ -14,7 +14,7 @@ namespace usm::hostcopy {
 
 template <class Rule>
 USMEM_RULE Rule make_rule(const rules::Parameters& parameters) {
-  if constexpr (std::is_empty_v<Rule>) {
+  if constexpr (std::is_aggregate_v<Rule>) {
     return {};
   } else {
     return Rule(parameters);
@@ -38,12 +38,28 @@ USMEM_RULE void apply(Isa /*isa*/, const Rule& rule, char* __restrict out,
   }
 }
 
+// Two rules as one step, between which the values can stay in registers.
+template <class First, class Second>
+struct Fused : rules::Rule<typename Second::To, typename First::From> {
+  USMEM_RULE explicit Fused(const rules::Parameters& parameters)
+      : first(make_rule<First>(parameters)), second(make_rule<Second>(parameters)) {}
+  First first;
+  Second second;
+};
+
+template <class Isa, class First, class Second>
+USMEM_RULE void apply(Isa isa, const Fused<First, Second>& rule, char* __restrict out,
+                      const char* __restrict in, int64_t first) {
+  alignas(line_bytes) char between[step_values * sizeof(typename First::To)];
+  apply(isa, rule.first, between, in, first);
+  apply(isa, rule.second, out, between, first);
+}
+
 template <class Isa, class Rule>
-USMEM_RULE void run_rule(const StepRun& run, const rules::Parameters& parameters) {
+USMEM_RULE void run_rule(char* out, const char* in, int64_t count, int64_t prefetch_by, bool streaming, const rules::Parameters& parameters) {
   constexpr int64_t in_size = sizeof(typename Rule::From);
   constexpr int64_t out_size = sizeof(typename Rule::To);
   const Rule rule = make_rule<Rule>(parameters);
-  const auto [out, in, count, prefetch_by, streaming] = run;
   alignas(line_bytes) char held[step_values * out_size];
   for (int64_t next = 0; next < count; next += step_values) {
     const int64_t at = std::min(next, count - step_values);  // the last may go over some again
@@ -59,8 +75,8 @@ USMEM_RULE void run_rule(const StepRun& run, const rules::Parameters& parameters
 
 struct Baseline {
   template <class Rule>
-  static void step(const StepRun& run, const rules::Parameters& parameters) {
-    run_rule<Baseline, Rule>(run, parameters);
+  static void step(char* out, const char* in, int64_t count, int64_t prefetch_by, bool streaming, const rules::Parameters& parameters) {
+    run_rule<Baseline, Rule>(out, in, count, prefetch_by, streaming, parameters);
   }
   static void stream(char* out, const char* in, int64_t bytes) {
 #if defined(__x86_64__)
@@ -80,9 +96,8 @@ struct Baseline {
 
 struct Avx2 {
   template <class Rule>
-  [[USMEM_AVX2, gnu::flatten]] static void step(const StepRun& run,
-                                                const rules::Parameters& parameters) {
-    run_rule<Avx2, Rule>(run, parameters);
+  [[USMEM_AVX2, gnu::flatten]] static void step(char* out, const char* in, int64_t count, int64_t prefetch_by, bool streaming, const rules::Parameters& parameters) {
+    run_rule<Avx2, Rule>(out, in, count, prefetch_by, streaming, parameters);
   }
   [[USMEM_AVX2]] static void stream(char* out, const char* in, int64_t bytes) {
     for (int64_t at = 0; at < bytes; at += 32) {
@@ -94,9 +109,8 @@ struct Avx2 {
 
 struct Avx512 {
   template <class Rule>
-  [[USMEM_AVX512, gnu::flatten]] static void step(const StepRun& run,
-                                                  const rules::Parameters& parameters) {
-    run_rule<Avx512, Rule>(run, parameters);
+  [[USMEM_AVX512, gnu::flatten]] static void step(char* out, const char* in, int64_t count, int64_t prefetch_by, bool streaming, const rules::Parameters& parameters) {
+    run_rule<Avx512, Rule>(out, in, count, prefetch_by, streaming, parameters);
   }
   [[USMEM_AVX512]] static void stream(char* out, const char* in, int64_t bytes) {
     for (int64_t at = 0; at < bytes; at += 64) {
@@ -117,12 +131,14 @@ using EncodeFloat16 = rules::EncodeNarrow<uint16_t>;
   }
 }
 
+// These store whole vectors: a load that spans two stores, to stream them, would stall.
 [[USMEM_AVX2]] inline void apply(Avx2 /*isa*/, const EncodeFloat16& /*rule*/, char* out,
                                  const char* in, int64_t /*first*/) {
-  for (int64_t n = 0; n < step_values; n += 8) {
-    const __m256 floats = _mm256_loadu_ps(reinterpret_cast<const float*>(in + 4 * n));
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(out + 2 * n),
-                     _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
+  const auto* floats = reinterpret_cast<const float*>(in);
+  for (int64_t n = 0; n < step_values; n += 16) {
+    const __m128i low = _mm256_cvtps_ph(_mm256_loadu_ps(floats + n), _MM_FROUND_TO_NEAREST_INT);
+    const __m128i high = _mm256_cvtps_ph(_mm256_loadu_ps(floats + n + 8), _MM_FROUND_TO_NEAREST_INT);
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out + 2 * n), _mm256_set_m128i(high, low));
   }
 }
 
@@ -137,10 +153,11 @@ using EncodeFloat16 = rules::EncodeNarrow<uint16_t>;
 
 [[USMEM_AVX512]] inline void apply(Avx512 /*isa*/, const EncodeFloat16& /*rule*/, char* out,
                                    const char* in, int64_t /*first*/) {
-  for (int64_t n = 0; n < step_values; n += 16) {
-    const __m512 floats = _mm512_loadu_ps(in + 4 * n);
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out + 2 * n),
-                        _mm512_maskz_cvtps_ph(0xffff, floats, _MM_FROUND_TO_NEAREST_INT));
+  constexpr int nearest = _MM_FROUND_TO_NEAREST_INT;
+  for (int64_t n = 0; n < step_values; n += 32) {
+    const __m256i low = _mm512_maskz_cvtps_ph(0xffff, _mm512_loadu_ps(in + 4 * n), nearest);
+    const __m256i high = _mm512_maskz_cvtps_ph(0xffff, _mm512_loadu_ps(in + 4 * n + 64), nearest);
+    _mm512_storeu_si512(out + 2 * n, _mm512_inserti32x8(_mm512_castsi256_si512(low), high, 1));
   }
 }
 #endif

@@ -153,7 +153,7 @@ class StepChooser {
   void truncate() {
     decode();
     with_float(now_, [&]<class Float>(Float) {
-      with_integer(to_, [&]<class Integer>(Integer) { add<Truncate<Integer, Float>>(to_); });
+      with_integer(to_, [&]<class Integer>(Integer) { Truncate<Integer, Float>::set_bounds(steps_.parameters); add<Truncate<Integer, Float>>(to_); });
     });
   }
 
@@ -174,7 +174,8 @@ class StepChooser {
     if (is_narrow_float(to_)) avoid_rounding_twice(last);
     cast_to(last);
     if (conversion_.saturate) {
-      steps_.parameters.largest_float = largest_finite(to_);
+      steps_.parameters.highest_float = largest_finite(to_);
+      steps_.parameters.lowest_float = -steps_.parameters.highest_float;
       with_float(now_, [&]<class Float>(Float) { add<ClampFloat<Float>>(now_); });
     }
     if (is_narrow_float(to_)) encode();
@@ -187,11 +188,43 @@ class StepChooser {
   Scalar now_;  // what the steps so far give
 };
 
+template <class First, class Second>
+void fuse(Steps& steps, InstructionSet instructions) {
+  auto& list = steps.list;
+  for (size_t index = 0; index + 1 < list.size(); ++index) {
+    if (list[index] != step_of<First>(instructions)) continue;
+    if (list[index + 1] != step_of<Second>(instructions)) continue;
+    list[index] = step_of<Fused<First, Second>>(instructions);
+    list.erase(index + 1);
+  }
+}
+
+template <class First>
+void fuse_with_encoding(Steps& steps, InstructionSet instructions) {
+  fuse<First, EncodeNarrow<uint16_t>>(steps, instructions);
+  fuse<First, EncodeBfloat16>(steps, instructions);
+}
+
+// Only for speed, and only where steps would be slower than memory on common work: images, and
+// 16-bit floats.
+void fuse_common_steps(Steps& steps, InstructionSet instructions) {
+  using Widen = Cast<float, uint8_t>;
+  fuse<Widen, Scale<float>>(steps, instructions);
+  fuse<Widen, ScaleEach<float>>(steps, instructions);
+  fuse_with_encoding<Fused<Widen, Scale<float>>>(steps, instructions);
+  fuse_with_encoding<Fused<Widen, ScaleEach<float>>>(steps, instructions);
+  fuse_with_encoding<Widen>(steps, instructions);
+  fuse_with_encoding<OddFloat32>(steps, instructions);
+  fuse<DecodeNarrow<uint16_t>, EncodeBfloat16>(steps, instructions);
+  fuse<DecodeBfloat16, EncodeNarrow<uint16_t>>(steps, instructions);
+}
+
 }  // namespace
 
 Steps steps_for(const Conversion& conversion, bool scales_each, InstructionSet instructions) {
   Steps steps;
   StepChooser(conversion, instructions, steps).choose(scales_each);
+  if (steps.list.size() > 1) fuse_common_steps(steps, instructions);
   return steps;
 }
 

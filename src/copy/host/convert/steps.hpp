@@ -10,14 +10,11 @@ namespace usm::hostcopy {
 // Steps take this many values at a time, which fills whole cache lines with any type.
 inline constexpr int64_t step_values = 64;
 
-struct StepRun {
-  char* out;
-  const char* in;       // does not overlap `out`
-  int64_t count;        // step_values or more
-  int64_t prefetch_by;  // bytes beyond those being read, or 0
-  bool streaming;       // then `out` begins a line, and step_values divides `count`
-};
-using Step = void (*)(const StepRun& run, const rules::Parameters& parameters);
+// `count` is step_values or more, and `in` does not overlap `out`. Unless `prefetch_by` is 0, `in`
+// is prefetched that many bytes on. With `streaming`, `out` begins a cache line and step_values
+// divides `count`.
+using Step = void (*)(char* out, const char* in, int64_t count, int64_t prefetch_by, bool streaming,
+                      const rules::Parameters& parameters);
 
 struct Steps {
   SmallVector<Step, 8> list;       // never empty
