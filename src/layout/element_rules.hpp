@@ -72,7 +72,8 @@ struct ClampInteger : Rule<Integer, Integer> {
 // NaN passes.
 template <class Float>
 struct ClampFloat : Rule<Float, Float> {
-  explicit ClampFloat(const Parameters& given) : low(given.lowest_float), high(given.highest_float) {}
+  explicit ClampFloat(const Parameters& given)
+      : low(given.lowest_float), high(given.highest_float) {}
   USMEM_RULE Float operator()(Float value) const {
     value = low > value ? low : value;
     return high < value ? high : value;
@@ -153,19 +154,28 @@ USMEM_RULE Bits rounded_to_odd(Bits bits) {
 }
 
 template <class Integer>
-struct OddFloat64 : Rule<double, Integer> {
-  USMEM_RULE double operator()(Integer value) const {
-    constexpr uint64_t exact = uint64_t{1} << 53;
-    constexpr uint64_t below_zero = std::is_signed_v<Integer> ? exact : 0;
-    const auto bits = static_cast<uint64_t>(value);
-    const uint64_t kept = bits + below_zero < exact + below_zero ? bits : rounded_to_odd<11>(bits);
-    return static_cast<double>(static_cast<Integer>(kept));
+using FloatAsWideAs = std::conditional_t<sizeof(Integer) == 4, float, double>;
+
+// An integer that the float cannot hold loses as many bits as the largest would have to.
+template <class Integer>
+struct OddFromInteger : Rule<FloatAsWideAs<Integer>, Integer> {
+  using Float = FloatAsWideAs<Integer>;
+  using Bits = BitsOf<Integer>;
+  static constexpr int digits = std::numeric_limits<Float>::digits;
+  static constexpr Bits exact = Bits{1} << digits;
+  static constexpr Bits below_zero = std::is_signed_v<Integer> ? exact : 0;
+
+  USMEM_RULE Float operator()(Integer value) const {
+    const auto bits = static_cast<Bits>(value);
+    const Bits odd = rounded_to_odd<8 * sizeof(Bits) - digits>(bits);
+    const Bits kept = bits + below_zero < exact + below_zero ? bits : odd;
+    return static_cast<Float>(static_cast<Integer>(kept));
   }
 };
 
 // Keeps 13 bits: enough for float16, and so few that float32's subnormals hold them exactly, down
 // to where bfloat16 has only zero.
-struct OddFloat32 : Rule<float, double> {
+struct OddFromFloat64 : Rule<float, double> {
   USMEM_RULE float operator()(double value) const {
     return static_cast<float>(USMEM_BITS(double, rounded_to_odd<40>(USMEM_BITS(uint64_t, value))));
   }

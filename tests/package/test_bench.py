@@ -55,6 +55,16 @@ def test_a_copy_that_leaves_out_its_end_fails_the_row(monkeypatch, group):
     assert first["figures"] == {}
 
 
+def test_a_conversion_that_leaves_out_its_end_fails_every_row(monkeypatch):
+    real_copy = usmem.copy
+    monkeypatch.setattr(
+        usmem, "copy", lambda dst, src, **how: real_copy(dst[..., :-1], src[..., :-1], **how)
+    )
+    rows = runner.run_group(Bench(quick=True, scale=0.002), "cpu-convert")["rows"]
+    assert len(rows) > 3
+    assert all(row["note"].startswith("WrongResult") for row in rows)
+
+
 def test_a_failing_row_does_not_end_the_run():
     bench = Bench()
     for error in (RuntimeError("broken"), Skip("absent"), None):

@@ -70,10 +70,13 @@ CellCopy packing_of(const ConversionPlan& plan, const Conversion& conversion, ch
   return packing;
 }
 
+// Nothing beyond the source is prefetched: in staging, that is another thread's piece.
 void convert_one_run(const ConversionJob& job, const char* src, int64_t count) {
   RunConverter converter(job, 1);
-  converter.write(0, 0, src, count,
-                  count * job.from_size > read_ahead_bytes ? read_ahead_bytes : 0);
+  const int64_t far_from_end =
+      std::max<int64_t>(count - read_ahead_bytes / job.from_size, 0) / step_values * step_values;
+  converter.write(0, 0, src, far_from_end, read_ahead_bytes);
+  converter.write(0, far_from_end, src + far_from_end * job.from_size, count - far_from_end, 0);
 }
 
 // Any layout, a block of consecutive elements at a time.

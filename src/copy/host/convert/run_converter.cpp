@@ -5,7 +5,6 @@
 namespace usm::hostcopy {
 namespace {
 
-constexpr int64_t block_bytes = 2048;
 // Shorter runs of the destination are scattered from a block that spans several.
 constexpr int64_t least_direct_elements = step_values;
 // A shorter run is mostly its two ends, which the steps cannot stream by themselves.
@@ -30,7 +29,7 @@ ConversionJob::ConversionJob(const ConversionPlan& plan, const Conversion& conve
       coefficients(plan, conversion.coefficients.get()),
       steps(steps_for(conversion, coefficients.is_per_element(),
                       kernels != nullptr ? kernels->conversions : InstructionSet::baseline)),
-      block(block_bytes / (steps.widest_value * steps.values_per_element)) {
+      block(RunConverter::buffer_bytes / (steps.widest_value * steps.values_per_element)) {
   if (coefficients.is_per_element()) block = std::min(block, CoefficientReader::most_per_element);
 }
 

@@ -56,7 +56,8 @@ USMEM_RULE void apply(Isa isa, const Fused<First, Second>& rule, char* __restric
 }
 
 template <class Isa, class Rule>
-USMEM_RULE void run_rule(char* out, const char* in, int64_t count, int64_t prefetch_by, bool streaming, const rules::Parameters& parameters) {
+USMEM_RULE void run_rule(char* out, const char* in, int64_t count, int64_t prefetch_by,
+                         bool streaming, const rules::Parameters& parameters) {
   constexpr int64_t in_size = sizeof(typename Rule::From);
   constexpr int64_t out_size = sizeof(typename Rule::To);
   const Rule rule = make_rule<Rule>(parameters);
@@ -75,7 +76,8 @@ USMEM_RULE void run_rule(char* out, const char* in, int64_t count, int64_t prefe
 
 struct Baseline {
   template <class Rule>
-  static void step(char* out, const char* in, int64_t count, int64_t prefetch_by, bool streaming, const rules::Parameters& parameters) {
+  static void step(char* out, const char* in, int64_t count, int64_t prefetch_by, bool streaming,
+                   const rules::Parameters& parameters) {
     run_rule<Baseline, Rule>(out, in, count, prefetch_by, streaming, parameters);
   }
   static void stream(char* out, const char* in, int64_t bytes) {
@@ -96,7 +98,9 @@ struct Baseline {
 
 struct Avx2 {
   template <class Rule>
-  [[USMEM_AVX2, gnu::flatten]] static void step(char* out, const char* in, int64_t count, int64_t prefetch_by, bool streaming, const rules::Parameters& parameters) {
+  [[USMEM_AVX2, gnu::flatten]] static void step(char* out, const char* in, int64_t count,
+                                                int64_t prefetch_by, bool streaming,
+                                                const rules::Parameters& parameters) {
     run_rule<Avx2, Rule>(out, in, count, prefetch_by, streaming, parameters);
   }
   [[USMEM_AVX2]] static void stream(char* out, const char* in, int64_t bytes) {
@@ -109,7 +113,9 @@ struct Avx2 {
 
 struct Avx512 {
   template <class Rule>
-  [[USMEM_AVX512, gnu::flatten]] static void step(char* out, const char* in, int64_t count, int64_t prefetch_by, bool streaming, const rules::Parameters& parameters) {
+  [[USMEM_AVX512, gnu::flatten]] static void step(char* out, const char* in, int64_t count,
+                                                  int64_t prefetch_by, bool streaming,
+                                                  const rules::Parameters& parameters) {
     run_rule<Avx512, Rule>(out, in, count, prefetch_by, streaming, parameters);
   }
   [[USMEM_AVX512]] static void stream(char* out, const char* in, int64_t bytes) {
@@ -137,7 +143,8 @@ using EncodeFloat16 = rules::EncodeNarrow<uint16_t>;
   const auto* floats = reinterpret_cast<const float*>(in);
   for (int64_t n = 0; n < step_values; n += 16) {
     const __m128i low = _mm256_cvtps_ph(_mm256_loadu_ps(floats + n), _MM_FROUND_TO_NEAREST_INT);
-    const __m128i high = _mm256_cvtps_ph(_mm256_loadu_ps(floats + n + 8), _MM_FROUND_TO_NEAREST_INT);
+    const __m128i high =
+        _mm256_cvtps_ph(_mm256_loadu_ps(floats + n + 8), _MM_FROUND_TO_NEAREST_INT);
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(out + 2 * n), _mm256_set_m128i(high, low));
   }
 }

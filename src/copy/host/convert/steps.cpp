@@ -153,19 +153,24 @@ class StepChooser {
   void truncate() {
     decode();
     with_float(now_, [&]<class Float>(Float) {
-      with_integer(to_, [&]<class Integer>(Integer) { Truncate<Integer, Float>::set_bounds(steps_.parameters); add<Truncate<Integer, Float>>(to_); });
+      with_integer(to_, [&]<class Integer>(Integer) {
+        Truncate<Integer, Float>::set_bounds(steps_.parameters);
+        add<Truncate<Integer, Float>>(to_);
+      });
     });
   }
 
   // Goes towards a narrow float by steps that leave its rounding the only one that counts.
   void avoid_rounding_twice(Scalar encoded_from) {
     // Integers that float32 would round are beyond the range of the other narrow floats.
-    if (is_integer(now_) && size_of(now_) >= 4 && minifloat_format(to_).bias == 127) {
-      if (now_ == Scalar::int64) add<OddFloat64<int64_t>>(Scalar::float64);
-      if (now_ == Scalar::uint64) add<OddFloat64<uint64_t>>(Scalar::float64);
-      cast_to(Scalar::float64);
+    if (to_ == Scalar::bfloat16 || to_ == Scalar::float8_e8m0fnu) {
+      if (now_ == Scalar::int32) add<OddFromInteger<int32_t>>(Scalar::float32);
+      if (now_ == Scalar::uint32) add<OddFromInteger<uint32_t>>(Scalar::float32);
+      if (now_ == Scalar::int64) add<OddFromInteger<int64_t>>(Scalar::float64);
+      if (now_ == Scalar::uint64) add<OddFromInteger<uint64_t>>(Scalar::float64);
     }
-    if (now_ == Scalar::float64 && encoded_from == Scalar::float32) add<OddFloat32>(encoded_from);
+    if (now_ == Scalar::float64 && encoded_from == Scalar::float32)
+      add<OddFromFloat64>(encoded_from);
   }
 
   void to_floating() {
@@ -214,7 +219,9 @@ void fuse_common_steps(Steps& steps, InstructionSet instructions) {
   fuse_with_encoding<Fused<Widen, Scale<float>>>(steps, instructions);
   fuse_with_encoding<Fused<Widen, ScaleEach<float>>>(steps, instructions);
   fuse_with_encoding<Widen>(steps, instructions);
-  fuse_with_encoding<OddFloat32>(steps, instructions);
+  fuse_with_encoding<OddFromFloat64>(steps, instructions);
+  fuse_with_encoding<Cast<float, int16_t>>(steps, instructions);
+  fuse<OddFromInteger<int32_t>, EncodeBfloat16>(steps, instructions);
   fuse<DecodeNarrow<uint16_t>, EncodeBfloat16>(steps, instructions);
   fuse<DecodeBfloat16, EncodeNarrow<uint16_t>>(steps, instructions);
 }
