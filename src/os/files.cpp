@@ -6,6 +6,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 
 #include "os/descriptor.hpp"
 
@@ -39,6 +40,23 @@ bool try_replace_file(const std::string& path, std::string_view bytes) {
   const bool closed = close(descriptor) == 0;
   if (!whole || !closed || std::rename(draft.c_str(), path.c_str()) != 0) unlink(draft.c_str());
   return true;
+}
+
+void touch_file(const std::string& path) { utimensat(AT_FDCWD, path.c_str(), nullptr, 0); }
+
+std::vector<OwnFile> list_own_files(const std::string& directory) {
+  std::vector<OwnFile> files;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
+       entry.increment(error)) {
+    struct stat status {};
+    if (lstat(entry->path().c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+        status.st_uid == geteuid()) {
+      files.push_back({entry->path().filename(), static_cast<uintmax_t>(status.st_size),
+                       status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec});
+    }
+  }
+  return files;
 }
 
 }  // namespace usm
