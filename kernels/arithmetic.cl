@@ -1,5 +1,5 @@
-// What differs between the dialects in arithmetic, and the conversions that NVIDIA's cards have
-// instructions for. Each of those gives what numbers.cl would work out without it.
+// What differs between the dialects in arithmetic, and the conversions that devices have
+// instructions for. Each optional one gives what numbers.cl would work out without it.
 #ifdef CONVERTS
 #ifdef __OPENCL_VERSION__
 #pragma OPENCL FP_CONTRACT OFF
@@ -17,6 +17,17 @@
 #define LEADING_ZEROS(bits) clz(bits)
 #define LEADING_ZEROS_64(bits) clz(bits)
 #define REVERSE_BYTES(word) as_uint(as_uchar4(word).wzyx)
+
+FUNCTION float from_float16(u32 bits) {
+  const u16 stored = (u16)bits;
+  return vload_half(0, (const half*)&stored);
+}
+
+FUNCTION u32 to_float16(float value) {
+  u16 stored;
+  vstore_half_rte(value, 0, (half*)&stored);
+  return stored;
+}
 #else
 #define FLOAT_OF(bits) __uint_as_float(bits)
 #define BITS_OF(value) __float_as_uint(value)
@@ -48,7 +59,6 @@ FUNCTION u32 clamped_integer(float value, bool is_signed, u32 bytes, bool neares
   return bits;
 }
 
-#define HAS_FLOAT16_INSTRUCTIONS
 FUNCTION float from_float16(u32 bits) {
   float value;
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((u16)bits));

@@ -76,7 +76,8 @@ CONVERT_KERNEL {
       exchanged[(slot * THREADS + THREAD) * (STORES | 1) + store] = stored;
       exchanged_targets[slot * THREADS + THREAD] = targets[slot];
 #else
-      const Offset within = place_of_byte(store * DST_ACCESS, ELEMENT, DST_RUN, INNER, p.dst_strides);
+      const Offset within =
+          place_of_byte(store * DST_ACCESS, ELEMENT, DST_RUN, INNER, p.dst_strides);
       if (item < p.launch.items) STORE(Stored, dst + targets[slot] + within, stored);
 #endif
     }

@@ -24,17 +24,9 @@ FUNCTION u32 loaded_outer(u32 item) {
   return (item % ACROSS + item / (ACROSS * INNER) * ACROSS) * SRC_RUN;
 }
 
-FUNCTION Element element_of_bits(Bits bits) {
-#if ELEMENT == 16
-  const Element element = {(u32)bits.parts[0], (u32)(bits.parts[0] >> 32), (u32)bits.parts[1],
-                           (u32)(bits.parts[1] >> 32)};
-  return element;
-#elif ELEMENT > DST_PART
-  return bits.parts[0] | bits.parts[1] << 32;
-#else
-  return (Element)bits.parts[0];
-#endif
-}
+// Threads that load side by side have coefficients SRC_RUN apart, which this brings together.
+#define WORDS (WORKING_BYTES / 4)
+FUNCTION u32 coefficient_place(u32 outer) { return outer % SRC_RUN * SRC_RUNS + outer / SRC_RUN; }
 
 CONVERT_KERNEL {
   LOCAL_ARRAY uint4 vectors[INNER * OUTER * ELEMENT / 16];
@@ -54,14 +46,27 @@ CONVERT_KERNEL {
     load_cells(loaded[slot], src + ((Offset)inner * (Offset)p.src_strides[0] +
                                     (Offset)outer * (Offset)p.src_strides[1]));
   }
+  const u32 coefficient = first_coefficient(&p.varying, GROUP);
+#ifdef VARIES_OUTER
+  LOCAL_ARRAY u64 coefficients[OUTER * WORDS];
+  NO_UNROLL for (u32 word = THREAD; word < OUTER * WORDS; word += THREADS) {
+    coefficients[coefficient_place(word / WORDS) * WORDS + word % WORDS] =
+        COEFFICIENT_WORDS[coefficient * WORDS + min(word, outer_left * WORDS - 1)];
+  }
+  BARRIER();
+#endif
   UNROLL for (u32 slot = 0; slot < LOAD_SLOTS; ++slot) {
     const u32 inner = loaded_inner(slot * THREADS + THREAD);
     const u32 outer = loaded_outer(slot * THREADS + THREAD);
     LOCAL u8* first = tile + tile_place(inner, outer);
     UNROLL for (u32 index = 0; index < SRC_RUN; ++index) {
-      const Coefficient by = COEFFICIENT(
-          first_coefficient(&p.varying, GROUP) +
-          coefficient_within(min(inner, inner_left - 1), min(outer, outer_left - SRC_RUN) + index));
+#ifdef VARIES_OUTER
+      const Coefficient by =
+          COEFFICIENT_IN(coefficients, coefficient_place(outer) + index * SRC_RUNS);
+#else
+      const Coefficient by =
+          COEFFICIENT(coefficient + coefficient_within(min(inner, inner_left - 1), 0));
+#endif
       IN_LOCAL(Element, first + index * (INNER * ELEMENT)) =
           element_of_bits(convert_element(source_element(loaded[slot], index), by));
     }

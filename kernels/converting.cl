@@ -2,7 +2,7 @@
 //
 // Memory is read SRC_ACCESS bytes at a time and written DST_ACCESS at a time, whatever the size of
 // an element. In between, the bytes lie in cells: a register for each word, or smaller access.
-#if defined(KERNEL_CONVERT_BLOCKS) || defined(KERNEL_CONVERT_TRANSPOSE)
+#ifdef CONVERTS
 
 #define SRC_CELL (SRC_ACCESS < 4 ? SRC_ACCESS : 4)
 #define DST_CELL (DST_ACCESS < 4 ? DST_ACCESS : 4)
@@ -68,6 +68,18 @@ FUNCTION void put_element(u32* cells, u32 index, Bits bits) {
   }
 }
 
+FUNCTION Element element_of_bits(Bits bits) {
+#if ELEMENT == 16
+  const Element element = {(u32)bits.parts[0], (u32)(bits.parts[0] >> 32), (u32)bits.parts[1],
+                           (u32)(bits.parts[1] >> 32)};
+  return element;
+#elif ELEMENT > DST_PART
+  return bits.parts[0] | bits.parts[1] << 32;
+#else
+  return (Element)bits.parts[0];
+#endif
+}
+
 FUNCTION Bits convert_element(Bits from, Coefficient by) {
   const Rule rule = RULE;
   return converted(rule, from, by);
@@ -85,12 +97,13 @@ FUNCTION Bits convert_element(Bits from, Coefficient by) {
 #endif
 
 #if WORKING_BYTES == 0
-#define COEFFICIENT(index) {0, 0}
+#define COEFFICIENT_IN(words, index) {0, 0}
 #elif WORKING_BYTES == 4
-#define COEFFICIENT(index) {(u32)COEFFICIENT_WORDS[index], COEFFICIENT_WORDS[index] >> 32}
+#define COEFFICIENT_IN(words, index) {(u32)words[index], words[index] >> 32}
 #else
-#define COEFFICIENT(index) {COEFFICIENT_WORDS[2 * (index)], COEFFICIENT_WORDS[2 * (index) + 1]}
+#define COEFFICIENT_IN(words, index) {words[2 * (index)], words[2 * (index) + 1]}
 #endif
+#define COEFFICIENT(index) COEFFICIENT_IN(COEFFICIENT_WORDS, index)
 
 // The first coefficient of a block or tile.
 FUNCTION u32 first_coefficient(const Varying* varying, u32 item) {

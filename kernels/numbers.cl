@@ -44,10 +44,8 @@ FUNCTION u64 in_order(Format format, u64 bits) {
 FUNCTION u32 widened(Format from, u32 bits) {
   if (is_bfloat16(from)) return bits << 16;
   if (from.kind == POWER_KIND) return bits == 0xff ? FLOAT_NAN : max(bits << 23, 1u << 22);
-#ifdef HAS_FLOAT16_INSTRUCTIONS
   if (is_float16(from)) return BITS_OF(from_float16(bits));
   if (is_e5m2(from)) return BITS_OF(from_float16(bits << 8));
-#endif
 #ifdef HAS_FLOAT8_INSTRUCTIONS
   if (is_e4m3fn(from)) return BITS_OF(from_float16(e4m3fn_to_float16(bits)));
 #endif
@@ -89,13 +87,12 @@ FUNCTION u32 narrowed(Format to, u32 bits, bool saturate) {
 #endif
   if (saturate && !is_nan) magnitude = min(magnitude, limit);
   const u32 sign = bits & FLOAT_SIGN;
-#ifdef HAS_FLOAT16_INSTRUCTIONS
   if (is_float16(to)) return to_float16(FLOAT_OF(sign | magnitude));
-#endif
 #ifdef HAS_BFLOAT16_INSTRUCTIONS
   if (is_bfloat16(to)) return to_bfloat16(FLOAT_OF(sign | magnitude));
 #endif
-  u32 code = (magnitude - rebias + (1u << (dropped - 1)) - 1 + (magnitude >> dropped & 1)) >> dropped;
+  const u32 is_odd = magnitude >> dropped & 1;
+  u32 code = (magnitude - rebias + (1u << (dropped - 1)) - 1 + is_odd) >> dropped;
   if (rebias != 0 && magnitude < rebias + (1u << 23)) {
     // The last place of this sum is the format's least step, so the addition does the rounding.
     const float offset = power_of_two((int)dropped + 1 - (int)to.bias);
@@ -193,10 +190,10 @@ FUNCTION i64 lowest_integer(Format format) {
 }
 
 // The cast is only taken where it is defined: `past` is one more than the highest integer.
-#define CLAMPED_INTEGER(Real, value, to, past)                               \
-  (value != value                      ? 0                                   \
-   : value >= past                     ? highest_integer(to)                 \
-   : value <= (Real)lowest_integer(to) ? (u64)lowest_integer(to)             \
+#define CLAMPED_INTEGER(Real, value, to, past)                                               \
+  (value != value                      ? 0                                                   \
+   : value >= past                     ? highest_integer(to)                                 \
+   : value <= (Real)lowest_integer(to) ? (u64)lowest_integer(to)                             \
    : to.kind == SIGNED_KIND            ? (to.bytes == 8 ? (u64)(i64)value : (u64)(int)value) \
                                        : (to.bytes == 8 ? (u64)value : (u64)(u32)value))
 

@@ -72,13 +72,14 @@ typedef struct {
   TileSide store;
   i64 first_inner_tile;  // tiles that begin between these offsets can load whole words
   i64 last_inner_tile;
-  u32 tiles[2];        // along the first two steps
-  u32 pitch;           // between stored rows in local memory
-  u32 pieces;          // into which a loaded row is cut, so that each fits across the group
-  u32 piece_fraction;  // 2^31 / pieces, rounded up
-  u32 piece_length;    // in elements
-  u32 piece_stride;    // within a stored row
-  u32 longest_head;    // the most elements that a stored row has before its first whole word
+  u64 coefficients[2];  // the one scale and bias of a conversion
+  u32 tiles[2];         // along the first two steps
+  u32 pitch;            // between stored rows in local memory
+  u32 pieces;           // into which a loaded row is cut, so that each fits across the group
+  u32 piece_fraction;   // 2^31 / pieces, rounded up
+  u32 piece_length;     // in elements
+  u32 piece_stride;     // within a stored row
+  u32 longest_head;     // the most elements that a stored row has before its first whole word
   u32 column_rank;
   u32 padding;
   // `dst` is the stored row << 16, plus the place within it; `src` is that row's offset.

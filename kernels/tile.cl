@@ -1,6 +1,7 @@
 // Any permutation, at any alignment, through a tile that spans as many axes as it takes to have
 // long rows on both sides. The tile is kept in local memory as the destination's rows.
 // FORM_PACKED moves small elements a word at a time; both sides' rows are then contiguous.
+// It also converts elements as it loads them, if all have the same coefficients.
 //
 // Index arithmetic is what limits this kernel. An element's place in local memory is the sum of a
 // share of its loaded row and one of its column, so the group first puts both in tables.
@@ -101,6 +102,22 @@ FUNCTION void load_columns(Packed* values, const GLOBAL u8* src, const LOCAL Uns
 #endif
   }
 }
+
+#ifdef CONVERTS
+FUNCTION void convert_columns(Packed* values, const GLOBAL u8* src,
+                              const LOCAL UnsignedOffset* rows, UnsignedOffset column,
+                              UnsignedOffset span, Coefficient by) {
+  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
+    values[slot] = element_of(zero_unit(), 0);
+    UNROLL for (u32 index = 0; index < PACK; ++index) {
+      u32 cells[SRC_ELEMENT / SRC_CELL];
+      load_cells(cells, src + min(rows[slot] + column + index * SRC_ELEMENT, span - SRC_ELEMENT));
+      const Element element = element_of_bits(convert_element(source_element(cells, 0), by));
+      values[slot] = with_element(values[slot], index, element);
+    }
+  }
+}
+#endif
 
 // For the tiles at the source's two ends, where whole words would reach outside it.
 FUNCTION void load_columns_exactly(Packed* values, const GLOBAL u8* src,
@@ -205,14 +222,19 @@ COPY_KERNEL(TileParameters) {
   const u32 first = (THREAD - row * p.load.columns) * PACK;
   if (row < p.load.rows_at_once && first < loaded.length) {
     const UnsignedOffset column = first * (UnsignedOffset)p.load.stride;
+    Packed values[SLOTS];
+#ifdef CONVERTS
+    const Coefficient by = COEFFICIENT(0);
+    convert_columns(values, src, tile.row_offsets + row * SLOTS, column, span, by);
+#else
     const bool inside =
         place.src >= (Offset)p.first_inner_tile && place.src <= (Offset)p.last_inner_tile;
-    Packed values[SLOTS];
     if (PACK == 1 || inside) {
       load_columns(values, src, tile.row_offsets + row * SLOTS, column, span);
     } else {
       load_columns_exactly(values, src, tile.row_offsets + row * SLOTS, column, span);
     }
+#endif
     spread_columns(&tile, values, row * SLOTS, first);
   }
   BARRIER();

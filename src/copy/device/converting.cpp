@@ -1,5 +1,5 @@
 // From a conversion's plan to kernel launches.
-#include "copy/device/converting.hpp"
+#include "copy/device/patch.hpp"
 
 #include <utility>
 
@@ -36,11 +36,11 @@ void describe_coefficients(const Piece& piece, const Conversion& conversion, con
 
 // A source that runs backwards is read forwards where the destination is not the worse for it, as
 // when BGR pixels go to RGB planes.
-void read_forwards(Piece& piece) {
+Piece read_forwards(Piece piece) {
   const size_t read = fastest_in_source(piece.axes);
   Axis& axis = piece.axes[read];
   if (read == 0 || axis.src_stride > 0 || piece.axes[0].extent <= tuning::most_converted_channels) {
-    return;
+    return piece;
   }
   piece.dst.offset += (axis.extent - 1) * axis.dst_stride;
   piece.src.offset += (axis.extent - 1) * axis.src_stride;
@@ -49,6 +49,7 @@ void read_forwards(Piece& piece) {
     piece.coefficients.first += (axis.extent - 1) * piece.coefficients.step;
     piece.coefficients.step = -piece.coefficients.step;
   }
+  return piece;
 }
 
 // The elements before the first aligned one, where all rows are long and begin alike.
@@ -63,17 +64,61 @@ int64_t unaligned_head(const Piece& piece) {
   return helps && head % piece.element == 0 ? head / piece.element : 0;
 }
 
-void launch_conversion(Piece piece, const Conversion& conversion,
+// Whether neighbouring blocks would lie far apart in the source.
+bool is_scattered(const Piece& piece) {
+  const Axis& row = piece.axes[0];
+  const size_t read = fastest_in_source(piece.axes);
+  const Axis& loaded = piece.axes[read];
+  if (piece.axes.size() == 1) return false;
+  if (row.extent <= tuning::most_converted_channels) {
+    return read > 1 || piece.axes[1].extent < tuning::least_converted_row;
+  }
+  const bool has_pixels = loaded.extent <= tuning::most_converted_channels &&
+                          std::abs(row.src_stride) <= 2 * loaded.extent * loaded.src_stride;
+  return row.extent < tuning::least_converted_row ||
+         !(read == 0 || row.src_stride == 0 || has_pixels);
+}
+
+// The tile of plain copies, which can span many short axes.
+bool choose_converting_tile(const Piece& piece, const Conversion& conversion,
+                            KernelLaunch& launch) {
+  if (piece.coefficients.count > 1 ||
+      !starts_aligned(piece.dst, piece.axes, &Axis::dst_stride, piece.element) ||
+      !starts_aligned(piece.src, piece.axes, &Axis::src_stride, piece.src_element) ||
+      !choose_tile(piece, launch)) {
+    return false;
+  }
+  launch.variant.converts = true;
+  ConvertingVariant& variant = launch.variant.converting = variant_of(conversion);
+  variant.dst_access = static_cast<uint8_t>(piece.element);
+  variant.src_access = static_cast<uint8_t>(piece.src_element);
+  if (conversion.coefficients) {
+    write_coefficients(conversion, piece.coefficients, launch.parameters.tile.coefficients);
+  }
+  return true;
+}
+
+bool is_fast_transpose(const Piece& piece, const ConvertingVariant& variant) {
+  return std::min(variant.dst_access, variant.src_access) >= tuning::least_transposed_access &&
+         2 * wider_element(piece) * variant.inner * variant.outer >= tuning::converted_tile;
+}
+
+void launch_conversion(const Piece& given, const Conversion& conversion,
                        FunctionRef<void(const KernelLaunch&)> submit) {
   const auto in_blocks = [&](const Piece& part, const Patch& block) {
     KernelLaunch launch;
     choose_blocks(part, conversion, block, launch);
     submit(launch);
   };
-  if (count_of(piece.axes) < tuning::least_special_elements) return in_blocks(piece, {});
-  read_forwards(piece);
-  if (KernelLaunch launch; choose_converting_transpose(piece, conversion, launch)) {
-    return submit(launch);
+  if (count_of(given.axes) < tuning::least_special_elements) return in_blocks(given, {});
+  Piece piece = read_forwards(given);
+  if (is_scattered(piece)) {
+    KernelLaunch launch;
+    const bool transposes = choose_converting_transpose(piece, conversion, launch);
+    if (transposes && is_fast_transpose(piece, launch.variant.converting)) return submit(launch);
+    // This kernel cannot write backwards.
+    if (KernelLaunch tile; choose_converting_tile(given, conversion, tile)) return submit(tile);
+    if (transposes) return submit(launch);
   }
   // What lies round the whole blocks goes an element at a time.
   if (const int64_t head = unaligned_head(piece)) {

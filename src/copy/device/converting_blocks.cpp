@@ -1,22 +1,22 @@
 // Shapes the blocks of kernels/convert_blocks.cl.
-#include "copy/device/converting.hpp"
+#include "copy/device/patch.hpp"
 
 namespace usm::kernel {
 namespace {
 
-int64_t wider_element(const Piece& piece) { return std::max(piece.element, piece.src_element); }
+// The longest, up to `side`, that leaves little of the axis over.
+int64_t side_along(const Axis& axis, int64_t side) {
+  while (axis.extent % side != 0 && axis.extent < 16 * side) side /= 2;
+  return side;
+}
 
-// The elements of `axis` in a block that has `others` for each: as many as make one aligned access
-// of `access` bytes, unless the block would be too large or too much would be left over.
+// The elements of `axis` in a block that has `others` for each: as many as make one access of
+// `access` bytes, unless the block would be too large.
 int64_t vector_along(const Piece& piece, const Axis& axis, int64_t element, int64_t access,
                      int64_t others, int64_t most_bytes) {
   int64_t length = std::max<int64_t>(access / element, 1);
-  const auto is_too_long = [&] {
-    return length * others * wider_element(piece) > most_bytes ||
-           (axis.extent % length != 0 && axis.extent < 16 * length);
-  };
-  while (length > 1 && is_too_long()) length /= 2;
-  return length;
+  while (length > 1 && length * others * wider_element(piece) > most_bytes) length /= 2;
+  return side_along(axis, length);
 }
 
 // Pixels in the destination, from planes or from other pixels.
@@ -68,14 +68,13 @@ Patch shape_block(const Piece& piece) {
   const size_t read = fastest_in_source(axes);
   if (read != 0 && row.src_stride != 0 && axes[read].extent <= tuning::most_converted_channels) {
     const int64_t channels = axes[read].extent;
-    return {vector_along(piece, row, piece.element, access, channels, tuning::largest_block),
-            channels, read};
+    const bool has_gaps = row.src_stride != channels * piece.src_element;
+    const int64_t bytes = has_gaps ? tuning::largest_gapped_block : tuning::largest_pixel_block;
+    return {vector_along(piece, row, piece.element, access, channels, bytes), channels, read};
   }
-  const int64_t length = vector_along(piece, row, piece.element, access, 1, tuning::widest_vector);
-  if (piece.varying != 0 || axes.size() == 1 || axes[1].extent < 16 * tuning::rows_in_block) {
-    return {length};
-  }
-  return {length, tuning::rows_in_block, 1};
+  const int64_t length = vector_along(piece, row, piece.element, access, 1, vector_bytes);
+  if (piece.varying != 0 || axes.size() == 1) return {length};
+  return {length, side_along(axes[1], tuning::rows_in_block), 1};
 }
 
 void choose_blocks(const Piece& piece, const Conversion& conversion, const Patch& block,

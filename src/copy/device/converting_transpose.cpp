@@ -1,5 +1,5 @@
 // Shapes the tiles of kernels/convert_transpose.cl.
-#include "copy/device/converting.hpp"
+#include "copy/device/patch.hpp"
 
 namespace usm::kernel {
 namespace {
@@ -16,8 +16,9 @@ int64_t run_along(const Piece& piece, size_t axis, KernelMemory memory, int64_t 
 
 // Grows the side whose rows are shorter in bytes, and neither far past the matrix.
 Patch shape_converted_tile(const Piece& piece, size_t read) {
-  const int64_t bytes = std::min(tuning::converted_tile, piece.limits.local_bytes);
-  const int64_t most = bytes / std::max(piece.element, piece.src_element);
+  // Its coefficients may take as much again.
+  const int64_t bytes = std::min(tuning::converted_tile, piece.limits.local_bytes / 2);
+  const int64_t most = bytes / wider_element(piece);
   Patch tile{4, 4, read};
   while (2 * tile.inner * tile.outer <= most) {
     const bool inner_grows = tile.inner < piece.axes[0].extent;

@@ -13,7 +13,7 @@ class TileShaper {
     find_load_chain();
     if (load_chain_.empty()) return;
     if (element_ < 4 && axes_[0].dst_stride == element_ &&
-        axes_[load_chain_.front()].src_stride == element_) {
+        axes_[load_chain_.front()].src_stride == piece.src_element) {
       tile_.pack = 4 / element_;
     }
     cut_load_chain();

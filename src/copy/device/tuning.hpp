@@ -40,20 +40,24 @@ inline constexpr int unaligned_store_bias[] = {4, 4, 1, 4, 1};
 // A sector that one tile brought into the cache is still there this many tiles later.
 inline constexpr int64_t near_tiles = 512;
 
-// Conversions.
+// Conversions. Sizes in bytes are those of the side whose elements are wider.
+
 // The coefficients of one launch, and so of one table.
 inline constexpr int64_t most_coefficients = 1 << 17;
-// The bytes that a group's thread moves on the wider side, and the most that one block has there.
-inline constexpr int64_t converted_per_thread = 64;
-inline constexpr int64_t widest_vector = 16;
+// A thread takes as many blocks as make up these bytes.
+inline constexpr int64_t converted_per_thread = 32;
 inline constexpr int64_t most_converted_slots = 8;
 inline constexpr int64_t most_converted_channels = 8;
-inline constexpr int64_t largest_block = 128;
+// In bytes. Where pixels have gaps, each element is a load, so neighbouring threads keep closer.
 inline constexpr int64_t largest_pixel_block = 64;
+inline constexpr int64_t largest_gapped_block = 32;
 // Rows that share their coefficients, where those vary along a row.
-inline constexpr int64_t rows_in_block = 4;
-// The bytes of a transposed tile on the wider side.
+inline constexpr int64_t rows_in_block = 8;
+// The elements of the shortest row that blocks are as fast on as a tile.
+inline constexpr int64_t least_converted_row = 32;
+// In bytes. With less than half of this tile, or smaller accesses, that of plain copies is faster.
 inline constexpr int64_t converted_tile = 16384;
+inline constexpr int64_t least_transposed_access = 8;
 
 template <class T>
 T of(const T (&table)[5], int64_t element) {

@@ -102,6 +102,9 @@ inline std::map<std::string, ConversionCase> conversions_of_each_form() {
       {"split back", Job({float32}, {uint16}, {{1001, 1, 4}, {3, 1001, -1}}).scaled(1)},
       {"joined", Job({uint8}, {float32}, permutation({2, 3, 1100}, {0, 2, 1})).scaled(1)},
       {"pixels", Job({float32}, {int8}, {{1100, 3, 3}, {3, 1, 1}}).scaled(1)},
+      {"short axes", Job({float16}, {int32},
+                         {{11, 630, -1}, {6, 105, -11}, {5, 20, -66}, {2, 10, -330}, {10, 1, -660}})
+                         .scaled()},
       {"transposed", Job({bfloat16}, {float64}, permutation({2, 72, 40}, {0, 2, 1})).scaled(2)},
       {"transposed bytes", Job({float16}, {float8_e5m2}, permutation({72, 144}, {1, 0}))},
       {"transposed odd", Job({float8_e5m2}, {float32}, permutation({131, 67}, {1, 0})).scaled(0)},

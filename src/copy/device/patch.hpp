@@ -13,6 +13,10 @@ struct Patch {
   size_t outer_axis = 0;
 };
 
+inline int64_t wider_element(const Piece& piece) {
+  return std::max(piece.element, piece.src_element);
+}
+
 // The largest access, up to a vector, that is aligned at the side's first element and at every
 // multiple of these strides from there.
 int64_t widest_access(KernelMemory memory, const Axes& axes, int64_t Axis::*stride);
