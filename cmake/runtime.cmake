@@ -18,4 +18,4 @@ target_compile_definitions(usmem_runtime PRIVATE USMEM_BUILD_VERSION="${PROJECT_
 # A fused multiply-add would round once where a conversion rounds twice. Conversions run with traps
 # masked, and the compiler must know that to turn their choices into vector blends.
 set_source_files_properties(src/copy/host/convert/steps.cpp PROPERTIES
-  COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math")
+  COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math;-Wno-psabi")

@@ -161,7 +161,7 @@ class ConversionChecker {
 
   Conversion random_conversion(bool wide = false) {
     while (true) {
-      const Conversion conversion{random_type(), random_type(), random.one_in(3)};
+      Conversion conversion{random_type(), random_type(), random.one_in(3)};
       if (wide && std::max(conversion.to.itemsize(), conversion.from.itemsize()) < 8) continue;
       if (is_convertible(conversion.to, conversion.from)) return conversion;
     }

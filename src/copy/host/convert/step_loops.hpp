@@ -27,6 +27,10 @@ USMEM_RULE void apply(Isa /*isa*/, const Rule& rule, char* __restrict out,
                       const char* __restrict in, int64_t first) {
   typename Rule::From value;
   typename Rule::To result;
+#if defined(__clang__)
+// Clang would unroll first, and then leave some rules scalar.
+#pragma nounroll
+#endif
   for (int64_t n = 0; n < step_values; ++n) {
     __builtin_memcpy(&value, in + n * sizeof value, sizeof value);
     if constexpr (requires { rule(value); }) {
