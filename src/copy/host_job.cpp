@@ -19,9 +19,12 @@ Staging* staging_of(const End& end) {
 void HostJob::add(const Move& move, Engine engine) {
   bytes_ += move.plan.nbytes();
   if (engine != Engine::staging) {
-    (first_direct_ ? direct_.emplace_back() : first_direct_.emplace()) = {
-        move.plan, static_cast<char*>(move.dst.address.pointer),
-        static_cast<const char*>(move.src.address.pointer), move.src.byte, move.converting};
+    Direct& direct = std::exchange(has_direct_, true) ? direct_.emplace_back() : first_direct_;
+    direct.plan = move.plan;
+    direct.dst = static_cast<char*>(move.dst.address.pointer);
+    direct.src = static_cast<const char*>(move.src.address.pointer);
+    direct.byte = move.src.byte;
+    direct.converting = move.converting;
     return;
   }
   Staging* sink = staging_of(move.dst);
@@ -68,7 +71,7 @@ void HostJob::run(const Direct& move) {
 }
 
 void HostJob::run() const {
-  if (first_direct_) run(*first_direct_);
+  if (has_direct_) run(first_direct_);
   for (const Direct& move : direct_) run(move);
   for (const StagedCopy& copy : staged_) run_staged(copy);
 }

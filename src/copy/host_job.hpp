@@ -25,16 +25,17 @@ class HostJob {
  private:
   struct Direct {
     CopyPlan plan;
-    char* dst;
-    const char* src;  // null for a fill
-    uint8_t byte;
-    std::optional<Converting> converting;
+    char* dst = nullptr;
+    const char* src = nullptr;  // null for a fill
+    uint8_t byte = 0;
+    std::optional<Converting> converting = Converting::none();
   };
   static void run(const Direct& move);
   static void convert(const Direct& move, const Converting& converting);
 
   // Apart from the rest, so that a small copy allocates nothing.
-  std::optional<Direct> first_direct_;
+  Direct first_direct_;
+  bool has_direct_ = false;
   std::vector<Direct> direct_;
   std::vector<StagedCopy> staged_;  // one for each pair of devices
   int64_t bytes_ = 0;

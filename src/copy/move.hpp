@@ -14,7 +14,7 @@ struct Move {
   End dst;
   End src;
   CopyPlan plan;
-  std::optional<Converting> converting = {};
+  std::optional<Converting> converting = Converting::none();
 };
 
 }  // namespace usm

@@ -1,15 +1,22 @@
 // A conversion as it goes with a copy that is planned, and then cut into parts. Pure.
 #pragma once
 
+#include <optional>
+
 #include "layout/conversion.hpp"
 
 namespace usm {
 
 // Index i of the axis takes coefficient first + i * step. Without an axis, all take the first.
 struct CoefficientWalk {
-  int axis = -1;
-  int64_t first = 0;
-  int64_t step = 1;
+  // Not constexpr: g++ would then zero the whole of each struct that holds one, which a small copy
+  // feels.
+  CoefficientWalk(int axis = -1, int64_t first = 0, int64_t step = 1)
+      : axis(axis), first(first), step(step) {}
+
+  int axis;
+  int64_t first;
+  int64_t step;
 
   // That of a part which begins at this index of the axis.
   CoefficientWalk from(int64_t index) const { return {axis, first + index * step, step}; }
@@ -22,6 +29,9 @@ struct CoefficientWalk {
 struct Converting {
   Conversion conversion;
   CoefficientWalk walk;
+
+  // Not constexpr, for the same reason.
+  static std::optional<Converting> none() { return std::nullopt; }
 };
 
 }  // namespace usm

@@ -1,5 +1,6 @@
 """What `casting`, `scale`, `bias`, `saturate` and `dtype` allow, and what they refuse."""
 
+import inspect
 import math
 
 import exact_conversion as exact
@@ -82,6 +83,22 @@ def test_a_refusal_writes_nothing(queue, function, options, error, words):
     with pytest.raises(error, match=words):
         function(dst, np.full((2, 3), 9.0), **options)
     assert dst.tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+@pytest.mark.parametrize("function", [usmem.copy, usmem.copy_async])
+def test_arguments_by_position_and_by_name(function):
+    out = usmem.zeros(2, "int16", queue="builtin")
+    function(src=np.uint8([1, 2]), dst=out, queue=None, bias=None, **{"SCALE".lower(): 3})
+    for args, keywords, words in [
+        ((out,), {}, "needs the argument 'src'"),
+        ((out, 0, None), {}, "2 positional arguments, not 3"),
+        ((out, 0), {"dst": out}, "repeated argument 'dst'"),
+        ((out, 0), {"scales": 1}, "'scales'"),
+    ]:
+        with pytest.raises(TypeError, match=words):
+            function(*args, **keywords)
+    assert out.tolist() == [3, 6]
+    assert inspect.signature(function).parameters["casting"].default == "no"
 
 
 def test_the_refusals_of_a_plain_copy_hold_too():

@@ -2,6 +2,7 @@
 
 #include "array/ndarray.hpp"
 #include "array/viewing.hpp"
+#include "memory/import.hpp"
 
 namespace usm::py {
 namespace {
@@ -13,8 +14,13 @@ bool saturate_from(nb::handle argument) {
   return is_true(argument);
 }
 
-std::optional<Array> factor_from(nb::handle argument, const char* name) {
+std::optional<Array> factor_from(nb::handle argument, const char* name, double& number) {
   if (argument.is_none()) return std::nullopt;
+  if (PyFloat_CheckExact(argument.ptr())) {
+    number = PyFloat_AS_DOUBLE(argument.ptr());
+    return Array{
+        view_host(&number, sizeof number, true, {}), 0, {{}, {}, sizeof number}, {Scalar::float64}};
+  }
   try {
     if (auto view = try_view(argument)) return view;
     return convert(argument);
@@ -22,8 +28,6 @@ std::optional<Array> factor_from(nb::handle argument, const char* name) {
     fail(error.status(), name, " must be a number or an array of numbers, but ", error.what());
   }
 }
-
-}  // namespace
 
 Casting casting_from(nb::handle argument) {
   if (!PyUnicode_Check(argument.ptr())) {
@@ -33,11 +37,14 @@ Casting casting_from(nb::handle argument) {
   return parse_casting(text_of(argument));
 }
 
-CastArguments::CastArguments(Casting casting, nb::handle scale, nb::handle bias,
-                             nb::handle saturate)
-    : casting_(casting),
-      saturate_(saturate_from(saturate)),
-      scale_(factor_from(scale, "'scale'")),
-      bias_(factor_from(bias, "'bias'")) {}
+}  // namespace
+
+CastArguments::CastArguments(nb::handle casting, nb::handle scale, nb::handle bias,
+                             nb::handle saturate) {
+  if (casting) casting_ = casting_from(casting);
+  if (saturate) saturate_ = saturate_from(saturate);
+  if (scale) scale_ = factor_from(scale, "'scale'", numbers_[0]);
+  if (bias) bias_ = factor_from(bias, "'bias'", numbers_[1]);
+}
 
 }  // namespace usm::py

@@ -6,11 +6,12 @@
 
 namespace usm::py {
 
-Casting casting_from(nb::handle argument);
-
 class CastArguments {
  public:
-  CastArguments(Casting casting, nb::handle scale, nb::handle bias, nb::handle saturate);
+  // An argument that was not given is invalid.
+  CastArguments(nb::handle casting, nb::handle scale, nb::handle bias, nb::handle saturate);
+  CastArguments(const CastArguments&) = delete;
+  CastArguments& operator=(const CastArguments&) = delete;
 
   // Borrows the scale and the bias from this object.
   CastOptions options() const {
@@ -18,8 +19,9 @@ class CastArguments {
   }
 
  private:
-  Casting casting_;
-  bool saturate_;
+  Casting casting_ = Casting::no;
+  bool saturate_ = false;
+  std::array<double, 2> numbers_{};  // what the two arrays view, if they are Python's floats
   std::optional<Array> scale_;
   std::optional<Array> bias_;
 };

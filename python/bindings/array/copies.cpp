@@ -6,6 +6,7 @@
 #include "order/reaper.hpp"
 #include "runtime/handles.hpp"
 #include "support/interpreter.hpp"
+#include "support/signature.hpp"
 
 namespace usm::py {
 namespace {
@@ -83,29 +84,29 @@ Array source_from(nb::handle object, DType dtype, CastOptions& options) {
   return values;
 }
 
-// The default of `casting`, which a small copy knows by its address.
-PyObject* no_casting = nullptr;
+Signature<2, 7> copy_signature;
+Signature<2, 8> copy_async_signature;
 
-void copy_objects(nb::handle dst, nb::handle src, nb::handle queue_argument, nb::handle casting,
-                  nb::handle scale, nb::handle bias, nb::handle saturate) {
-  const Ref<Queue> queue = queue_argument.is_none() ? nullptr : queue_from(queue_argument);
-  const bool is_plain = casting.ptr() == no_casting && scale.is_none() && bias.is_none() &&
-                        saturate.ptr() == Py_False;
-  if (is_plain && try_small_copy(dst, src, queue.get())) return;
-  const CastArguments cast(casting_from(casting), scale, bias, saturate);
+nb::object copy_objects(const decltype(copy_signature)::Arguments& given) {
+  const auto& [dst, src, queue_argument, casting, scale, bias, saturate] = given;
+  const Ref<Queue> queue = queue_argument ? optional_queue_from(queue_argument) : nullptr;
+  if (!casting && !scale && !bias && !saturate && try_small_copy(dst, src, queue.get())) {
+    return nb::none();
+  }
+  const CastArguments cast(casting, scale, bias, saturate);
   CastOptions options = cast.options();
   const Array to = destination_from(dst);
   const Array from = source_from(src, to.dtype, options);
   usm::convert(to, from, options, queue.get());
   run_deferred_releases();
+  return nb::none();
 }
 
-nb::object copy_objects_async(nb::handle dst, nb::handle src, nb::handle queue_argument,
-                              nb::handle depends, nb::handle casting, nb::handle scale,
-                              nb::handle bias, nb::handle saturate) {
+nb::object copy_objects_async(const decltype(copy_async_signature)::Arguments& given) {
+  const auto& [dst, src, queue_argument, depends, casting, scale, bias, saturate] = given;
   const Ref<Queue> queue = optional_queue_from(queue_argument);
   std::vector<Event> events = events_from(depends);
-  const CastArguments cast(casting_from(casting), scale, bias, saturate);
+  const CastArguments cast(casting, scale, bias, saturate);
   CastOptions options = cast.options();
   const Array to = destination_from(dst);
   const Array from = source_from(src, to.dtype, options);
@@ -123,14 +124,18 @@ nb::object as_numpy(nb::handle object) {
   return to_numpy(view ? *view : convert(object));
 }
 
-}  // namespace
+template <auto& Parameters, auto Function>
+PyObject* call_copy(PyObject* /*module*/, PyObject* const* args, Py_ssize_t count,
+                    PyObject* keywords) {
+  return guarded<PyObject*>(
+      nullptr, [=] { return Function(Parameters.read(args, count, keywords)).release().ptr(); });
+}
 
-void bind_array_copies(nb::module_& module) {
-  no_casting = intern("no");
-  module.def("copy", copy_objects, "dst"_a.none(), "src"_a.none(), nb::kw_only(),
-             "queue"_a = nb::none(), "casting"_a.none() = nb::handle(no_casting),
-             "scale"_a = nb::none(), "bias"_a = nb::none(), "saturate"_a.none() = false,
-             R"(numpy.copyto between arrays of any library, layout, device and type, in one pass.
+constexpr const char* copy_doc =
+    R"(copy(dst, src, *, queue=None, casting='no', scale=None, bias=None, saturate=False)
+--
+
+numpy.copyto between arrays of any library, layout, device and type, in one pass.
 
 Returns when the copy is done. Every device gives the same bits: floats are rounded once, to
 nearest; floats become integers towards zero, clamped; integers wrap.
@@ -145,14 +150,29 @@ saturate: integers clamp, and overflow and infinity give the largest finite valu
 Raises TypeError for a cast that is not allowed, and ValueError for a shape, scale or bias that
 does not fit. Nothing is written then.
 
-    usmem.copy(batch.transpose(0, 2, 3, 1), images, scale=1 / std, bias=-mean / std))");
-  module.def(
-      "copy_async", copy_objects_async, "dst"_a.none(), "src"_a.none(), nb::kw_only(),
-      "queue"_a = nb::none(), "depends"_a.none() = nb::tuple(),
-      "casting"_a.none() = nb::handle(no_casting), "scale"_a = nb::none(), "bias"_a = nb::none(),
-      "saturate"_a.none() = false,
-      "Starts copy() behind the events in 'depends', and returns its Event.\n\n"
-      "Both operands live until it completes. 'scale' and 'bias' are read before it returns.");
+    usmem.copy(batch.transpose(0, 2, 3, 1), images, scale=1 / std, bias=-mean / std))";
+
+constexpr const char* copy_async_doc =
+    "copy_async(dst, src, *, queue=None, depends=(), casting='no', scale=None, bias=None, "
+    "saturate=False)\n--\n\n"
+    "Starts copy() behind the events in 'depends', and returns its Event.\n\n"
+    "Both operands live until it completes. 'scale' and 'bias' are read before it returns.";
+
+}  // namespace
+
+void bind_array_copies(nb::module_& module) {
+  copy_signature.name("copy", {"dst", "src", "queue", "casting", "scale", "bias", "saturate"});
+  copy_async_signature.name(
+      "copy_async", {"dst", "src", "queue", "depends", "casting", "scale", "bias", "saturate"});
+  const auto method = [](const char* name, auto* function, const char* doc) {
+    return PyMethodDef{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(function)),
+                       METH_FASTCALL | METH_KEYWORDS, doc};
+  };
+  static PyMethodDef methods[] = {
+      method("copy", call_copy<copy_signature, copy_objects>, copy_doc),
+      method("copy_async", call_copy<copy_async_signature, copy_objects_async>, copy_async_doc),
+      {}};
+  if (PyModule_AddFunctions(module.ptr(), methods) != 0) nb::raise_python_error();
   module.def("asnumpy", as_numpy, "x"_a.none(),
              "A new C-ordered NumPy array with the same values, in this machine's byte order.");
 }

@@ -114,7 +114,7 @@ nb::object array_as_type(PyArray& self, nb::handle type, nb::handle order, nb::h
                          nb::handle saturate) {
   if (type.is_none()) fail(USMEM_ERROR_INVALID_TYPE, "astype() needs a 'dtype', not None");
   const DType dtype = dtype_from(type);
-  const CastArguments cast(Casting::unsafe, scale, bias, saturate);
+  const CastArguments cast({}, scale, bias, saturate);
   Placement wanted;
   wanted.order = order_from(order, "KCFA");
   wanted.queue = optional_queue_from(queue);
