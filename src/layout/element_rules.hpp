@@ -82,9 +82,19 @@ struct ClampFloat : Rule<Float, Float> {
   Float high;
 };
 
+// A 64-bit integer's bits from a float in its range, for instruction sets that round vectors but
+// cannot convert them. Each sum leaves half of the integer in the low bits of its fraction.
+USMEM_RULE uint64_t truncated_in_halves(double value) {
+  const double whole = __builtin_trunc(value);
+  const double high = whole + 0x1.8p84;
+  const double low = (whole - (high - 0x1.8p84)) + 0x1.8p52;
+  return (USMEM_BITS(uint64_t, high) << 32) + USMEM_BITS(uint64_t, low) -
+         USMEM_BITS(uint64_t, 0x1.8p52);
+}
+
 // Towards zero, clamped; NaN gives 0. Given the bounds as constants, g++ would not use the
 // instructions for minimum and maximum.
-template <class Integer, class Float>
+template <class Integer, class Float, bool InHalves = false>
 struct Truncate : Rule<Integer, Float> {
   static constexpr Integer highest = std::numeric_limits<Integer>::max();
   static constexpr int lost_bits =
@@ -104,7 +114,9 @@ struct Truncate : Rule<Integer, Float> {
     inside = inside > low ? inside : low;
     inside = inside < high ? inside : high;
     using Whole = std::conditional_t<(sizeof(Integer) < 4), int32_t, Integer>;
-    return static_cast<Integer>(static_cast<Whole>(inside) | (value > high ? lost : 0));
+    auto whole = static_cast<Whole>(inside);
+    if constexpr (InHalves) whole = truncated_in_halves(inside);
+    return static_cast<Integer>(whole | (value > high ? lost : 0));
   }
   Float low;
   Float high;
@@ -195,10 +207,26 @@ struct DecodeBfloat16 : Rule<float, uint16_t> {
   }
 };
 
+// From a value that is not NaN.
+struct RoundToBfloat16 : Rule<uint16_t, float> {
+  USMEM_RULE uint16_t operator()(float value) const {
+    return shifted_to_nearest(USMEM_BITS(uint32_t, value), 16);
+  }
+};
+
 struct EncodeBfloat16 : Rule<uint16_t, float> {
   USMEM_RULE uint16_t operator()(float value) const {
-    return shifted_to_nearest(__builtin_isnan(value) ? float32_nan : USMEM_BITS(int32_t, value),
-                              16);
+    const auto bits = USMEM_BITS(uint32_t, value);
+    const uint32_t nan = (bits & 0x80000000) | float32_nan;
+    return shifted_to_nearest(__builtin_isnan(value) ? nan : bits, 16);
+  }
+};
+
+// bfloat16 holds every 8-bit integer.
+template <class Byte>
+struct ByteToBfloat16 : Rule<uint16_t, Byte> {
+  USMEM_RULE uint16_t operator()(Byte value) const {
+    return USMEM_BITS(uint32_t, static_cast<float>(value)) >> 16;
   }
 };
 

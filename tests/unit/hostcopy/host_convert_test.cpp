@@ -304,7 +304,14 @@ TEST(HostConvertCorners, NoElementsWriteNothing) {
   EXPECT_EQ(found, (std::array<float, 2>{7, 7}));
 }
 
-// Worked out by hand, so that the reference and the library cannot be wrong together.
+TEST(HostConvertCorners, Bfloat16KeepsTheSignOfNan) {
+  const std::array<uint32_t, 2> nans{0x7f800001, 0xffffffff};
+  std::array<uint16_t, 2> found{};
+  host_convert({{{2, 2, 4}}}, {{Scalar::bfloat16}, {Scalar::float32}}, found.data(), nans.data());
+  EXPECT_EQ(found, (std::array<uint16_t, 2>{0x7fc0, 0xffc0}));
+}
+
+// Literal results, so that the reference and the library cannot be wrong together.
 TEST(HostConvertCorners, KnownValues) {
   struct Known {
     Scalar to;

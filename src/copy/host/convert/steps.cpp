@@ -98,10 +98,11 @@ class StepChooser {
     add<DecodeNarrow<uint8_t>>(Scalar::float32);
   }
 
-  void encode() {
+  void encode(bool is_number) {
     steps_.parameters.to_format = &minifloat_format(to_);
     if (to_ == Scalar::float16) return add<EncodeNarrow<uint16_t>>(to_);
-    if (to_ == Scalar::bfloat16) return add<EncodeBfloat16>(to_);
+    if (to_ == Scalar::bfloat16)
+      return is_number ? add<RoundToBfloat16>(to_) : add<EncodeBfloat16>(to_);
     if (to_ == Scalar::float8_e8m0fnu) return add<EncodeBareExponent>(to_);
     add<EncodeNarrow<uint8_t>>(to_);
   }
@@ -155,6 +156,10 @@ class StepChooser {
     with_float(now_, [&]<class Float>(Float) {
       with_integer(to_, [&]<class Integer>(Integer) {
         Truncate<Integer, Float>::set_bounds(steps_.parameters);
+        if constexpr (sizeof(Integer) == 8) {
+          if (instructions_ == InstructionSet::avx2)
+            return add<Truncate<Integer, Float, true>>(to_);
+        }
         add<Truncate<Integer, Float>>(to_);
       });
     });
@@ -174,6 +179,9 @@ class StepChooser {
   }
 
   void to_floating() {
+    if (to_ == Scalar::bfloat16 && now_ == Scalar::int8) return add<ByteToBfloat16<int8_t>>(to_);
+    if (to_ == Scalar::bfloat16 && now_ == Scalar::uint8) return add<ByteToBfloat16<uint8_t>>(to_);
+    const bool from_integer = is_integer(now_);
     const bool wide = to_ == Scalar::float64 || to_ == Scalar::float8_e8m0fnu;
     const Scalar last = wide ? Scalar::float64 : Scalar::float32;
     if (is_narrow_float(to_)) avoid_rounding_twice(last);
@@ -183,7 +191,7 @@ class StepChooser {
       steps_.parameters.lowest_float = -steps_.parameters.highest_float;
       with_float(now_, [&]<class Float>(Float) { add<ClampFloat<Float>>(now_); });
     }
-    if (is_narrow_float(to_)) encode();
+    if (is_narrow_float(to_)) encode(from_integer);
   }
 
   const Conversion& conversion_;
@@ -210,6 +218,12 @@ void fuse_with_encoding(Steps& steps, InstructionSet instructions) {
   fuse<First, EncodeBfloat16>(steps, instructions);
 }
 
+template <class Second>
+void fuse_with_decoding(Steps& steps, InstructionSet instructions) {
+  fuse<DecodeNarrow<uint16_t>, Second>(steps, instructions);
+  fuse<DecodeBfloat16, Second>(steps, instructions);
+}
+
 // Only for speed, and only where steps would be slower than memory on common work: images, and
 // 16-bit floats.
 void fuse_common_steps(Steps& steps, InstructionSet instructions) {
@@ -218,12 +232,18 @@ void fuse_common_steps(Steps& steps, InstructionSet instructions) {
   fuse<Widen, ScaleEach<float>>(steps, instructions);
   fuse_with_encoding<Fused<Widen, Scale<float>>>(steps, instructions);
   fuse_with_encoding<Fused<Widen, ScaleEach<float>>>(steps, instructions);
-  fuse_with_encoding<Widen>(steps, instructions);
   fuse_with_encoding<OddFromFloat64>(steps, instructions);
-  fuse_with_encoding<Cast<float, int16_t>>(steps, instructions);
-  fuse<OddFromInteger<int32_t>, EncodeBfloat16>(steps, instructions);
+  fuse<Widen, EncodeNarrow<uint16_t>>(steps, instructions);
+  fuse<Cast<float, int16_t>, EncodeNarrow<uint16_t>>(steps, instructions);
+  fuse<Cast<float, int16_t>, RoundToBfloat16>(steps, instructions);
+  fuse<OddFromInteger<int32_t>, RoundToBfloat16>(steps, instructions);
+  fuse<OddFromFloat64, RoundToBfloat16>(steps, instructions);
   fuse<DecodeNarrow<uint16_t>, EncodeBfloat16>(steps, instructions);
   fuse<DecodeBfloat16, EncodeNarrow<uint16_t>>(steps, instructions);
+  fuse_with_decoding<Truncate<uint8_t, float>>(steps, instructions);
+  fuse_with_decoding<Truncate<int16_t, float>>(steps, instructions);
+  fuse_with_decoding<Truncate<int32_t, float>>(steps, instructions);
+  fuse_with_decoding<Cast<double, float>>(steps, instructions);
 }
 
 }  // namespace
