@@ -74,7 +74,8 @@ Patch shape_block(const Piece& piece) {
   }
   const int64_t length = vector_along(piece, row, piece.element, access, 1, vector_bytes);
   if (piece.varying != 0 || axes.size() == 1) return {length};
-  return {length, side_along(axes[1], tuning::rows_in_block), 1};
+  const int64_t rows = std::clamp(length, tuning::least_rows_in_block, tuning::most_rows_in_block);
+  return {length, side_along(axes[1], rows), 1};
 }
 
 void choose_blocks(const Piece& piece, const Conversion& conversion, const Patch& block,

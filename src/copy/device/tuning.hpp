@@ -52,7 +52,8 @@ inline constexpr int64_t most_converted_channels = 8;
 inline constexpr int64_t largest_pixel_block = 64;
 inline constexpr int64_t largest_gapped_block = 32;
 // Rows that share their coefficients, where those vary along a row.
-inline constexpr int64_t rows_in_block = 8;
+inline constexpr int64_t least_rows_in_block = 4;
+inline constexpr int64_t most_rows_in_block = 8;
 // The elements of the shortest row that blocks are as fast on as a tile.
 inline constexpr int64_t least_converted_row = 32;
 // In bytes. With less than half of this tile, or smaller accesses, that of plain copies is faster.

@@ -28,7 +28,7 @@ TEST(ConversionChoice, TheCasesReachEachForm) {
   std::map<std::string, std::string> found;
   for (const auto& [name, job] : conversions_of_each_form()) found[name] = summary_of(job);
   const std::map<std::string, std::string> expected = {
-      {"columns", "4x8 reads 16 writes 16 table"},
+      {"columns", "4x4 reads 16 writes 16 table"},
       {"cropped", "8x1 reads 2 writes 8"},
       {"dense", "4x1 reads 16 writes 8"},
       {"dense with both ends", "1x1 reads 8 writes 4; 1x1 reads 8 writes 4; 2x1 reads 16 writes 8"},

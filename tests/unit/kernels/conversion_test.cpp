@@ -5,6 +5,7 @@
 #include <xmmintrin.h>
 #endif
 
+#include <list>
 #include <thread>
 
 #include "copy/device/coefficient_tables.hpp"
