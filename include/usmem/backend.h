@@ -57,6 +57,8 @@ enum {
  *               "waits_to_record_device" record_device returns only when the work is complete
  *               "kernel_dialect"        "cuda" or "opencl"; unanswered without a compiler
  *               "wants_fixed_grid_width" a kernel's launches must agree in their longest axis
+ *               "rounds_to_nearest"     kernels' float32 does so, and has infinities and NaNs
+ *               "keeps_subnormals"      kernels' float32 does not flush them to zero
  *               "compiler_id"           text that changes when built programs go out of date
  *               "shares_device", "shares_shared", "shares_host": allocate_shareable takes it
  *               "sharing_id"            text that names the device alike in every process
