@@ -65,64 +65,6 @@ SideTraits traits_of(const Staging* staging, const StagedCopy& copy) {
                                   staging->has_kernels()};
 }
 
-// The buffers of both sides, and the sides over them.
-class Sides {
- public:
-  Sides(const StagedCopy& copy, size_t wanted) {
-    if (copy.sink == copy.source) {
-      sink_buffers_.emplace(*copy.sink, 2, 2 * wanted);
-      slots_ = sink_buffers_->size() / 2;
-      device_sink_.emplace(&Axis::dst_stride, *sink_buffers_, 0);
-      device_source_.emplace(&Axis::src_stride, *sink_buffers_, slots_);
-      return;
-    }
-    slots_ = wanted;
-    const auto lease = [&](Side side) {
-      const bool is_sink = side == &Axis::dst_stride;
-      Staging* staging = is_sink ? copy.sink : copy.source;
-      if (staging == nullptr) return;
-      BufferLease& buffers =
-          (is_sink ? sink_buffers_ : source_buffers_).emplace(*staging, 1, slots_);
-      (is_sink ? device_sink_ : device_source_).emplace(side, buffers, 0);
-      slots_ = buffers.size();
-    };
-    // In address order, so that copies in opposite directions cannot wait for each other.
-    const Side first =
-        std::less<>()(copy.sink, copy.source) ? &Axis::dst_stride : &Axis::src_stride;
-    lease(first);
-    lease(other_side(first));
-  }
-
-  size_t slots() const { return slots_; }
-  StagedSide& sink() { return device_sink_ ? *device_sink_ : static_cast<StagedSide&>(host_sink_); }
-  StagedSide& source() {
-    return device_source_ ? *device_source_ : static_cast<StagedSide&>(host_source_);
-  }
-  // False if the device of that side is too full to give each slot scratch.
-  bool has_scratch(Side side) {
-    const bool is_source = side == &Axis::src_stride;
-    BufferLease& buffers = is_source && source_buffers_ ? *source_buffers_ : *sink_buffers_;
-    const size_t first = is_source && !source_buffers_ ? slots_ : 0;
-    for (size_t slot = 0; slot < slots_; ++slot) {
-      if (buffers[first + slot].scratch() == nullptr) return false;
-    }
-    return true;
-  }
-  void abandon_work() noexcept {
-    if (source_buffers_) source_buffers_->abandon_work();
-    if (sink_buffers_) sink_buffers_->abandon_work();
-  }
-
- private:
-  size_t slots_;
-  std::optional<BufferLease> sink_buffers_;
-  std::optional<BufferLease> source_buffers_;
-  std::optional<DeviceSide> device_sink_;
-  std::optional<DeviceSide> device_source_;
-  HostSide host_sink_{&Axis::dst_stride};
-  HostSide host_source_{&Axis::src_stride};
-};
-
 class Pipeline {
  public:
   explicit Pipeline(const StagedCopy& copy)
@@ -164,7 +106,7 @@ class Pipeline {
     const auto loads = static_cast<size_t>(divide_up(bytes_, sizes_.load_bytes));
     const Uninterruptible holding_buffers;
     const RunningCopy running;
-    Sides sides(copy_, std::min(loads, staging_tuning::slots));
+    Sides sides(copy_.sink, copy_.source, std::min(loads, staging_tuning::slots));
     if (some_convert_at(Converter::sink) && !sides.has_scratch(&Axis::dst_stride)) return false;
     if (some_convert_at(Converter::source) && !sides.has_scratch(&Axis::src_stride)) return false;
     const bool chooses_stores =

@@ -52,6 +52,7 @@ class DeviceSide final : public StagedSide {
   }
   // Only a transfer whose every wait failed can have left work on the buffer.
   void prepare(size_t slot) override { buffer(slot).finish(); }
+  bool has_scratch(size_t slot) { return buffer(slot).scratch() != nullptr; }
 
  private:
   StagingBuffer& buffer(size_t slot) { return buffers_[first_ + slot]; }
@@ -59,6 +60,31 @@ class DeviceSide final : public StagedSide {
   Side side_;
   BufferLease& buffers_;
   size_t first_;
+};
+
+// Both sides of one copy, and the buffers that they have leased.
+class Sides {
+ public:
+  // A side with no staging is host memory. There may be fewer slots than are wanted.
+  Sides(Staging* sink, Staging* source, size_t wanted_slots);
+
+  size_t slots() const { return slots_; }
+  StagedSide& sink() { return device_sink_ ? *device_sink_ : static_cast<StagedSide&>(host_sink_); }
+  StagedSide& source() {
+    return device_source_ ? *device_source_ : static_cast<StagedSide&>(host_source_);
+  }
+  // False if the device of that side is too full to give each slot scratch.
+  bool has_scratch(Side side);
+  void abandon_work() noexcept;
+
+ private:
+  size_t slots_;
+  std::optional<BufferLease> sink_buffers_;
+  std::optional<BufferLease> source_buffers_;
+  std::optional<DeviceSide> device_sink_;
+  std::optional<DeviceSide> device_source_;
+  HostSide host_sink_{&Axis::dst_stride};
+  HostSide host_source_{&Axis::src_stride};
 };
 
 }  // namespace usm
