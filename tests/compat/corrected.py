@@ -10,6 +10,13 @@ CORRECTED: dict[str, str] = {
     "tests/python/test_asarray.py::test_dtype_casts_host_data_and_nothing_else": (
         "asarray(dtype=) casts every source"
     ),
+    "tests/package/test_c_library.py::test_it_exports_its_c_functions_and_nothing_else": (
+        "the library has functions that the release's header lacks"
+    ),
+}
+# The same, for its tests of the C interface.
+CORRECTED_NATIVE: dict[str, str] = {
+    "Errors.EachThreadHasItsOwnMessage": "usmem_abi_version() grows as functions are added",
 }
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from compat_support import LIBRARY_DIR, ROOT, environment, run
+from corrected import CORRECTED_NATIVE
 
 import usmem
 
@@ -88,8 +89,12 @@ def test_the_releases_tests_of_the_c_and_cpp_interfaces(release, tmp_path):
     libraries = [*LINK, "-lusmem_runtime", "-lgtest_main", "-lgtest"]
     run("c++", "-std=c++20", *folders, "all.cpp", *libraries, "-o", "all", cwd=tmp_path)
     variables = environment(USMEM_BACKENDS="builtin,cuda,opencl,test")
-    output = run(tmp_path / "all", "--gtest_brief=1", env=variables)
+    program, others = tmp_path / "all", "--gtest_filter=-" + ":".join(CORRECTED_NATIVE)
+    output = run(program, "--gtest_brief=1", others, env=variables)
     assert int(re.search(r"PASSED  \] (\d+)", output)[1]) > 20
+    for name in CORRECTED_NATIVE:
+        with pytest.raises(AssertionError, match=rf"FAILED  \] {name}"):
+            run(program, f"--gtest_filter={name}", env=variables)
 
 
 @pytest.fixture(scope="module")
