@@ -50,8 +50,13 @@ Casting parse_casting(std::string_view name) {
   return static_cast<Casting>(found - casting_names.begin());
 }
 
+bool loses_imaginary_part(Scalar to, Scalar from) {
+  return family_of(from) == Family::complex && family_of(to) != Family::complex &&
+         to != Scalar::boolean;
+}
+
 void check_cast(Scalar to, Scalar from, Casting casting) {
-  if (family_of(from) == Family::complex && family_of(to) != Family::complex) {
+  if (loses_imaginary_part(to, from)) {
     fail(USMEM_ERROR_INVALID_TYPE, "cannot copy ", scalar_name(from), " into ", scalar_name(to),
          " with any 'casting', because the imaginary parts would be lost; view it as ",
          from == Scalar::complex64 ? "float32" : "float64", " and take every other element");

@@ -26,4 +26,8 @@ Casting parse_casting(std::string_view name);
 // Throws USMEM_ERROR_INVALID_TYPE, naming both types and the casting that would allow it, if any.
 void check_cast(Scalar to, Scalar from, Casting casting);
 
+// No `casting` allows that. A complex number is true if either part is not zero, so bool loses
+// none.
+bool loses_imaginary_part(Scalar to, Scalar from);
+
 }  // namespace usm

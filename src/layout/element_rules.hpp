@@ -313,4 +313,14 @@ struct MakeComplex : Rule<ComplexBits<Bits>, Bits> {
   USMEM_RULE ComplexBits<Bits> operator()(Bits real) const { return {real, 0}; }
 };
 
+// The sign is the first bit of a part, which a swapped one holds in its lowest byte.
+template <class Bits, bool Swapped>
+struct ComplexNotZero : Rule<uint8_t, ComplexBits<Bits>> {
+  USMEM_RULE uint8_t operator()(ComplexBits<Bits> value) const {
+    constexpr Bits sign = Bits{0x80} << (Swapped ? 0 : 8 * sizeof(Bits) - 8);
+    const auto [real, imaginary] = value;
+    return ((real | imaginary) & ~sign) != 0;
+  }
+};
+
 }  // namespace usm::rules

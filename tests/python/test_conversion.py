@@ -58,6 +58,18 @@ def test_every_pair(queue, source):
         check_cast(queue, to, source)
 
 
+@pytest.mark.parametrize("source", ["<c8", ">c8", "<c16", ">c16"])
+def test_a_complex_number_is_true_if_either_part_is(queue, source):
+    parts = [0.0, -0.0, 1.0, 1e-45, -1e-45, float("nan")]
+    values = np.array(
+        [complex(real, imaginary) for real in parts for imaginary in parts] * 5, source
+    )
+    expected = [real != 0 or imaginary != 0 for real in parts for imaginary in parts] * 5
+    stored = holding(values.dtype.name, values.view(unsigned(values.dtype.name)), queue)
+    assert stored.view(source).astype("bool").tolist() == expected
+    assert usmem.asarray(values, dtype="bool", queue=queue).tolist() == expected
+
+
 @pytest.mark.parametrize("to", TYPES)
 def test_saturation(queue, to):
     for source in {"float64", "int64", to}:

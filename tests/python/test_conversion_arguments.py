@@ -36,7 +36,7 @@ def least_casting(to, source):
 def test_casting_is_numpys(source):
     for to in NUMPY_TYPES:
         expected = next(casting for casting in CASTINGS if np.can_cast(source, to, casting))
-        drops_a_part = "complex" in source and "complex" not in to
+        drops_a_part = "complex" in source and "complex" not in to and to != "bool"
         assert least_casting(to, source) == (None if drops_a_part else expected), to
 
 

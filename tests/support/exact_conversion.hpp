@@ -142,7 +142,8 @@ inline void convert_exactly(const Conversion& conversion, size_t coefficient, vo
     exact::Number number;
     if (index < from.count()) number = from.value_of(from.load(src, index));
     if (scales) number = exact::scaled(conversion, coefficient, number);
-    uint64_t bits = number.is_zero() ? 0 : 1;
+    const bool has_second_part = from.count() == 2 && !from.value_of(from.load(src, 1)).is_zero();
+    uint64_t bits = !number.is_zero() || has_second_part ? 1 : 0;
     if (exact::is_floating(to.scalar)) {
       bits = exact::encode(exact::format_of(to.scalar), number, conversion.saturate);
     } else if (to.scalar != Scalar::boolean) {

@@ -232,8 +232,7 @@ Array cast_on_host(const Array& array, DType dtype, Order order) {
 Array convert(nb::handle value) { return view_ndarray(fields_of(numbers_of(value))); }
 
 void refuse_loss(Scalar found, Scalar wanted, Casting casting) {
-  // An imaginary part is never dropped.
-  const bool is_complex = family_of(found) == Family::complex;
+  const bool is_complex = loses_imaginary_part(wanted, found);
   if (kind_rank(found) <= kind_rank(wanted) || (casting == Casting::unsafe && !is_complex)) return;
   fail(USMEM_ERROR_INVALID_TYPE, "cannot store ", scalar_name(found), " values as ",
        scalar_name(wanted), " without losing part of them; ",

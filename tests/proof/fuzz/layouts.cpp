@@ -187,7 +187,8 @@ void conversions(Input& input) {
   const auto is_complex = [](DType dtype) { return dtype.swap_unit() != dtype.itemsize(); };
   const bool is_bad = elements_share_bytes(dst.layout) ||
                       (options.scale ? is_complex(to_type) || is_complex(from_type)
-                                     : is_complex(from_type) && !is_complex(to_type));
+                                     : is_complex(from_type) && !is_complex(to_type) &&
+                                           to_type.scalar != Scalar::boolean);
   const bool waits = input.below(2) != 0;
   require(is_refused([&] {
             waits ? convert(dst, src, options) : convert_async(dst, src, options).wait();

@@ -18,7 +18,9 @@ namespace {
 
 bool has_two_parts(DType dtype) { return dtype.swap_unit() != dtype.itemsize(); }
 
-bool is_convertible(DType to, DType from) { return has_two_parts(to) || !has_two_parts(from); }
+bool is_convertible(DType to, DType from) {
+  return has_two_parts(to) || !has_two_parts(from) || to.scalar == Scalar::boolean;
+}
 
 std::string describe_conversion(const Conversion& conversion) {
   const auto name = [](DType dtype) {
@@ -141,7 +143,7 @@ TEST_P(HostConvertFrom, SwappedAndScaledValuesToEveryType) {
     if (!is_convertible(to, from)) continue;
     runs.emplace_back(
         Conversion{{to.scalar, to.itemsize() > 1}, {from.scalar, from.itemsize() > 1}}, swapped);
-    if (has_two_parts(to)) continue;
+    if (has_two_parts(to) || has_two_parts(from)) continue;
     for (size_t index = 0; index < coefficients.size(); ++index) {
       runs.emplace_back(Conversion{to, from, index == 1, coefficients[index]}, values);
     }
@@ -171,7 +173,7 @@ class ConversionChecker {
     Conversion conversion = random_conversion(wide);
     ConversionPlan plan{
         random.axes(about_elements, conversion.to.itemsize(), conversion.from.itemsize())};
-    if (!has_two_parts(conversion.to) && random.one_in(2)) {
+    if (!has_two_parts(conversion.to) && !has_two_parts(conversion.from) && random.one_in(2)) {
       vary(plan, conversion, static_cast<int>(random.below(std::ssize(plan.axes) + 1)) - 1);
     }
     check(plan, conversion, options);

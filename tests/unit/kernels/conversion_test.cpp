@@ -260,10 +260,11 @@ TEST_P(Conversions, EachPairConvertsExactly) {
       const DType to{static_cast<Scalar>(pair % scalar_count)};
       const DType from{static_cast<Scalar>(pair / scalar_count)};
       const bool to_complex = to.swap_unit() != to.itemsize();
-      if (from.swap_unit() != from.itemsize() && !to_complex) continue;
+      const bool from_complex = from.swap_unit() != from.itemsize();
+      if (from_complex && !to_complex && to.scalar != Scalar::boolean) continue;
       EXPECT_TRUE(converts_hard_values(rig, {to, from}));
       EXPECT_TRUE(converts_hard_values(rig, {to, from, true}));
-      if (to_complex) continue;
+      if (to_complex || from_complex) continue;
       EXPECT_TRUE(converts_hard_values(rig, {to, from, false, some_coefficients(1)}));
     }
   });

@@ -49,6 +49,7 @@ class StepChooser {
 
   void choose(bool scales_each) {
     const bool from_complex = now_ != conversion_.from.scalar;
+    if (from_complex && to_ == Scalar::boolean) return complex_to_boolean();
     if (conversion_.from.swapped) swap_bytes();
     if (now_ == Scalar::boolean)
       add<NotZero<uint8_t>>(to_ == now_ && !scales() ? to_ : Scalar::uint8);
@@ -131,6 +132,13 @@ class StepChooser {
     decode();
     const auto compare = [&]<class Value>(Value) { add<NotZero<Value>>(to_); };
     is_integer(now_) ? with_bits(size_of(now_), compare) : with_float(now_, compare);
+  }
+
+  void complex_to_boolean() {
+    with_float(now_, [&]<class Float>(Float) {
+      conversion_.from.swapped ? add<ComplexNotZero<BitsOf<Float>, true>>(to_)
+                               : add<ComplexNotZero<BitsOf<Float>, false>>(to_);
+    });
   }
 
   void between_integers() {
