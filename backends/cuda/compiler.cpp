@@ -20,6 +20,7 @@ namespace {
 struct Compiler {
   Nvrtc nvrtc;
   std::string version;
+  bool has_cache = false;
   std::string path;
   std::string folder;
   std::vector<int> architectures;
@@ -103,6 +104,7 @@ void load_compiler(Compiler& compiler) {
   USM_NVRTC_CALL(nvrtcVersion, &major, &minor);
   USM_NVRTC_CALL(nvrtcGetNumSupportedArchs, &count);
   compiler.version = concat(major, '.', minor);
+  compiler.has_cache = std::pair(major, minor) >= std::pair(12, 9);
   compiler.architectures.resize(count);
   USM_NVRTC_CALL(nvrtcGetSupportedArchs, compiler.architectures.data());
 
@@ -166,6 +168,8 @@ std::string architecture_option(const Compiler& compiler, int architecture) {
 std::vector<std::string> all_options(const Compiler& compiler, std::string_view given,
                                      int architecture) {
   std::vector<std::string> options = split_options(given);
+  // NVRTC's own cache gives the same code for a source with and without --ftz=true.
+  if (compiler.has_cache && !options.empty()) options.emplace_back("--no-cache");
   const auto names_architecture = [](const std::string& option) {
     return option.starts_with("-arch") || option.starts_with("--gpu-architecture");
   };

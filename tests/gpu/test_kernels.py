@@ -74,3 +74,12 @@ def test_a_pytorch_tensor_is_an_argument(cuda):
     count = program.create_program_from_source(cuda, COUNT).get_kernel("count")
     cuda.submit(count, [tensor], [500])
     assert tensor.item() == 500
+
+
+def test_one_source_with_other_options_is_another_program(cuda):
+    source = 'extern "C" __global__ void twice(float* x) { *x *= 2; }'
+    for options, bits in [("", 2), ("--ftz=true", 0), ("", 2)]:
+        x = usmem.full(1, 1, "u4", queue=cuda)
+        twice = program.create_program_from_source(cuda, source, options).get_kernel("twice")
+        cuda.submit(twice, [x], [1])
+        assert x.tolist() == [bits], options
