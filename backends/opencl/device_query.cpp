@@ -120,7 +120,7 @@ std::optional<int64_t> capability(const Device& device, std::string_view key) {
   if (key == "has_only_host_memory") return device.has_only_host_memory();
   if (key == "wants_staging") return device.is_discrete;
   if (key == "migrates_shared_whole") {
-    return device.model == MemoryModel::usm &&
+    return device.model == MemoryModel::usm && !device.has_only_host_memory() &&
            (device.usm_capabilities(DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL) &
             UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL) == 0;
   }

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "opencl/api.hpp"
+#include "opencl/device.hpp"
 #include "program/program.hpp"
 #include "support/ci.hpp"
 #include "support/data.hpp"
@@ -51,11 +52,13 @@ TEST_F(OpenCl, SharedBlocksShareAnAllocationOnlyWithConcurrentAccess) {
     const Memory first = allocate(*own, USMEM_KIND_SHARED, 64);
     return first.address().base == allocate(*own, USMEM_KIND_SHARED, 64).address().base;
   };
-  if (device->type() == DeviceType::cpu) {
-    EXPECT_TRUE(share_an_allocation());
-  }
   const WithoutConcurrentAccess as_a_gpu;
+  // PoCL answers so too, but a processor's memory has nowhere to migrate to.
+  bool& is_processor = static_cast<opencl::Device*>(device->handle())->is_processor;
+  EXPECT_EQ(share_an_allocation(), is_processor);
+  const bool was_processor = std::exchange(is_processor, false);
   EXPECT_FALSE(share_an_allocation());
+  is_processor = was_processor;
 }
 
 TEST_F(OpenCl, UsesTheMemoryThatIsAskedFor) {
