@@ -28,9 +28,11 @@ def test_a_cast_across_the_link_makes_no_temporary(to, source):
     queue = usmem.Queue(usmem.Context([device]), device)
     values = np.random.default_rng(0).integers(0, 256, 400 * MIB, np.uint8).astype(source)
     x, back = usmem.empty(values.shape, to, queue=queue), np.zeros_like(values)
+    with usmem.profile() as idle:
+        pass
     with usmem.profile() as recorded:
         usmem.copy(x, values, casting="unsafe")
         usmem.copy(back, x, casting="unsafe")
     assert np.array_equal(back, values)
-    assert recorded.peak == 0
+    assert recorded.peak <= idle.peak
     assert _usmem._staging_bytes(queue) < 128 * MIB

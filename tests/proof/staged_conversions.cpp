@@ -11,7 +11,10 @@ class StagedConversions : public ::testing::Test {
   static constexpr int64_t count = 700 * kib;
 
   void SetUp() override { install_test_compiler(); }
-  void TearDown() override { testdev::reset(); }
+  void TearDown() override {
+    testdev::reset();
+    EXPECT_TRUE(before_.are_back());
+  }
 
   static Array vector_in(const Memory& memory, Scalar scalar) {
     return view_array(memory, 0, dense_layout({count}, DType{scalar}.itemsize()), {scalar});
@@ -38,6 +41,9 @@ class StagedConversions : public ::testing::Test {
     EXPECT_TRUE(same(back, values));
     return {up, down};
   }
+
+ private:
+  const Holdings before_;
 };
 
 TEST_F(StagedConversions, TheDeviceConvertsWhenItsTypeIsWider) {
