@@ -175,7 +175,8 @@ class Pipeline {
 void StagedCopy::add(StagedMove move) {
   if (move.converting) {
     const Conversion& conversion = move.converting->conversion;
-    const Converter preferred = preferred_converter(conversion, count_of(move.plan.axes));
+    const Converter preferred =
+        preferred_converter(conversion, count_of(move.plan.axes), sink != nullptr);
     const Staging* device = preferred == Converter::sink ? sink : source;
     if (preferred != Converter::host && is_behind_link(device) && device->can_convert(conversion)) {
       move.converter = preferred;

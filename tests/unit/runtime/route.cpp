@@ -135,12 +135,14 @@ TEST(Routes, DependOnKernelsExactlyWhereTheySay) {
 }
 
 TEST(Routes, SendTheNarrowerTypeOverTheLink) {
-  const auto converter = [](Scalar to, Scalar from, int64_t count) {
-    return preferred_converter({{to}, {from}}, count);
+  const auto converter = [](Scalar to, Scalar from, int64_t count, bool uploads = true) {
+    return preferred_converter({{to}, {from}}, count, uploads);
   };
   EXPECT_EQ(converter(Scalar::float16, Scalar::uint8, large), Converter::sink);
   EXPECT_EQ(converter(Scalar::float32, Scalar::float64, large), Converter::source);
-  EXPECT_EQ(converter(Scalar::float32, Scalar::int32, large), Converter::host);
+  EXPECT_EQ(converter(Scalar::float32, Scalar::int32, large), Converter::sink);
+  EXPECT_EQ(converter(Scalar::float32, Scalar::int32, large, false), Converter::source);
+  EXPECT_EQ(converter(Scalar::float32, Scalar::int32, medium), Converter::host);
   EXPECT_EQ(converter(Scalar::float16, Scalar::uint8, small), Converter::host);
 }
 
