@@ -17,7 +17,9 @@ class CoefficientTables::Table {
         host_(owner, USMEM_KIND_HOST, bytes),
         device_(owner, USMEM_KIND_DEVICE, bytes) {}
   ~Table() {
-    if (backend().can_release()) report_if_fails("waiting for a conversion", [&] { wait(); });
+    if (!backend().can_release()) return;
+    const Blocking blocking;
+    while (!is_idle(50'000'000)) continue;
   }
 
   // Each part of a staged copy asks for the same again.
@@ -28,17 +30,16 @@ class CoefficientTables::Table {
   }
 
   bool is_idle(int64_t timeout_ns = 0) {
-    // A failure is reported once, and leaves the table free.
+    // Failed work leaves the table free. The failure is its own queue's, and not this caller's.
     OwnedHandle event = std::move(last_use_);
-    int32_t done = 1;
-    if (event) backend().call(&usmem_backend::wait, event.get(), timeout_ns, &done);
+    bool done = true;
+    report_if_fails("waiting for an earlier conversion", [&] {
+      int32_t answer = 1;
+      if (event) backend().call(&usmem_backend::wait, event.get(), timeout_ns, &answer);
+      done = answer != 0;
+    });
     if (!done) last_use_ = std::move(event);
     return done;
-  }
-
-  void wait() {
-    const Blocking blocking;
-    while (!is_idle(50'000'000)) continue;
   }
 
   void use(Handle queue, const Conversion& conversion, const CoefficientRange& range, size_t bytes,
@@ -110,30 +111,33 @@ CoefficientTables::CoefficientTables(const Backend& backend, Handle context, Han
 
 CoefficientTables::~CoefficientTables() = default;
 
-// Only the oldest table of that size is tried: the driver is asked once, however much is queued.
+// Under the budget, only the two oldest tables of that size are tried: the driver is asked twice,
+// however much is queued. A busy table goes to the back, so that one stalled queue holds up no
+// other.
 CoefficientTables::Tables CoefficientTables::take_any(size_t bytes) {
   constexpr size_t least_table = size_t{64} << 10;
+  constexpr int64_t wait_for_each_ns = 1'000'000;
   const size_t size = std::bit_ceil(std::max(bytes, least_table));
   const Blocking blocking;
-  for (;;) {
+  for (int tried = 1;; ++tried, check_interrupt()) {
     Tables taken;
     size_t held = 0;
     {
       const std::lock_guard guard(lock_);
       for (const Table& table : tables_) held += table.size;
-      auto oldest = std::ranges::find(tables_, size, &Table::size);
-      if (oldest == tables_.end() && held + size > budget) oldest = tables_.begin();
+      const auto oldest =
+          held + size > budget ? tables_.begin() : std::ranges::find(tables_, size, &Table::size);
       if (oldest != tables_.end()) taken.splice(taken.end(), tables_, oldest);
     }
-    if (!taken.empty() && held + size > budget) {
-      taken.front().wait();
+    const bool is_full = !taken.empty() && held + size > budget;
+    if (!taken.empty() && taken.front().is_idle(is_full ? wait_for_each_ns : 0)) {
       if (taken.front().size == size) return taken;
-      continue;
+      continue;  // Freeing it makes room.
     }
     if (!taken.empty()) {
-      if (taken.front().is_idle()) return taken;
       const std::lock_guard guard(lock_);
-      tables_.splice(tables_.begin(), taken);
+      tables_.splice(tables_.end(), taken);
+      if (is_full || tried < 2) continue;
     }
     taken.emplace_back(*this, size);
     return taken;

@@ -13,7 +13,7 @@ namespace usm {
 // Safe to use from many threads.
 class CoefficientTables {
  public:
-  // Past this many bytes of tables, a caller waits for the work that holds the oldest.
+  // Past this many bytes of tables, a caller waits until the work on one of them has ended.
   static constexpr size_t budget = size_t{32} << 20;
 
   CoefficientTables(const Backend& backend, Handle context, Handle device);

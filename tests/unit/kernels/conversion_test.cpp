@@ -207,6 +207,18 @@ TEST_P(Conversions, TablesAreBoundedAndFilledOnce) {
   EXPECT_LE(Spy::allocated - arrays, 2 * CoefficientTables::budget);
 }
 
+TEST_P(Conversions, WorkThatStallsOrFailsOnOneTableTroublesNoOtherConversion) {
+  Rig rig(*backend_, devices_.front());
+  EXPECT_TRUE(converts(rig, scaled_row(2400, 7)));
+  Spy::first_event = Spy::FirstEvent::fails;
+  EXPECT_TRUE(converts(rig, scaled_row(2400, 7)));
+  const int64_t one_table = Spy::allocated;
+  Spy::first_event = Spy::FirstEvent::stalls;
+  for (int again = 0; again < 20; ++again) EXPECT_TRUE(converts(rig, scaled_row(2400, 7)));
+  EXPECT_EQ(Spy::allocated, 2 * one_table);
+  Spy::first_event = Spy::FirstEvent::as_it_is;
+}
+
 TEST_P(Conversions, ADeviceRefusesWhatItsArithmeticWouldChange) {
   using enum Scalar;
   const auto scale = some_coefficients(1);

@@ -28,6 +28,10 @@ struct Spy {
   static inline bool refuses_binaries = false;
   static inline bool hides_binaries = true;
   static inline bool hides_progress = false;
+  // The first event that is asked about from now on never completes, or fails.
+  enum class FirstEvent : uint8_t { as_it_is, stalls, fails };
+  static inline FirstEvent first_event = FirstEvent::as_it_is;
+  static inline Handle singled_out = nullptr;
   static inline std::map<std::string, int64_t> answers;  // in place of the device's own
   static inline std::atomic<int64_t> allocated;
 
@@ -37,6 +41,8 @@ struct Spy {
     refuses_binaries = false;
     hides_binaries = true;
     hides_progress = false;
+    first_event = FirstEvent::as_it_is;
+    singled_out = nullptr;
     answers.clear();
     allocated = 0;
     usmem_backend table = of;
@@ -57,6 +63,12 @@ struct Spy {
     };
     table.wait = [](Handle event, int64_t timeout_ns, int32_t* done) -> usmem_status {
       *done = 0;
+      if (first_event == FirstEvent::fails) {
+        first_event = FirstEvent::as_it_is;
+        return USMEM_ERROR_DRIVER;
+      }
+      if (first_event == FirstEvent::stalls && singled_out == nullptr) singled_out = event;
+      if (first_event == FirstEvent::stalls && event == singled_out) return USMEM_OK;
       return hides_progress && timeout_ns == 0 ? USMEM_OK : real->wait(event, timeout_ns, done);
     };
     table.allocate = [](Handle context, Handle device, usmem_kind kind, size_t size, Address* out) {
