@@ -241,3 +241,16 @@ def test_a_0d_array_is_cast_as_any_other_but_a_python_number_must_fit(queue):
         for source in (value, [value]):
             with pytest.raises(error):
                 usmem.asarray(source, dtype="uint8")
+
+
+def test_a_single_python_integer_is_rounded_once():
+    just_above_a_tie, out = 2**60 + 2**36 + 1, np.zeros(1, "f4")
+    usmem.copy(out, just_above_a_tie)
+    assert out.tolist() == usmem.full(1, just_above_a_tie, "f4").tolist() == [2**60 + 2**37]
+
+
+def test_an_integer_beyond_64_bits_can_be_clamped_or_be_a_scale():
+    floats, small = np.zeros(1, "f4"), np.zeros(1, "u1")
+    usmem.copy(floats, 1, scale=2**70)
+    usmem.copy(small, 2**70, saturate=True)
+    assert (floats.tolist(), small.tolist()) == ([2.0**70], [255])

@@ -96,13 +96,11 @@ FORMS = {
     [
         (np.int64(300), "i1", OverflowError),
         (np.int16(-129), "i1", OverflowError),
-        (np.int64(256), "u1", OverflowError),
-        (np.int8(-1), "u8", OverflowError),
         (np.uint64(2**63), "i8", OverflowError),
         (np.float32(2**31), "i4", OverflowError),
-        (np.float64("inf"), "u2", OverflowError),
+        (np.float64("inf"), "i2", OverflowError),
         (np.float64("nan"), "i4", ValueError),
-        (np.float16("nan"), "u1", ValueError),
+        (np.float16("nan"), "i1", ValueError),
     ],
     ids=str,
 )
@@ -126,6 +124,10 @@ def test_a_number_wraps_where_numpy_casts_it():
     x = usmem.zeros(2, "i1")
     x[0] = np.array(300)
     assert x.tolist() == [44, 0]
+    unsigned = usmem.zeros(2, "u1")
+    unsigned.fill(np.int64(-1))
+    unsigned[0] = np.int64(300)
+    assert unsigned.tolist() == [44, 255]
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)

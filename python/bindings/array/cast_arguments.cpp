@@ -23,7 +23,7 @@ std::optional<Array> factor_from(nb::handle argument, const char* name, double& 
   }
   try {
     if (auto view = try_view(argument)) return view;
-    return convert(argument);
+    return numbers_from(argument);
   } catch (const Error& error) {
     fail(error.status(), name, " must be a number or an array of numbers, but ", error.what());
   }

@@ -73,12 +73,14 @@ Array source_from(nb::handle object, DType dtype, CastOptions& options) {
     return std::move(*view);
   }
   if (options.scale || options.bias || optional_attribute(object, "dtype").is_valid()) {
-    return convert(object);
+    return numbers_from(object);
   }
   // Numbers that are to be clamped need not fit.
-  Array values = options.saturate ? convert(object) : values_for(object, dtype, options.casting);
+  Array values =
+      options.saturate ? numbers_from(object) : values_for(object, dtype, options.casting);
   if (values.dtype.scalar != dtype.scalar) {
-    if (options.saturate) refuse_loss(values.dtype.scalar, dtype.scalar, options.casting);
+    const Scalar given = PyLong_CheckExact(object.ptr()) ? Scalar::int64 : values.dtype.scalar;
+    if (options.saturate) refuse_loss(given, dtype.scalar, options.casting);
     options.casting = Casting::unsafe;
   }
   return values;

@@ -239,31 +239,34 @@ void refuse_loss(Scalar found, Scalar wanted, Casting casting) {
        is_complex ? "convert them first" : "pass casting='unsafe'");
 }
 
-Array values_for(nb::handle value, DType dtype, Casting casting) {
+Array numbers_from(nb::handle value) {
   // NumPy would hold an integer beyond 64 bits as an object.
-  Scalar found = PyBool_Check(value.ptr()) ? Scalar::boolean : Scalar::int64;
-  std::optional<Array> natural;
-  if (!PyLong_Check(value.ptr())) {
-    natural = convert(value);
-    if (natural->dtype == dtype) return *natural;
-    found = natural->layout.count() == 0 ? dtype.scalar : natural->dtype.scalar;
-  }
-  refuse_loss(found, dtype.scalar, casting);
-  if (as_ndarray(value) && natural->layout.count() > 0) return *natural;
-  const bool has_axes = natural && natural->layout.rank() > 0 && natural->layout.count() > 0;
+  const bool is_huge =
+      PyLong_Check(value.ptr()) && (value < nb::int_(INT64_MIN) || value > nb::int_(UINT64_MAX));
+  return is_huge ? convert(nb::float_(value)) : convert(value);
+}
+
+Array values_for(nb::handle value, DType dtype, Casting casting) {
   const bool is_integer = is_integer_type(dtype.scalar);
-  if (is_integer) {
-    // A data frame's floats say "missing" by NaN.
-    if (has_axes && family_of(found) == Family::floating) refuse_nan(*natural, dtype.scalar);
-    refuse_numbers_outside(value, dtype.scalar);
-  }
-  // NumPy checks that Python's numbers fit an integer type, and is quick with a single one.
-  if (has_axes && (!is_integer || converts_itself(value))) return *natural;
-  if (!is_minifloat(dtype.scalar)) {
+  // NumPy checks that Python's numbers fit an integer type.
+  const auto as_numpy_reads_it = [&] {
     return convert(numpy().attr("asarray")(value, numpy_dtype(dtype)));
+  };
+  if (is_integer && PyLong_Check(value.ptr())) return as_numpy_reads_it();
+  Array natural = numbers_from(value);
+  if (natural.dtype == dtype) return natural;
+  if (natural.layout.count() == 0) {
+    return view_array(natural.memory, 0, dense_like(natural.layout, Order::keep, dtype.itemsize()),
+                      dtype);
   }
-  const bool is_exact = natural && natural->layout.count() > 0;
-  return is_exact ? *natural : convert(numpy().attr("asarray")(value, "float64"));
+  refuse_loss(natural.dtype.scalar, dtype.scalar, casting);
+  if (!is_integer || as_ndarray(value)) return natural;
+  // A data frame's floats say "missing" by NaN.
+  if (natural.layout.rank() > 0 && family_of(natural.dtype.scalar) == Family::floating) {
+    refuse_nan(natural, dtype.scalar);
+  }
+  refuse_numbers_outside(value, dtype.scalar);
+  return converts_itself(value) ? natural : as_numpy_reads_it();
 }
 
 Array convert(nb::handle value, DType dtype, Casting casting) {

@@ -64,6 +64,8 @@ Array cast_on_host(const Array& array, DType dtype, Order order = Order::keep);
 
 // Numbers, sequences and whatever else NumPy can read, as a host array that may be a copy.
 Array convert(nb::handle value);
+// The same for values that are about to be cast: an integer beyond 64 bits becomes a float.
+Array numbers_from(nb::handle value);
 // The same, checked to be fit for `dtype`: in that type, or in one that a copy can cast to it.
 // Below Casting::unsafe, floats do not become integers, nor integers Booleans.
 Array values_for(nb::handle value, DType dtype, Casting casting);

@@ -104,10 +104,10 @@ void refuse_missing_values(nb::handle value) {
 }
 
 void refuse_numbers_outside(nb::handle value, Scalar integer_type) {
+  if (family_of(integer_type) != Family::signed_integer) return;
   const int64_t unused_bits = 64 - 8 * DType{integer_type}.itemsize();
-  const bool is_signed = integer_type <= Scalar::int64;
-  const uint64_t most = UINT64_MAX >> (unused_bits + (is_signed ? 1 : 0));
-  const int64_t least = is_signed ? INT64_MIN >> unused_bits : 0;
+  const int64_t most = INT64_MAX >> unused_bits;
+  const int64_t least = INT64_MIN >> unused_bits;
   for_each_part(value, [&](nb::handle part) {
     if (!is_numpy_scalar(part)) return;
     const nb::object whole = checked(PyNumber_Long(part.ptr()));

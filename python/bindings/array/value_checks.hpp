@@ -15,7 +15,8 @@ void refuse_masked_elements(nb::handle object);
 void refuse_missing_values(nb::handle value);
 
 // Raises OverflowError, or ValueError for NaN, if the value or anything in its lists is a NumPy
-// scalar that the integer type cannot hold. NumPy checks Python's numbers itself.
+// scalar that a signed type cannot hold; as in NumPy, unsigned types take any. NumPy checks
+// Python's numbers itself.
 void refuse_numbers_outside(nb::handle value, Scalar integer_type);
 // Throws a ValueError if the floats that are about to become integers hold NaN.
 void refuse_nan(const Array& values, Scalar integer_type);
