@@ -7,9 +7,12 @@
 #include "base/blocking.hpp"
 #include "copy/cast_options.hpp"
 #include "copy/execution.hpp"
+#include "copy/host/host_copy.hpp"
 #include "copy/overlap.hpp"
 #include "copy/profile_hook.hpp"
 #include "copy/staging/buffers.hpp"
+#include "device/discovery.hpp"
+#include "layout/axes.hpp"
 #include "order/submission.hpp"
 
 namespace usm {
@@ -60,27 +63,54 @@ bool is_run(const Item& item) {
          axes[0].src_stride == 1;
 }
 
+// Whether a copy is between host ends, follows nothing that is pending, and would be done before
+// it could be routed. Null memory is borrowed.
+bool is_done_at_once(const Memory* dst, const Memory* src, int64_t bytes,
+                     const Schedule& schedule) {
+  const auto is_quiet = [](const Queue& queue) { return queue.is_idle() && !queue.is_shared(); };
+  const auto is_ready = [&](const Memory* memory) {
+    if (memory == nullptr) return true;
+    const Allocation& allocation = *memory->allocation;
+    allocation.context().backend().check_usable();
+    return is_best_reached_by_host(allocation) && !allocation.may_be_pending() &&
+           (schedule.queue || is_quiet(*memory->queue));
+  };
+  if (!schedule.wait || bytes == 0 || bytes >= least_blocking_bytes) return false;
+  if (!is_ready(dst) || !is_ready(src)) return false;
+  if (schedule.queue) return is_quiet(*schedule.queue);
+  const auto is_ours = [](const Memory* memory) {
+    return memory && !memory->allocation->is_pageable();
+  };
+  return is_ours(dst) || is_ours(src) || is_quiet(default_queue_of(host_device()));
+}
+
 // As if all of the source were read before any of the destination is written.
 Event copy_item(const Request& request) {
   const Item& item = request.items[0];
   const Schedule& schedule = request.schedule;
-  if (schedule.wait && item.dst.kind == EndKind::host && item.src.kind == EndKind::host &&
-      is_run(item) && !request.conversion) {
-    // memmove needs no memory aside, and is done with a short run before that could be routed.
-    const int64_t size = item.shape.axes[0].extent;
-    const bool is_short = size < least_blocking_bytes;
-    if (is_short ? size != 0 : may_overlap(request) && !changes_nothing(request)) {
-      std::optional<Blocking> blocking;
-      if (!is_short) blocking.emplace();
-      wait_until_host_may_copy(request);
-      std::memmove(item.dst.address.pointer, item.src.address.pointer, size);
-      return {};
+  if (item.src.kind == EndKind::constant) return carry_out(request);
+  const bool is_plain = !request.conversion && item.dst.dtype == item.src.dtype;
+  if (!may_overlap(request)) {
+    const int64_t bytes = count_of(item.shape.axes) * item.shape.itemsize;
+    if (!is_plain || !is_done_at_once(item.dst.memory, item.src.memory, bytes, schedule)) {
+      return carry_out(request);
     }
+    host_copy(plan_copy(item.shape), item.dst.address.pointer, item.src.address.pointer);
+    return {};
   }
-  if (item.src.kind == EndKind::constant || !may_overlap(request)) return carry_out(request);
-  if (!changes_nothing(request)) return carry_out_from_aside(request);
-  const Item empty{item.dst, item.src, run_of(0)};
-  return carry_out({{&empty, 1}, schedule});
+  if (changes_nothing(request)) {
+    const Item empty{item.dst, item.src, run_of(0)};
+    return carry_out({{&empty, 1}, schedule});
+  }
+  const bool is_on_host = item.dst.kind == EndKind::host && item.src.kind == EndKind::host;
+  if (!schedule.wait || !is_on_host || !is_plain || !is_run(item)) {
+    return carry_out_from_aside(request);
+  }
+  // memmove needs no memory aside.
+  const Blocking blocking;
+  wait_until_host_may_copy(request);
+  std::memmove(item.dst.address.pointer, item.src.address.pointer, item.shape.axes[0].extent);
+  return {};
 }
 
 Event copy_recorded(const Item& item, const Schedule& schedule,
@@ -135,6 +165,13 @@ Event copy_checked_bytes(const Bytes& dst, const Bytes& src, size_t size,
   check_holds(dst, size, "destination");
   check_holds(src, size, "source");
   if (dst.memory) check_writable(*dst.memory);
+  // Even making the request would cost more than such a run.
+  if (!trace::is_recording() &&
+      is_done_at_once(dst.memory, src.memory, static_cast<int64_t>(size), schedule)) {
+    std::memmove(dst.memory ? dst.memory->pointer() : dst.host,
+                 src.memory ? src.memory->pointer() : src.host, size);
+    return {};
+  }
   return copy_recorded({end_of(dst), end_of(src), run_of(size)}, schedule);
 }
 

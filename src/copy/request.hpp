@@ -9,6 +9,12 @@
 
 namespace usm {
 
+inline bool is_best_reached_by_host(const Allocation& allocation) {
+  const Device& device = allocation.device();
+  return allocation.kind() == USMEM_KIND_HOST || device.traits().runs_on_host ||
+         (allocation.kind() == USMEM_KIND_SHARED && device.type() == DeviceType::cpu);
+}
+
 // Where one side of an item has its element zero, and the type of its elements.
 struct End {
   static End in(const Memory& memory, int64_t offset = 0, DType dtype = {}) {
@@ -28,13 +34,6 @@ struct End {
   uint8_t byte;
   const Memory* memory;  // null unless made by in()
   Address address;
-
- private:
-  static bool is_best_reached_by_host(const Allocation& allocation) {
-    const Device& device = allocation.device();
-    return allocation.kind() == USMEM_KIND_HOST || device.traits().runs_on_host ||
-           (allocation.kind() == USMEM_KIND_SHARED && device.type() == DeviceType::cpu);
-  }
 };
 
 // The two types may differ in byte order. Only a request with a conversion changes more.

@@ -45,6 +45,10 @@ class ForeignAllocation final : public Allocation, public RangeIndex::Node {
       const std::lock_guard guard(published.lock);
       published.ranges.remove(*this);
     }
+    if (!has_uses()) {
+      delete this;
+      return;
+    }
     Owner self(this, [](void* view) { delete static_cast<ForeignAllocation*>(view); });
     std::vector<Ticket> tickets = unfinished_uses(Access::write);
     if (!tickets.empty()) release_after(std::move(tickets), std::move(self));

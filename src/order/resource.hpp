@@ -36,8 +36,7 @@ class Resource : public RefCounted {
   std::vector<Ticket> predecessors(Access access, const Timeline& timeline);
   // Cheap, and true at least when pending() would find something.
   bool may_be_pending() const {
-    return tracked().has_uses_.load(std::memory_order_acquire) ||
-           (is_exposed() && !tracked().device_->traits().runs_on_host);
+    return has_uses() || (is_exposed() && !tracked().device_->traits().runs_on_host);
   }
   // Another library works on this memory through `queue`.
   void set_outside_queue(Queue& queue);
@@ -50,6 +49,7 @@ class Resource : public RefCounted {
   // A foreign view of one of ours shares that one's record of work.
   Resource& tracked() { return parent_ ? *parent_ : *this; }
   const Resource& tracked() const { return parent_ ? *parent_ : *this; }
+  bool has_uses() const { return tracked().has_uses_.load(std::memory_order_acquire); }
   void set_parent(Resource& parent) { parent_ = parent.tracked(); }
 
   // Our own unfinished work, which alone needs the memory to stay; or the part of it that work
