@@ -5,6 +5,8 @@
 #include <map>
 #include <thread>
 
+#include "base/blocking.hpp"
+
 namespace usm::opencl {
 namespace {
 
@@ -81,6 +83,7 @@ Ref<Event> Event::record(Queue& queue) {
   event->context = queue.context;
   event->queue = queue;
   event->count = queue.submitted();
+  event->follows_pageable_write = queue.device->is_discrete && queue.may_be_writing_pageable();
   api.clEnqueueMarkerWithWaitList(queue.native.get(), 0U, nullptr, event->native.receive());
   api.clFlush(queue.native.get());
   return enrol(event);
@@ -130,9 +133,15 @@ bool Event::wait(int64_t timeout_ns) {
   return true;
 }
 
-void Event::hold_back(Queue& waiter) const {
+void Event::hold_back(Queue& waiter) {
   if (context != waiter.context) {
     fail(USMEM_ERROR_INVALID_VALUE, "an OpenCL queue can wait only for events of its own context");
+  }
+  // On NVIDIA's runtime, work behind a barrier can read pageable memory before a download to it has
+  // arrived. Only a wait on the host is sure to see it.
+  if (follows_pageable_write) {
+    const Blocking blocking;
+    while (!wait(50'000'000)) check_interrupt();
   }
   cl_event event = native.get();
   api.clEnqueueBarrierWithWaitList(waiter.next(), 1U, &event, nullptr);

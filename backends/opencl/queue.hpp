@@ -32,6 +32,9 @@ struct Queue final : Registered<Queue> {
   // Known without asking the runtime, and so never true of a queue that others submit to.
   bool is_idle() const { return !is_shared && completed_ == submitted_; }
   void finish();
+  // Call after submitting a copy into pageable memory.
+  void note_pageable_write() { last_pageable_write_ = submitted_.load(); }
+  bool may_be_writing_pageable() const { return last_pageable_write_ > completed_; }
 
   Ref<Context> context;
   Device* device = nullptr;
@@ -43,6 +46,7 @@ struct Queue final : Registered<Queue> {
  private:
   std::atomic<uint64_t> submitted_{0};
   std::atomic<uint64_t> completed_{0};
+  std::atomic<uint64_t> last_pageable_write_{0};
 };
 
 struct Event final : Registered<Event> {
@@ -51,12 +55,13 @@ struct Event final : Registered<Event> {
 
   // True if it completed within the time. Throws if its work failed.
   bool wait(int64_t timeout_ns);
-  void hold_back(Queue& waiter) const;
+  void hold_back(Queue& waiter);
   usmem_be_value query(std::string_view key) const;
 
   Ref<Context> context;
   Ref<Queue> queue;  // null if adopted
   uint64_t count = 0;
+  bool follows_pageable_write = false;
   HeldEvent native;
 
  private:

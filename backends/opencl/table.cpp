@@ -86,6 +86,7 @@ void query_pointer(Handle context, const void* pointer, usmem_be_pointer_info* o
 void copy(Handle queue, const Address* dst, const Address* src, size_t size, uint32_t flags) {
   if ((flags & USMEM_BE_WAIT) != 0) return copy_and_wait(as<Queue>(queue), *dst, *src, size);
   as<Queue>(queue).run([&] { enqueue_copy(as<Queue>(queue), *dst, *src, size); });
+  if (dst->kind == USMEM_KIND_UNKNOWN) as<Queue>(queue).note_pageable_write();
 }
 
 void copy_rows(Handle queue, const Address* dst, size_t dst_pitch, const Address* src,

@@ -61,6 +61,17 @@ TEST_F(OpenCl, SharedBlocksShareAnAllocationOnlyWithConcurrentAccess) {
   is_processor = was_processor;
 }
 
+TEST_F(OpenCl, WorkOnAnotherQueueIsHeldOnTheHostBehindADownloadToPageableMemory) {
+  if (!device->traits().wants_staging) GTEST_SKIP() << "the device is not a discrete one";
+  const Ref<Queue> other = Queue::create(queue().context(), *device);
+  const Memory large = allocate(queue(), USMEM_KIND_DEVICE, 64 * mib);
+  Data downloaded(256);
+  fill_bytes_async(large, 7);
+  other->order_after(copy_bytes_async(viewing(downloaded), large, downloaded.size()));
+  EXPECT_TRUE(same(downloaded, Data(256, 7)));
+  queue().wait();
+}
+
 TEST_F(OpenCl, UsesTheMemoryThatIsAskedFor) {
   const auto asked = environment("USMEM_OPENCL_MEMORY");
   if (!asked) GTEST_SKIP() << "USMEM_OPENCL_MEMORY is not set";
