@@ -43,7 +43,7 @@ class StagedConversions : public ::testing::Test {
   }
 
  private:
-  const Holdings before_;
+  Holdings before_;
 };
 
 TEST_F(StagedConversions, TheDeviceConvertsWhenItsTypeIsWider) {

@@ -29,6 +29,13 @@ class Cuda : public ::testing::Test {
     ASSERT_EQ(gpu(1).name(), "Fake GPU 1");
     ASSERT_EQ(fake_cuda::counts().contexts, contexts) << "listing devices made a context";
   }
+  // An earlier test's context may be dropped in the background, which would mark the device during
+  // this one's capture.
+  void SetUp() override {
+    for (int tries = 0; tries < 3000 && !release_ready(); ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+  }
   void TearDown() override {
     fake_cuda::release_holds();
     cuda::NativeContext current = nullptr;
