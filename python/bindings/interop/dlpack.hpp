@@ -23,6 +23,9 @@ struct CapsuleNames<dl::VersionedTensor> {
 inline constexpr const char* exchange_table_attribute = "__dlpack_c_exchange_api__";
 inline constexpr const char* exchange_table_capsule = "dlpack_exchange_api";
 
+// The C exchange table of a class, in our major version; else null.
+const dl::ExchangeTable* exchange_table_of(nb::handle type);
+
 // A producer's deleter may take the GIL, which no thread of the runtime may do.
 template <class Managed>
 Owner tensor_owner(Managed& managed) {

@@ -19,24 +19,6 @@ struct DlpackNames {
   PyObject* dlpack_device;
 } dlpack_names;
 
-// A subclass that has its own __dlpack__ means it to be used.
-const dl::ExchangeTable* find_exchange_table(nb::handle object) {
-  if (!class_has(object, dlpack_names.table)) return nullptr;
-  for (const nb::handle base : nb::borrow<nb::tuple>(Py_TYPE(object.ptr())->tp_mro)) {
-    PyObject* members = reinterpret_cast<PyTypeObject*>(base.ptr())->tp_dict;
-    if (members == nullptr) continue;
-    if (PyObject* capsule = PyDict_GetItem(members, dlpack_names.table)) {
-      if (PyCapsule_IsValid(capsule, exchange_table_capsule) == 0) return nullptr;
-      const auto* table =
-          static_cast<dl::ExchangeTable*>(PyCapsule_GetPointer(capsule, exchange_table_capsule));
-      while (table != nullptr && table->version.major != dl::version.major) table = table->older;
-      return table && table->export_object && table->current_stream ? table : nullptr;
-    }
-    if (PyDict_GetItem(members, dlpack_names.dlpack) != nullptr) return nullptr;
-  }
-  return nullptr;
-}
-
 // A producer's C function may fail without setting an error.
 [[noreturn]] void raise_table_failure(nb::handle object, const char* function) {
   if (PyErr_Occurred()) nb::raise_python_error();
@@ -231,8 +213,27 @@ nb::object from_dlpack(nb::handle object, nb::handle device, nb::handle copy_arg
 
 }  // namespace
 
+// A subclass that has its own __dlpack__ means it to be used.
+const dl::ExchangeTable* exchange_table_of(nb::handle type) {
+  auto* the_class = reinterpret_cast<PyTypeObject*>(type.ptr());
+  if (_PyType_Lookup(the_class, dlpack_names.table) == nullptr) return nullptr;
+  for (const nb::handle base : nb::borrow<nb::tuple>(the_class->tp_mro)) {
+    PyObject* members = reinterpret_cast<PyTypeObject*>(base.ptr())->tp_dict;
+    if (members == nullptr) continue;
+    if (PyObject* capsule = PyDict_GetItem(members, dlpack_names.table)) {
+      if (PyCapsule_IsValid(capsule, exchange_table_capsule) == 0) return nullptr;
+      const auto* table =
+          static_cast<dl::ExchangeTable*>(PyCapsule_GetPointer(capsule, exchange_table_capsule));
+      while (table != nullptr && table->version.major != dl::version.major) table = table->older;
+      return table && table->export_object && table->current_stream ? table : nullptr;
+    }
+    if (PyDict_GetItem(members, dlpack_names.dlpack) != nullptr) return nullptr;
+  }
+  return nullptr;
+}
+
 std::optional<Array> view_exchange_table(nb::handle object) {
-  const dl::ExchangeTable* table = find_exchange_table(object);
+  const dl::ExchangeTable* table = exchange_table_of(object.type());
   if (table == nullptr) return std::nullopt;
   if (table->describe_object != nullptr && is_torch_tensor(object)) {
     std::optional<DescribedTensor> tensor = describe_plain_tensor(object, *table);
