@@ -28,15 +28,6 @@ void check_writable(const Memory& dst) {
   if (dst.readonly) fail(USMEM_ERROR_INVALID_VALUE, "the destination is read-only");
 }
 
-void check_destination(const Array& dst) {
-  check_writable(dst.memory);
-  if (overlaps_itself(dst.layout)) {
-    fail(USMEM_ERROR_INVALID_VALUE, "the destination overlaps itself: with shape ",
-         to_string(dst.layout.shape), " and byte strides ", to_string(dst.layout.strides),
-         ", several elements share their bytes");
-  }
-}
-
 void check_holds(const Bytes& side, size_t size, const char* role) {
   if (side.memory && size > side.memory->nbytes) {
     fail(USMEM_ERROR_INVALID_VALUE, "cannot copy ", size, " bytes: the ", role, " has only ",
@@ -195,6 +186,15 @@ void give_hint(Queue& queue, const Memory& memory,
 }
 
 }  // namespace
+
+void check_destination(const Array& dst) {
+  check_writable(dst.memory);
+  if (overlaps_itself(dst.layout)) {
+    fail(USMEM_ERROR_INVALID_VALUE, "the destination overlaps itself: with shape ",
+         to_string(dst.layout.shape), " and byte strides ", to_string(dst.layout.strides),
+         ", several elements share their bytes");
+  }
+}
 
 void copy(const Array& dst, const Array& src, Queue* queue) {
   copy_arrays(dst, src, {queue, {}, true});

@@ -8,6 +8,9 @@ namespace usm {
 
 struct CastOptions;
 
+// Throws if it is read-only, or overlaps itself.
+void check_destination(const Array& dst);
+
 // numpy.copyto within one type: any strides and devices, broadcasting, overlap, byte order.
 // Without `queue`, it runs on the queue of the operand that is on a device.
 void copy(const Array& dst, const Array& src, Queue* queue = nullptr);

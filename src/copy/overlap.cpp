@@ -29,12 +29,6 @@ bool is_in_place(const Item& item) {
          });
 }
 
-Memory allocate_aside(const End& dst, int64_t bytes) {
-  return dst.kind == EndKind::host
-             ? allocate(default_queue_of(host_device()), USMEM_KIND_HOST, bytes)
-             : allocate(*dst.memory->queue, USMEM_KIND_DEVICE, bytes);
-}
-
 CopyShape source_shape(const Item& item) { return {item.shape.axes, item.source_itemsize()}; }
 
 Packing packed_source(const Item& item) {
@@ -43,13 +37,8 @@ Packing packed_source(const Item& item) {
 
 Event carry_out_through(const Memory& aside, const Item& item, const Schedule& schedule,
                         const RequestedConversion* conversion) {
-  const Packing packing = packed_source(item);
-  const End between = End::in(aside, packing.offset, item.src.dtype);
-  const CopyShape distinct = without_repeats(source_shape(item), &Axis::src_stride);
-  const Item saving{between, item.src, with_packed(distinct, &Axis::dst_stride, packing)};
+  const auto [saving, writing] = detour_through(aside, item);
   const Event saved = carry_out({{&saving, 1}, schedule});
-  const Item writing{item.dst, between, with_packed(item.shape, &Axis::src_stride, packing),
-                     item.walk};
   return carry_out({{&writing, 1}, {schedule.queue, {&saved, 1}, schedule.wait}, conversion});
 }
 
@@ -66,7 +55,7 @@ Event convert_in_place(const Request& request) {
     return part;
   };
   // No part is larger than the first.
-  const Memory aside = allocate_aside(item.dst, packed_source(part_at(0)).bytes);
+  const Memory aside = allocate_aside_for(part_at(0));
   std::optional<Blocking> blocking;
   if (chunks.count() > 1) blocking.emplace();
   Schedule schedule = request.schedule;
@@ -99,8 +88,22 @@ bool changes_nothing(const Request& request) {
 Event carry_out_from_aside(const Request& request) {
   const Item& item = request.items[0];
   if (request.converts(item) && is_in_place(item)) return convert_in_place(request);
-  return carry_out_through(allocate_aside(item.dst, packed_source(item).bytes), item,
-                           request.schedule, request.conversion);
+  return carry_out_through(allocate_aside_for(item), item, request.schedule, request.conversion);
+}
+
+Memory allocate_aside_for(const Item& item) {
+  const int64_t bytes = packed_source(item).bytes;
+  return item.dst.kind == EndKind::host
+             ? allocate(default_queue_of(host_device()), USMEM_KIND_HOST, bytes)
+             : allocate(*item.dst.memory->queue, USMEM_KIND_DEVICE, bytes);
+}
+
+Detour detour_through(const Memory& aside, const Item& item) {
+  const Packing packing = packed_source(item);
+  const End between = End::in(aside, packing.offset, item.src.dtype);
+  const CopyShape distinct = without_repeats(source_shape(item), &Axis::src_stride);
+  return {{between, item.src, with_packed(distinct, &Axis::dst_stride, packing)},
+          {item.dst, between, with_packed(item.shape, &Axis::src_stride, packing), item.walk}};
 }
 
 }  // namespace usm

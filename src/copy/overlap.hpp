@@ -12,4 +12,12 @@ bool changes_nothing(const Request& request);
 // The source waits in memory of its own while the destination is written.
 Event carry_out_from_aside(const Request& request);
 
+// The two halves of that, for a caller that has many items.
+struct Detour {
+  Item saving;
+  Item writing;
+};
+Memory allocate_aside_for(const Item& item);
+Detour detour_through(const Memory& aside, const Item& item);
+
 }  // namespace usm

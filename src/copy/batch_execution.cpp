@@ -1,0 +1,109 @@
+#include "copy/batch_execution.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "copy/overlap.hpp"
+#include "copy/profile_hook.hpp"
+#include "layout/axes.hpp"
+
+namespace usm {
+namespace {
+
+// What the items of one request have in common. A profile gives a transfer one place at each end.
+struct GroupKey {
+  using Place = std::pair<const Device*, usmem_kind>;
+
+  Queue* runner;
+  const RequestedConversion* conversion;
+  Place dst{};
+  Place src{};
+
+  auto operator<=>(const GroupKey&) const = default;
+};
+
+GroupKey::Place grouped_place(const End& end) {
+  if (end.memory->allocation->is_pageable()) return {};
+  return {&end.memory->allocation->device(), end.memory->kind()};
+}
+
+Event carry_out_recorded(const Request& request) {
+  if (!trace::is_recording()) [[likely]] {
+    return carry_out(request);
+  }
+  return record_transfer(request, trace::Action::copy, [&] { return carry_out(request); });
+}
+
+Event carry_out_in_groups(const Batch& batch, const Schedule& schedule) {
+  const std::span<const Item> items = batch.items;
+  if (items.empty()) return carry_out({items, schedule});
+  const bool is_recording = trace::is_recording();
+  const auto key_of = [&](const Item& item) {
+    GroupKey key{&queue_to_run_on({{&item, 1}, schedule}), batch.conversion_of(item)};
+    if (is_recording) {
+      key.dst = grouped_place(item.dst);
+      key.src = grouped_place(item.src);
+    }
+    return key;
+  };
+  const GroupKey first = key_of(items[0]);
+  if (std::ranges::all_of(items, [&](const Item& item) { return key_of(item) == first; })) {
+    return carry_out_recorded({items, schedule, first.conversion});
+  }
+  // In the order of their first items, so that a call does the same each time.
+  std::vector<std::vector<Item>> groups;
+  std::map<GroupKey, size_t> known;
+  for (const Item& item : items) {
+    const auto [found, is_new] = known.try_emplace(key_of(item), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[found->second].push_back(item);
+  }
+  std::vector<Event> events;
+  events.reserve(groups.size());
+  for (const std::vector<Item>& group : groups) {
+    events.push_back(carry_out_recorded({group, schedule, batch.conversion_of(group[0])}));
+  }
+  if (schedule.wait) return {};
+  return (schedule.queue ? schedule.queue : first.runner)->barrier(events);
+}
+
+}  // namespace
+
+Item& Batch::add(const Array& dst, int64_t offset, const Array& src) {
+  return items.emplace_back(Item{End::in(dst.memory, dst.offset + offset, dst.dtype),
+                                 End::in(src.memory, src.offset, src.dtype),
+                                 {{}, dst.layout.itemsize}});
+}
+
+size_t Batch::conversion_index(DType to, DType from) {
+  return Conversion{to, from}.working_type() == Scalar::float64 ? 1 : 0;
+}
+
+const RequestedConversion* Batch::conversion_of(const Item& item) const {
+  if (conversions[0] && !conversions[0]->coefficients) return &*conversions[0];
+  if (!conversions[0] && !conversions[1]) return nullptr;
+  return &*conversions[conversion_index(item.dst.dtype, item.src.dtype)];
+}
+
+Event carry_out_batch(Batch& batch, std::span<const size_t> set_aside, const Schedule& schedule) {
+  if (set_aside.empty()) return carry_out_in_groups(batch, schedule);
+  Batch saving(set_aside.size());
+  std::vector<Memory> asides;
+  asides.reserve(set_aside.size());  // Items point at them.
+  for (const size_t position : set_aside) {
+    Item& item = batch.items[position];
+    if (changes_nothing({{&item, 1}, schedule, batch.conversion_of(item)})) {
+      item.shape.axes = {{0, 1, 1}};
+      item.walk = {};
+      continue;
+    }
+    const Detour detour = detour_through(asides.emplace_back(allocate_aside_for(item)), item);
+    saving.items.push_back(detour.saving);
+    item = detour.writing;
+  }
+  const Event saved = carry_out_in_groups(saving, schedule);
+  return carry_out_in_groups(batch, {schedule.queue, {&saved, 1}, schedule.wait});
+}
+
+}  // namespace usm
