@@ -3,7 +3,7 @@
     mpirun -n 2 python examples/halo_exchange.py [DEVICE]
 
 The grid is split along its last axis, so each face is strided. It lives in device memory, and the
-MPI library need not know of GPUs.
+MPI library need not know of GPUs. The planes that need no halo are computed while the faces travel.
 """
 
 import sys
@@ -15,6 +15,7 @@ import usmem
 
 SHAPE = (48, 40, 36)
 STEPS = 5
+RIGHTWARDS, LEFTWARDS = 1, 2  # tags
 
 
 def smoothed(grid):
@@ -22,10 +23,29 @@ def smoothed(grid):
     return (grid + sum(np.roll(grid, by, axis) for axis in range(3) for by in (-1, 1))) / 7
 
 
-def exchange_halos(comm, block):
+def start_exchange(comm, block):
     left, right = (comm.rank - 1) % comm.size, (comm.rank + 1) % comm.size
-    usmem.mpi.sendrecv(comm, block[:, :, -2], right, block[:, :, 0], left)
-    usmem.mpi.sendrecv(comm, block[:, :, 1], left, block[:, :, -1], right)
+    return [
+        usmem.mpi.irecv(comm, block[:, :, 0], left, RIGHTWARDS),
+        usmem.mpi.irecv(comm, block[:, :, -1], right, LEFTWARDS),
+        usmem.mpi.isend(comm, block[:, :, -2], right, RIGHTWARDS),
+        usmem.mpi.isend(comm, block[:, :, 1], left, LEFTWARDS),
+    ]
+
+
+def smooth_planes(new, old, first, end):
+    # usmem does no arithmetic. On a GPU, CuPy or PyTorch would view the blocks instead.
+    around = usmem.asnumpy(old[:, :, first - 1 : end + 1])
+    usmem.copy(new[:, :, first:end], smoothed(around)[:, :, 1:-1])
+
+
+def step(comm, new, old):
+    last = old.shape[2] - 2
+    requests = start_exchange(comm, old)
+    smooth_planes(new, old, 2, last)
+    usmem.mpi.waitall(requests)
+    smooth_planes(new, old, 1, 2)
+    smooth_planes(new, old, last, last + 1)
 
 
 def main():
@@ -38,12 +58,12 @@ def main():
 
     mine = whole[:, :, parts[comm.rank]]
     block = usmem.zeros((*SHAPE[:2], mine.shape[2] + 2), "float64", queue=queue)
-    interior = block[:, :, 1:-1]
-    usmem.copy(interior, mine)
+    spare = usmem.zeros(block.shape, "float64", queue=queue)
+    usmem.copy(block[:, :, 1:-1], mine)
     for _ in range(STEPS):
-        exchange_halos(comm, block)
-        # usmem does no arithmetic. On a GPU, CuPy or PyTorch would view the block instead.
-        usmem.copy(interior, smoothed(usmem.asnumpy(block))[:, :, 1:-1])
+        step(comm, spare, block)
+        block, spare = spare, block
+    interior = block[:, :, 1:-1]
 
     if comm.rank != 0:
         usmem.mpi.send(comm, interior, 0)

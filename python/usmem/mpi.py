@@ -2,7 +2,7 @@
 
 An array travels as pieces of its elements in C order, each behind a note, so each call here must
 be matched by another call from here. A piece that MPI cannot address passes through one host
-buffer, so the MPI library need not know of GPUs. All calls return when they are done.
+buffer, so the MPI library need not know of GPUs.
 
 A rank that fails plays its part before it raises, so that no other is left waiting: a sender says
 so in its next note, and a receiver takes the remaining pieces and drops them.
@@ -12,15 +12,17 @@ import functools
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from usmem import _usmem
+from usmem import _mpi_requests, _usmem
+from usmem._mpi_matching import Channel
+from usmem._mpi_requests import Request, Steps, start, waitall
 from usmem._usmem import Array, Memory, asarray, copy, empty
 
-__all__ = ["bcast", "ready", "recv", "send", "sendrecv"]
+__all__ = ["Request", "bcast", "irecv", "isend", "ready", "recv", "send", "sendrecv", "waitall"]
 
 T = TypeVar("T")
 
@@ -68,8 +70,8 @@ def _pieces(shape: tuple[int, ...], itemsize: int) -> Iterator[tuple[Any, ...]]:
         return
     step = _PIECE_BYTES // inner
     for outer in itertools.product(*map(range, shape[: axis - 1])):
-        for start in range(0, shape[axis - 1], step):
-            yield (*outer, slice(start, start + step))
+        for first in range(0, shape[axis - 1], step):
+            yield (*outer, slice(first, first + step))
 
 
 class _Header(NamedTuple):
@@ -108,10 +110,12 @@ def _read_note(note: Any) -> _Header:
 class _End:
     """The array at one end of a message."""
 
-    def __init__(self, array: Array, always_staged: bool = False) -> None:
+    def __init__(self, array: Array, always_staged: bool = False, at_once: bool = False) -> None:
+        """With `at_once`, all pieces are under way together, so each has a stage of its own."""
         self.array = array
         self.header = _header(array.dtype_name, array.itemsize, array.shape)
         self._always_staged = always_staged
+        self._at_once = at_once
         self._stage: Array | None = None
 
     def pieces(self) -> Iterator[Array]:
@@ -128,17 +132,19 @@ class _End:
             and (piece.itemsize == 1 or piece.dtype_name == "bfloat16" or piece.dtype.isnative)
         ):
             return piece
-        if self._stage is None:  # no later piece is larger than the first
+        if self._stage is None or self._at_once:  # no later piece is larger than the first
             pinned = piece.device.has_aspect_usm_host_allocations
             queue = piece.queue if pinned else "builtin"
             self._stage = empty(piece.size, piece.dtype_name, usm_type="host", queue=queue)
         return self._stage[: piece.size].reshape(piece.shape)
 
 
-def _outgoing(x: object, always_staged: bool = False) -> Iterator[tuple[bytes, Memory | None]]:
+def _outgoing(
+    x: object, always_staged: bool = False, at_once: bool = False
+) -> Iterator[tuple[bytes, Memory | None]]:
     """Each note with its piece. A failure is told in a last note, and then raised."""
     try:
-        end = _End(asarray(x), always_staged)
+        end = _End(asarray(x), always_staged, at_once)
         note = end.header.note
         if end.array.size == 0:
             yield note, None
@@ -211,60 +217,75 @@ class _Receiver:
         return taken
 
 
-def _sending(comm: Any, x: object, dest: int, tag: int, always_staged: bool) -> Iterator[None]:
-    """Pauses while each piece is on its way."""
-    if dest == _mpi().PROC_NULL:
-        asarray(x)  # refused on every rank alike, at the edge of a grid too
-        return
-    for parts in _outgoing(x, always_staged):
-        requests = [comm.Isend(part, dest, tag) for part in parts if part is not None]
-        yield
-        _mpi().Request.Waitall(requests)
+class _Sender:
+    """Sends one array. With `at_once` it waits for no piece before it has posted them all."""
 
+    def __init__(self, always_staged: bool = False, at_once: bool = False) -> None:
+        self._always_staged, self._at_once = always_staged, at_once
+        self.pieces_read = 0.0
 
-def _receiving(comm: Any, out: object, source: int | None, tag: int | None) -> Iterator[None]:
-    mpi = _mpi()
-    source = mpi.ANY_SOURCE if source is None else source
-    tag = mpi.ANY_TAG if tag is None else tag
-    receiver, status = _Receiver(out), mpi.Status()
-
-    def next_note() -> bytearray:
-        nonlocal source, tag
-        message = comm.Mprobe(source, tag, status)
-        source, tag = status.source, status.tag
-        received = bytearray(status.Get_count())
-        message.Recv(received)
-        return received
-
-    if receiver.error and not _has_sender(comm, source, tag):
-        raise receiver.error
-    if source != mpi.PROC_NULL:
-        yield from receiver.steps(next_note, lambda buffer: comm.Recv(buffer, source, tag))
-
-
-def _has_sender(comm: Any, source: int, tag: int) -> bool:
-    if source != _mpi().ANY_SOURCE:
-        return bool(source != _mpi().PROC_NULL)
-    deadline = time.monotonic() + _SENDER_SECONDS
-    while not (found := comm.Iprobe(source, tag)) and time.monotonic() < deadline:
-        time.sleep(0.001)
-    return bool(found)
-
-
-def _run_in_step(*sides: Iterator[None]) -> None:
-    """Each to its end, and in turn, so that no rank of a ring waits for a later piece."""
-    errors = []
-
-    def surviving(side: Iterator[None]) -> Iterator[None]:
+    def steps(self, comm: Any, x: object, dest: int, tag: int) -> Steps:
+        mpi = _mpi()
+        posted: list[Any] = []
+        failure = None
         try:
-            yield from side
+            if dest == mpi.PROC_NULL:
+                asarray(x)  # refused on every rank alike, at the edge of a grid too
+                return
+            for parts in _outgoing(x, self._always_staged, self._at_once):
+                posted += [comm.Isend(part, dest, tag) for part in parts if part is not None]
+                self.pieces_read += 1
+                if not self._at_once:
+                    while not mpi.Request.Testall(posted):
+                        yield
+                    posted.clear()
         except Exception as error:
-            errors.append(error)
+            failure = error
+        finally:
+            self.pieces_read = math.inf
+        # MPI reads what was posted before a failure, so that must stay in place.
+        while not mpi.Request.Testall(posted):
+            yield
+        if failure:
+            raise failure
 
-    for _ in itertools.zip_longest(*map(surviving, sides)):
-        pass
-    if errors:
-        raise errors[0]
+
+def _receiving(channel: Channel, out: object, behind: _Sender | None = None) -> Steps:
+    """With `behind`, each piece is written only once that sender has read its own."""
+    receiver = _Receiver(out)
+    if channel.source == _mpi().PROC_NULL:
+        if receiver.error:
+            raise receiver.error
+        return
+    may_have_no_sender = receiver.error and channel.source == _mpi().ANY_SOURCE
+    deadline = time.monotonic() + _SENDER_SECONDS if may_have_no_sender else math.inf
+    pieces = receiver.steps(channel.take_note, channel.take_into)
+    with channel:
+        for number in itertools.count():
+            while (behind and behind.pieces_read <= number) or not channel.has_message():
+                if receiver.error and not channel.is_matched and time.monotonic() > deadline:
+                    raise receiver.error
+                yield
+            if next(pieces, "done"):
+                return
+
+
+def _receive(
+    comm: Any,
+    out: object,
+    source: int | None,
+    tag: int | None,
+    behind: _Sender | None = None,
+    sending: Iterable[Request[None]] = (),
+) -> None:
+    channel = Channel(_mpi(), comm, source, tag)
+    request = start(_receiving(channel, out, behind), None)
+    try:
+        waitall([*sending, request])
+    except BaseException:
+        # After Ctrl-C, a later message must not land in `out`.
+        _mpi_requests.withdraw(request)
+        raise
 
 
 def sendrecv(
@@ -280,21 +301,52 @@ def sendrecv(
 
     `out` may be `x` itself, but may not share elements with it in any other way.
     """
-    _run_in_step(
-        _sending(comm, x, dest, sendtag, always_staged=True), _receiving(comm, out, source, recvtag)
-    )
+    sender = _Sender(always_staged=True)
+    sending = start(sender.steps(comm, x, dest, sendtag), None)
+    _receive(comm, out, source, recvtag, sender, [sending])
     return out
 
 
 def send(comm: Any, x: object, dest: int, tag: int = 0) -> None:
     """Sends anything that `usmem.asarray` takes."""
-    _run_in_step(_sending(comm, x, dest, tag, always_staged=False))
+    start(_Sender().steps(comm, x, dest, tag), None).wait()
 
 
 def recv(comm: Any, out: T, source: int | None = None, tag: int | None = None) -> T:
     """Receives into `out`, and returns it. Its shape and element type must be those sent."""
-    _run_in_step(_receiving(comm, out, source, tag))
+    _receive(comm, out, source, tag)
     return out
+
+
+def _in_background(steps: Steps, result: T) -> Request[T]:
+    request = start(steps, result)
+    if _mpi().Query_thread() == _mpi().THREAD_MULTIPLE:
+        _mpi_requests.drive_in_background()
+    return request
+
+
+def isend(comm: Any, x: object, dest: int, tag: int = 0) -> Request[None]:
+    """Starts `send`, and returns its request. Do not write to `x` until that is done.
+
+    An array that MPI cannot address is copied to the host, all of it, before this returns. The
+    request's `wait` or `test` raises any error.
+
+        request = usmem.mpi.isend(comm, block[:, :, -2], right)
+        request.wait()
+    """
+    return _in_background(_Sender(at_once=True).steps(comm, x, dest, tag), None)
+
+
+def irecv(comm: Any, out: T, source: int | None = None, tag: int | None = None) -> Request[T]:
+    """Starts `recv`, and returns its request. Do not use `out` until that is done.
+
+    Receives that could take the same message take it in the order in which they were started. The
+    request's `wait` or `test` raises any error.
+
+        request = usmem.mpi.irecv(comm, block[:, :, 0], left)
+        request.wait()
+    """
+    return _in_background(_receiving(Channel(_mpi(), comm, source, tag), out), out)
 
 
 def _bcast_note(comm: Any, note: bytes | None, root: int) -> object:
@@ -338,5 +390,6 @@ def bcast(comm: Any, x: T, root: int = 0) -> T:
                 _read_note(next_note())
             comm.Bcast(None, root)
     else:
-        _run_in_step(_Receiver(x).steps(next_note, lambda buffer: comm.Bcast(buffer, root)))
+        for _ in _Receiver(x).steps(next_note, lambda buffer: comm.Bcast(buffer, root)):
+            pass
     return x

@@ -7,6 +7,7 @@ from mpi_launch import CASES, HALO_EXAMPLE, on_ranks, on_two_ranks
 from opencl_support import missing, opencl_devices
 
 FAILURES = Path(__file__).with_name("mpi_failures.py")
+REQUESTS = Path(__file__).with_name("mpi_requests.py")
 # The test device runs work as late as it can, and its device memory faults on the host.
 backends = pytest.mark.parametrize("backend", ["builtin", "test"])
 
@@ -38,6 +39,15 @@ def test_buffers_and_helpers(backend):
 )
 def test_failures(case):
     assert on_two_ranks(FAILURES, case, "test").count("passed") == 2
+
+
+@backends
+def test_requests(backend):
+    assert on_two_ranks(REQUESTS, backend, "multiple").count("passed") == 2
+
+
+def test_requests_where_mpi_allows_no_other_thread():
+    assert on_two_ranks(REQUESTS, "test", "single").count("passed") == 2
 
 
 def test_intercommunicators():
