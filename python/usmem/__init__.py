@@ -22,6 +22,7 @@ _NAMES = {
         Array Context Device Event Platform Pool PoolStats Queue
         asarray asnumpy copy copy_async empty from_dlpack full get_platforms pool zeros
         check_memory open_shared share
+        concat copy_many copy_many_async stack
         ContextCreationError CopyRequiredError DeviceCreationError DeviceLostError DriverError
         KernelInvalidRangeError KernelSubmitError ProgramCompilationError QueueCreationError
         SubDeviceCreationError USMAllocationError UnavailablePropertyError UnsupportedError

@@ -46,8 +46,11 @@ from usmem._usmem import USMAllocationError as USMAllocationError
 from usmem._usmem import asarray as asarray
 from usmem._usmem import asnumpy as asnumpy
 from usmem._usmem import check_memory as check_memory
+from usmem._usmem import concat as concat
 from usmem._usmem import copy as copy
 from usmem._usmem import copy_async as copy_async
+from usmem._usmem import copy_many as copy_many
+from usmem._usmem import copy_many_async as copy_many_async
 from usmem._usmem import empty as empty
 from usmem._usmem import from_dlpack as from_dlpack
 from usmem._usmem import full as full
@@ -55,6 +58,7 @@ from usmem._usmem import get_platforms as get_platforms
 from usmem._usmem import open_shared as open_shared
 from usmem._usmem import pool as pool
 from usmem._usmem import share as share
+from usmem._usmem import stack as stack
 from usmem._usmem import zeros as zeros
 from usmem.enum_types import backend_type as backend_type
 from usmem.enum_types import device_type as device_type

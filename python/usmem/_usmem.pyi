@@ -1,5 +1,5 @@
 # Read-only properties are written as Final attributes.
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import EllipsisType
 from typing import (
     Any,
@@ -24,6 +24,7 @@ from usmem._flags import Flags
 _QueueLike: TypeAlias = object
 _DTypeLike: TypeAlias = DTypeLike | _TorchDType
 _Casting: TypeAlias = Literal["no", "safe", "same_kind", "unsafe"]
+_Library: TypeAlias = Literal["numpy", "torch", "cupy", "jax"] | None
 _Factor: TypeAlias = ArrayLike | Array | None
 _Events: TypeAlias = Event | Sequence[Event] | None
 _Bytes: TypeAlias = Memory | Array | Buffer | NDArray[Any]
@@ -460,6 +461,47 @@ def copy_async(
     bias: _Factor = None,
     saturate: bool = False,
 ) -> Event: ...
+def copy_many(
+    dsts: Iterable[object],
+    srcs: Iterable[object],
+    *,
+    queue: _QueueLike = None,
+    casting: _Casting = "no",
+    saturate: bool = False,
+) -> None: ...
+def copy_many_async(
+    dsts: Iterable[object],
+    srcs: Iterable[object],
+    *,
+    queue: _QueueLike = None,
+    depends: _Events = (),
+    casting: _Casting = "no",
+    saturate: bool = False,
+) -> Event: ...
+def stack(
+    arrays: Iterable[object],
+    axis: SupportsIndex = 0,
+    *,
+    out: object = None,
+    dtype: _DTypeLike | None = None,
+    queue: _QueueLike = None,
+    usm_type: str | None = None,
+    library: _Library = None,
+    scale: _Factor = None,
+    bias: _Factor = None,
+) -> Any: ...
+def concat(
+    arrays: Iterable[object],
+    axis: SupportsIndex | None = 0,
+    *,
+    out: object = None,
+    dtype: _DTypeLike | None = None,
+    queue: _QueueLike = None,
+    usm_type: str | None = None,
+    library: _Library = None,
+    scale: _Factor = None,
+    bias: _Factor = None,
+) -> Any: ...
 
 class Kernel:
     name: Final[str]

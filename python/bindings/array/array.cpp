@@ -13,6 +13,7 @@ namespace usm::py {
 
 void bind_array_arguments(nb::module_& module);
 void bind_array_creation(nb::module_& module);
+void bind_array_batches(nb::module_& module);
 void bind_array_copies(nb::module_& module);
 void bind_array_methods();
 void bind_array_interfaces();
@@ -202,6 +203,7 @@ void bind_array(nb::module_& module) {
   bind_array_arguments(module);
   bind_array_creation(module);
   bind_array_copies(module);
+  bind_array_batches(module);
   bind_array_methods();
   bind_array_interfaces();
   bind_arrow();

@@ -1,4 +1,6 @@
 // copy, copy_async and asnumpy.
+#include "array/copies.hpp"
+
 #include "array/arguments.hpp"
 #include "array/cast_arguments.hpp"
 #include "array/viewing.hpp"
@@ -59,14 +61,14 @@ bool try_small_copy(nb::handle dst, nb::handle src, Queue* queue) {
   return true;
 }
 
+}  // namespace
+
 Array destination_from(nb::handle object) {
   if (auto view = try_view(object)) return std::move(*view);
   fail(USMEM_ERROR_INVALID_TYPE, "cannot copy into a ", class_name(object),
        ": 'dst' must be an array, or a buffer that can be written in place");
 }
 
-// Python's numbers have no element type, so they take the destination's. This may therefore widen
-// the casting in `options`.
 Array source_from(nb::handle object, DType dtype, CastOptions& options) {
   std::optional<Array> view = try_view(object);
   if (view && (view->dtype.scalar == dtype.scalar || !is_chunked_column(object))) {
@@ -85,6 +87,8 @@ Array source_from(nb::handle object, DType dtype, CastOptions& options) {
   }
   return values;
 }
+
+namespace {
 
 Signature<2, 7> copy_signature;
 Signature<2, 8> copy_async_signature;

@@ -1,0 +1,225 @@
+// copy_many, copy_many_async, stack and concat.
+#include <vector>
+
+#include "array/cast_arguments.hpp"
+#include "array/copies.hpp"
+#include "array/ndarray.hpp"
+#include "array/results.hpp"
+#include "array/viewing.hpp"
+#include "copy/copy.hpp"
+#include "copy/joining.hpp"
+#include "device/discovery.hpp"
+#include "order/reaper.hpp"
+#include "runtime/handles.hpp"
+#include "support/interpreter.hpp"
+
+namespace usm::py {
+namespace {
+
+// Gives another library's error the item's position, if its class takes a message alone.
+[[noreturn]] void raise_at_position(nb::python_error& error, const char* noun, size_t position) {
+  for (PyObject* type : {PyExc_TypeError, PyExc_ValueError, PyExc_OverflowError, PyExc_BufferError,
+                         PyExc_RuntimeError}) {
+    if (error.type().ptr() != type) continue;
+    const nb::str message(error.value());
+    nb::raise_from(error, type, "%s %zu: %U", noun, position, message.ptr());
+  }
+  throw;
+}
+
+// The arrays of one argument. Ours are read in place, and the list may change once it is made.
+class ArrayList {
+ public:
+  ArrayList(nb::handle argument, const char* name) {
+    PyObject* given = argument.ptr();
+    const bool is_iterable = Py_TYPE(given)->tp_iter != nullptr || PySequence_Check(given);
+    if (!is_iterable || PyDict_Check(given) || PyAnySet_Check(given) || PyUnicode_Check(given)) {
+      fail(USMEM_ERROR_INVALID_TYPE, name, " must be a sequence of arrays, not ",
+           class_name(argument), PyDict_Check(given) ? "; pass its values()" : "");
+    }
+    objects_ = checked(PySequence_Tuple(given));
+  }
+
+  size_t size() const { return static_cast<size_t>(PyTuple_GET_SIZE(objects_.ptr())); }
+  nb::handle operator[](size_t position) const {
+    return PyTuple_GET_ITEM(objects_.ptr(), position);
+  }
+
+  // Once at most for each position.
+  const Array* keep(Array view) {
+    views_.reserve(size());  // so that none moves
+    return &views_.emplace_back(std::move(view));
+  }
+
+ private:
+  nb::object objects_;
+  std::vector<Array> views_;
+};
+
+template <class Read>
+void read_each(size_t count, const char* noun, const Read& read) {
+  size_t position = 0;
+  try {
+    for (; position < count; ++position) read(position);
+  } catch (const Error& error) {
+    throw ItemError(noun, position, error);
+  } catch (nb::python_error& error) {
+    raise_at_position(error, noun, position);
+  }
+}
+
+// One casting stands for the whole batch, so numbers that need a wider one are cast here.
+Array source_in_batch(nb::handle object, DType dtype, const CastOptions& options) {
+  CastOptions own = options;
+  Array source = source_from(object, dtype, own);
+  if (own.casting == options.casting) return source;
+  return clone_as(source, dtype, own, default_queue_of(host_device()), USMEM_KIND_HOST);
+}
+
+class PairArguments {
+ public:
+  PairArguments(nb::handle dsts, nb::handle srcs, const CastOptions& options)
+      : dsts_(dsts, "'dsts'"), srcs_(srcs, "'srcs'") {
+    check_pair_counts(dsts_.size(), srcs_.size());
+    pairs_.reserve(dsts_.size());
+    read_each(dsts_.size(), "pair", [&](size_t position) {
+      const Array* dst = as_array(dsts_[position]);
+      const Array* src = as_array(srcs_[position]);
+      if (!dst) dst = dsts_.keep(destination_from(dsts_[position]));
+      if (!src) src = srcs_.keep(source_in_batch(srcs_[position], dst->dtype, options));
+      pairs_.push_back({dst, src});
+    });
+  }
+
+  std::span<const ArrayPair> pairs() const { return pairs_; }
+
+ private:
+  ArrayList dsts_;
+  ArrayList srcs_;
+  std::vector<ArrayPair> pairs_;
+};
+
+void copy_many_objects(nb::handle dsts, nb::handle srcs, nb::handle queue_argument,
+                       nb::handle casting, nb::handle saturate) {
+  const Ref<Queue> queue = optional_queue_from(queue_argument);
+  const CastOptions options = CastArguments(casting, {}, {}, saturate).options();
+  copy_many(PairArguments(dsts, srcs, options).pairs(), options, queue.get());
+  run_deferred_releases();
+}
+
+nb::object copy_many_objects_async(nb::handle dsts, nb::handle srcs, nb::handle queue_argument,
+                                   nb::handle depends, nb::handle casting, nb::handle saturate) {
+  Ref<Queue> queue = optional_queue_from(queue_argument);
+  std::vector<Event> events = events_from(depends);
+  const CastOptions options = CastArguments(casting, {}, {}, saturate).options();
+  const PairArguments arguments(dsts, srcs, options);
+  Event event = copy_many_async(arguments.pairs(), options, queue.get(), events);
+  release_completed(event.ticket().timeline.get());
+  if (!queue && !arguments.pairs().empty()) {
+    const auto [dst, src] = arguments.pairs()[0];
+    queue = (dst->queue().device().traits().runs_on_host ? src : dst)->queue();
+  }
+  return to_python(std::move(event), queue.get(), std::move(events));
+}
+
+Join join_along(Joining how, std::span<const Array* const> arrays, nb::handle axis) {
+  if (how == Joining::concat && axis.is_none()) return {Joining::flattened, arrays, 0};
+  try {
+    return {how, arrays, integer_from(axis, "'axis'")};
+  } catch (const Error& error) {
+    if (error.status() != USMEM_ERROR_OUT_OF_BOUNDS) throw;
+    // NumPy's class is both a ValueError and an IndexError. It moved in NumPy 1.25.
+    const nb::object home = nb::getattr(numpy(), "exceptions", numpy());
+    raise(nb::object(home.attr("AxisError")).ptr(), error.what());
+  }
+}
+
+template <Joining How>
+nb::object join_objects(nb::handle objects, nb::handle axis, nb::handle out, nb::handle dtype,
+                        nb::handle queue, nb::handle usm_type, nb::handle library, nb::handle scale,
+                        nb::handle bias) {
+  ResultArguments result(out, dtype, queue, usm_type, library);
+  const CastArguments cast({}, scale, bias, {});
+  ArrayList list(objects, "'arrays'");
+  std::vector<const Array*> arrays(list.size());
+  read_each(list.size(), "array", [&](size_t position) {
+    arrays[position] = as_array(list[position]);
+    if (arrays[position]) return;
+    std::optional<Array> view = try_view(list[position]);
+    arrays[position] = list.keep(view ? std::move(*view) : convert(list[position]));
+  });
+  const Join join = join_along(How, arrays, axis);
+  const DType type = result.dtype() ? *result.dtype() : join.common_dtype();
+  if (!result.out()) join.check(type, cast.options());
+  join.write(result.prepare(*arrays[0], join.shape(), type), cast.options(), result.queue(),
+             result.out() ? Destinations::any : Destinations::fresh);
+  run_deferred_releases();
+  return result.finish();
+}
+
+constexpr const char* copy_many_doc =
+    R"(copy(dst, src) for each pair of two equally long sequences, as one piece of work.
+
+Each pair has its own shape, strides, types and devices. The result is that of reading every source
+first and then writing, so arrays can be swapped. Returns when all is done.
+
+queue: runs the copies; by default, each pair's own.
+casting, saturate: as for copy(), for every pair.
+
+Raises ValueError if the lengths differ or two destinations share bytes, and whatever copy() would.
+The message names the pair's position. Nothing is written then.
+
+    usmem.copy_many(model.state_dict().values(), saved.values()))";
+
+constexpr const char* copy_many_async_doc =
+    R"(Starts copy_many() behind the events in 'depends', and returns one Event for all of it.
+
+Every operand lives until it completes. Arguments are checked, and raise, before it returns.
+
+    usmem.copy_many_async(gradients, arrived, depends=[received]).wait())";
+
+constexpr const char* joining_doc = R"(
+
+out: an existing destination of any strides and device, which is returned. Its type permits the cast.
+dtype: the new array's type, which permits the cast. Needed, or 'out', if the inputs' types differ.
+queue: where a new array goes; by default, where the first input is.
+usm_type: its kind; "device", or "host" if there is no queue and the first input is host memory.
+library: "numpy", "torch", "cupy" or "jax" for that library's array, with no further copy.
+scale, bias: as for copy(). They broadcast to the result.
+
+Raises ValueError for no arrays or shapes that do not fit, numpy's AxisError for an axis that is out
+of range, and TypeError for types that do not fit. The message names the array's position. Nothing
+is written then.
+
+    )";
+
+template <Joining How>
+void bind_joining(nb::module_& module, const char* name, const char* summary, const char* example) {
+  const auto optional = [](const char* parameter) { return nb::arg(parameter) = nb::none(); };
+  module.def(name, join_objects<How>, "arrays"_a.none(), "axis"_a.none() = 0, nb::kw_only(),
+             optional("out"), optional("dtype"), optional("queue"), optional("usm_type"),
+             optional("library"), optional("scale"), optional("bias"),
+             concat(summary, joining_doc, example).c_str());
+}
+
+}  // namespace
+
+void bind_array_batches(nb::module_& module) {
+  module.def("copy_many", copy_many_objects, "dsts"_a.none(), "srcs"_a.none(), nb::kw_only(),
+             "queue"_a = nb::none(), "casting"_a.none() = "no", "saturate"_a.none() = false,
+             copy_many_doc);
+  module.def("copy_many_async", copy_many_objects_async, "dsts"_a.none(), "srcs"_a.none(),
+             nb::kw_only(), "queue"_a = nb::none(), "depends"_a.none() = nb::tuple(),
+             "casting"_a.none() = "no", "saturate"_a.none() = false, copy_many_async_doc);
+  bind_joining<Joining::stack>(
+      module, "stack",
+      "numpy.stack of arrays of any library, layout and device, along a new axis, in one pass.",
+      "usmem.stack(images, out=batch.transpose(0, 2, 3, 1), scale=1 / std, bias=-mean / std)");
+  bind_joining<Joining::concat>(
+      module, "concat",
+      "numpy.concatenate of arrays of any library, layout and device, in one pass.\n\n"
+      "With axis=None, each is flattened first.",
+      "usmem.concat(shards, queue=\"cuda\", dtype=\"bfloat16\", library=\"torch\")");
+}
+
+}  // namespace usm::py
