@@ -1,7 +1,8 @@
 # Joins the device kernels into one source, and embeds it in the runtime as a string.
 set(usmem_kernel_source "")
 foreach(name dialect.cl parameters.h common.cl arithmetic.cl numbers.cl converting.cl
-    gather.cl rows.cl channels.cl transpose.cl tile.cl convert_blocks.cl convert_transpose.cl)
+    gather.cl rows.cl channels.cl transpose.cl tile.cl convert_blocks.cl convert_transpose.cl
+    indexed_parameters.h indexed.cl)
   set(path ${PROJECT_SOURCE_DIR}/kernels/${name})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)

@@ -24,6 +24,7 @@ constexpr Fact fixed_facts[] = {
     {"has_pointers", 1},
     {"allocation_alignment", 256},
     {"wants_staging", 1},
+    {"kernels_read_pinned", 1},
     {"shares_default_queue", 1},
     {"rounds_to_nearest", 1},
     {"keeps_subnormals", 1},

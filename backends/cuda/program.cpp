@@ -102,9 +102,10 @@ Kernel::Kernel(Program& program, std::string name) : program_(program), name_(st
   max_threads_ = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   local_limit_ = attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   // Only a call that fails tells the count, and compute-sanitizer reports it. We know our own.
-  const size_t most = name_ == copy_kernel_name    ? copy_kernel_parameters
-                      : name_ == table_kernel_name ? copy_kernel_parameters + 1
-                                                   : SIZE_MAX;
+  const size_t most = name_ == copy_kernel_name      ? copy_kernel_parameters
+                      : name_ == table_kernel_name   ? copy_kernel_parameters + 1
+                      : name_ == indexed_kernel_name ? indexed_kernel_parameters
+                                                     : SIZE_MAX;
   if (driver.cuFuncGetParamInfo) parameter_sizes_ = read_parameter_sizes(function_, most);
   for (int axis = 0; axis < 3; ++axis) {
     max_groups_[axis] = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis);

@@ -138,6 +138,19 @@ void launch_conversion(const Piece& given, const Conversion& conversion,
 
 }  // namespace
 
+Piece piece_of(const ConversionPlan& plan, const Conversion& conversion, KernelMemory dst,
+               KernelMemory src, const KernelLimits& limits) {
+  Piece piece{plan.axes, conversion.to.itemsize(), conversion.from.itemsize(), dst, src, limits};
+  std::reverse(piece.axes.begin(), piece.axes.end());
+  piece.coefficients.first = plan.first_coefficient;
+  if (conversion.coefficients && plan.varying_axis >= 0) {
+    piece.varying = static_cast<int>(plan.axes.size()) - 1 - plan.varying_axis;
+    piece.coefficients.step = plan.coefficient_step;
+    piece.coefficients.count = plan.axes[plan.varying_axis].extent;
+  }
+  return piece;
+}
+
 int64_t widest_access(KernelMemory memory, const Axes& axes, int64_t Axis::*stride) {
   int64_t access = vector_bytes;
   while (!starts_aligned(memory, axes, stride, access)) access /= 2;
@@ -191,18 +204,9 @@ namespace usm {
 void for_each_launch(const ConversionPlan& plan, const Conversion& conversion, KernelMemory dst,
                      KernelMemory src, const KernelLimits& limits,
                      FunctionRef<void(const KernelLaunch&)> launch) {
-  kernel::Piece piece{plan.axes, conversion.to.itemsize(), conversion.from.itemsize(), dst, src,
-                      limits};
-  std::reverse(piece.axes.begin(), piece.axes.end());
-  piece.coefficients.first = plan.first_coefficient;
-  if (conversion.coefficients && plan.varying_axis >= 0) {
-    piece.varying = static_cast<int>(plan.axes.size()) - 1 - plan.varying_axis;
-    piece.coefficients.step = plan.coefficient_step;
-    piece.coefficients.count = plan.axes[plan.varying_axis].extent;
-  }
-  kernel::for_each_small_piece(std::move(piece), [&](const kernel::Piece& part) {
-    kernel::launch_conversion(part, conversion, launch);
-  });
+  kernel::for_each_small_piece(
+      kernel::piece_of(plan, conversion, dst, src, limits),
+      [&](const kernel::Piece& part) { kernel::launch_conversion(part, conversion, launch); });
 }
 
 }  // namespace usm

@@ -10,6 +10,7 @@
 #include "base/lock.hpp"
 #include "copy/device/cache.hpp"
 #include "copy/device/coefficient_tables.hpp"
+#include "copy/device/operand.hpp"
 #include "copy/device/piece.hpp"
 #include "copy/device/rule.hpp"
 #include "layout/copy_kernel.hpp"
@@ -27,27 +28,6 @@ size_t hash_of(const KernelVariant& variant) {
   static_assert(std::has_unique_object_representations_v<KernelVariant>);
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(&variant), sizeof variant});
 }
-
-// A buffer has no inner addresses, so it is passed whole, and a pointer is passed at the lowest
-// byte that the kernel touches. The offset from there goes in the parameters.
-struct KernelOperand {
-  KernelOperand(const Backend& backend, const Address& address, const Axes& axes,
-                int64_t Axis::*stride, int64_t itemsize) {
-    const Extent reach = reach_of(axes, stride, itemsize);
-    memory.offset = address.pointer ? -reach.begin : static_cast<int64_t>(address.offset);
-    argument.type = USMEM_BE_ARG_MEMORY;
-    argument.address = be::advance(address, -memory.offset);
-    argument.size = static_cast<size_t>(memory.offset + reach.end);
-    memory.address = reinterpret_cast<uintptr_t>(argument.address.pointer);
-    if (address.pointer != nullptr) return;
-    memory.possible_skew =
-        backend.number(USMEM_BE_BUFFER, address.base, "host_address").value_or(0);
-  }
-  uint64_t first_element() const { return memory.address + static_cast<uint64_t>(memory.offset); }
-
-  usmem_be_argument argument{};
-  KernelMemory memory;
-};
 
 }  // namespace
 
@@ -113,7 +93,9 @@ struct CopyKernels::State {
 
   OwnedHandle open_kernel(const KernelVariant& variant, const OwnedHandle& program) const {
     return open_handle(backend, USMEM_BE_KERNEL, &usmem_backend::open_kernel, program.get(),
-                       variant.converting.table ? table_kernel_name : copy_kernel_name);
+                       variant.index_bytes != 0   ? indexed_kernel_name
+                       : variant.converting.table ? table_kernel_name
+                                                  : copy_kernel_name);
   }
 
   OwnedHandle load_or_compile(const KernelVariant& variant) const {
@@ -148,12 +130,12 @@ struct CopyKernels::State {
   }
 
   void submit(Handle queue, Handle kernel, const KernelLaunch& launch, const usmem_be_argument& dst,
-              const usmem_be_argument& src, const usmem_be_argument* table = nullptr) const {
+              const usmem_be_argument& src, std::span<const usmem_be_argument> more = {}) const {
     const size_t threads = launch.variant.threads;
-    usmem_be_argument arguments[copy_kernel_parameters + 2] = {
+    usmem_be_argument arguments[indexed_kernel_parameters + 1] = {
         dst, src, {USMEM_BE_ARG_VALUE, launch.parameter_bytes, &launch.parameters}};
     size_t count = copy_kernel_parameters;
-    if (table) arguments[count++] = *table;
+    for (const usmem_be_argument& argument : more) arguments[count++] = argument;
     if (!wants_fixed_grid_width) {
       const usmem_be_range range{1, {launch.groups * threads, 1, 1}, {threads, 1, 1}};
       backend.call(&usmem_backend::launch, queue, kernel, &range, arguments, count);
@@ -206,6 +188,18 @@ void CopyKernels::launch(Handle queue, const CopyShape& shape, const Address& ds
   });
 }
 
+const KernelLimits& CopyKernels::limits() {
+  state_->probe();
+  return state_->limits;
+}
+
+void CopyKernels::submit(Handle queue, const KernelLaunch& launch, const usmem_be_argument& dst,
+                         const usmem_be_argument& src, std::span<const usmem_be_argument> more) {
+  state_->submit(queue, state_->kernel_for(launch.variant), launch, dst, src, more);
+}
+
+CoefficientTables& CopyKernels::coefficient_tables() { return state_->tables; }
+
 bool CopyKernels::can_convert(const Conversion& conversion) {
   return available() && kernel::is_exact(conversion, state_->arithmetic);
 }
@@ -230,7 +224,7 @@ void CopyKernels::convert(Handle queue, const ConversionPlan& plan, const Conver
       return state_->submit(queue, kernel, launch, to.argument, from.argument);
     }
     state_->tables.use(queue, conversion, launch.table, [&](const usmem_be_argument& table) {
-      state_->submit(queue, kernel, launch, to.argument, from.argument, &table);
+      state_->submit(queue, kernel, launch, to.argument, from.argument, {&table, 1});
     });
   };
   for_each_launch(simple, conversion, to.memory, from.memory, state_->limits, submit);

@@ -2,11 +2,16 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "device/context.hpp"
 #include "layout/conversion.hpp"
 
 namespace usm {
+
+class CoefficientTables;
+struct KernelLaunch;
+struct KernelLimits;
 
 // One for each device of a context. Safe to use from many threads.
 class CopyKernels final : public ContextPart {
@@ -28,6 +33,12 @@ class CopyKernels final : public ContextPart {
   // It waits only when the queued work already holds 32 MiB of coefficients.
   void convert(Handle queue, const ConversionPlan& plan, const Conversion& conversion,
                const Address& dst, const Address& src);
+
+  // For code that chooses its own launches. `more` follows the launch's parameters.
+  const KernelLimits& limits();
+  void submit(Handle queue, const KernelLaunch& launch, const usmem_be_argument& dst,
+              const usmem_be_argument& src, std::span<const usmem_be_argument> more);
+  CoefficientTables& coefficient_tables();
 
  private:
   struct State;

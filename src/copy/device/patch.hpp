@@ -13,6 +13,10 @@ struct Patch {
   size_t outer_axis = 0;
 };
 
+// The whole of a plan that is simplified.
+Piece piece_of(const ConversionPlan& plan, const Conversion& conversion, KernelMemory dst,
+               KernelMemory src, const KernelLimits& limits);
+
 inline int64_t wider_element(const Piece& piece) {
   return std::max(piece.element, piece.src_element);
 }

@@ -44,7 +44,9 @@ std::string conversion_macros(const ConvertingVariant& variant) {
 
 std::string kernel_source(const KernelVariant& variant) {
   static constexpr const char* kinds[] = {
-      "GATHER", "ROWS", "CHANNELS", "TRANSPOSE", "TILE", "CONVERT_BLOCKS", "CONVERT_TRANSPOSE"};
+      "GATHER",     "ROWS",           "CHANNELS",          "TRANSPOSE",
+      "TILE",       "CONVERT_BLOCKS", "CONVERT_TRANSPOSE", "INDEXED",
+      "INDEX_CHECK"};
   static constexpr const char* forms[] = {"PLAIN", "SHIFTED", "REPEATED", "STRIDED",
                                           "SPLIT", "JOIN",    "PACKED",   "TURNED"};
   std::string source = concat("#define KERNEL_", kinds[static_cast<int>(variant.kind)],
@@ -56,6 +58,8 @@ std::string kernel_source(const KernelVariant& variant) {
                                                 {"CHANNELS", variant.channels},
                                                 {"SRC_VECTORS", variant.src_vectors},
                                                 {"DST_VECTORS", variant.dst_vectors},
+                                                {"INDEX_BYTES", variant.index_bytes},
+                                                {"INDEXES_DST", variant.indexes_dst},
                                                 {"THREADS", variant.threads},
                                                 {"TILE_BYTES", variant.tile_bytes}};
   source += definitions_of(macros);

@@ -16,7 +16,9 @@ enum class KernelKind : uint8_t {
   transpose,
   tile,
   convert_blocks,
-  convert_transpose
+  convert_transpose,
+  indexed,
+  index_check
 };
 enum class KernelForm : uint8_t { plain, shifted, repeated, strided, split, join, packed, turned };
 // Where the axis lies along which coefficients vary: across blocks or tiles, or within them too.
@@ -52,6 +54,8 @@ struct KernelVariant {
   uint8_t src_vectors = 0;
   uint8_t dst_vectors = 0;
   bool converts = false;
+  uint8_t index_bytes = 0;
+  bool indexes_dst = false;
   uint16_t threads = 0;
   uint16_t tile_bytes = 0;
   ConvertingVariant converting;

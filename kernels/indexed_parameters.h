@@ -1,0 +1,10 @@
+// What kernels/indexed.cl takes beside a copy's own parameters. Compiled for the host too.
+typedef struct {
+  i64 first_index;  // in bytes, from the indices' memory argument
+  u64 sign_bit;     // of an index, or 0 if it has none
+  u64 wrap;         // added to an index that has that bit, it gives the row
+  u64 extent;
+  i64 pitch;
+  i64 centre;  // added to an apparent offset, it leaves the position in the high bits
+  u64 spacing_bits;
+} RowIndexing;
