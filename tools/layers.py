@@ -24,6 +24,7 @@ LAYERS = [
     "src/memory",
     "src/program",
     "src/copy/device",
+    "src/copy/file",
     "src/copy/staging",
     "src/copy",
     "src/exchange/dlpack",

@@ -20,6 +20,8 @@ void bind_profiling(nb::module_& module);
 void bind_lending(nb::module_& module);
 void bind_numpy_allocator(nb::module_& module);
 void bind_array(nb::module_& module);
+void bind_file_array(nb::module_& module);
+void bind_file_batches(nb::module_& module);
 void bind_tooling(nb::module_& module);
 void bind_extension_table(nb::module_& module);
 void bind_pickling(nb::module_& module);
@@ -52,6 +54,8 @@ void bind_all(nb::module_ module) {
   bind_lending(module);
   bind_numpy_allocator(module);
   bind_array(module);
+  bind_file_array(module);
+  bind_file_batches(module);
   bind_tooling(module);
   bind_extension_table(module);
   bind_pickling(module);  // after every class that it pickles

@@ -19,11 +19,12 @@ if hasattr(sys.modules.get("dask.sizeof"), "sizeof"):
 # The public names, by the module that defines them.
 _NAMES = {
     "_usmem": """
-        Array Context Device Event Platform Pool PoolStats Queue
+        Array Context Device Event FileArray Platform Pool PoolStats Queue
         asarray asnumpy copy copy_async empty from_dlpack full get_platforms pool zeros
         check_memory open_shared share
         concat copy_many copy_many_async stack
         ContextCreationError CopyRequiredError DeviceCreationError DeviceLostError DriverError
+        FileFormatError
         KernelInvalidRangeError KernelSubmitError ProgramCompilationError QueueCreationError
         SubDeviceCreationError USMAllocationError UnavailablePropertyError UnsupportedError
     """,

@@ -31,6 +31,8 @@ from usmem._usmem import DeviceCreationError as DeviceCreationError
 from usmem._usmem import DeviceLostError as DeviceLostError
 from usmem._usmem import DriverError as DriverError
 from usmem._usmem import Event as Event
+from usmem._usmem import FileArray as FileArray
+from usmem._usmem import FileFormatError as FileFormatError
 from usmem._usmem import KernelInvalidRangeError as KernelInvalidRangeError
 from usmem._usmem import KernelSubmitError as KernelSubmitError
 from usmem._usmem import Platform as Platform

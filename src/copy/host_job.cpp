@@ -18,6 +18,7 @@ Staging* staging_of(const End& end) {
 
 void HostJob::add(const Move& move, Engine engine) {
   bytes_ += move.plan.nbytes();
+  if (has_file_end(move)) return (files_ ? *files_ : files_.emplace()).add(move, engine);
   if (engine != Engine::staging) {
     Direct& direct = std::exchange(has_direct_, true) ? direct_.emplace_back() : first_direct_;
     direct.plan = move.plan;
@@ -71,6 +72,7 @@ void HostJob::run(const Direct& move) {
 }
 
 void HostJob::run() const {
+  if (files_) files_->run();
   if (has_direct_) run(first_direct_);
   for (const Direct& move : direct_) run(move);
   for (const StagedCopy& copy : staged_) run_staged(copy);

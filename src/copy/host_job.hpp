@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "copy/file_job.hpp"
 #include "copy/move.hpp"
 #include "copy/route.hpp"
 #include "copy/staging/pipeline.hpp"
@@ -38,6 +39,7 @@ class HostJob {
   bool has_direct_ = false;
   std::vector<Direct> direct_;
   std::vector<StagedCopy> staged_;  // one for each pair of devices
+  std::optional<FileJob> files_;
   int64_t bytes_ = 0;
 };
 

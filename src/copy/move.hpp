@@ -17,4 +17,8 @@ struct Move {
   std::optional<Converting> converting = Converting::none();
 };
 
+inline bool has_file_end(const Move& move) {
+  return move.dst.kind == EndKind::file || move.src.kind == EndKind::file;
+}
+
 }  // namespace usm

@@ -93,7 +93,7 @@ Event carry_out_from_aside(const Request& request) {
 
 Memory allocate_aside_for(const Item& item) {
   const int64_t bytes = packed_source(item).bytes;
-  return item.dst.kind == EndKind::host
+  return item.dst.kind != EndKind::device
              ? allocate(default_queue_of(host_device()), USMEM_KIND_HOST, bytes)
              : allocate(*item.dst.memory->queue, USMEM_KIND_DEVICE, bytes);
 }

@@ -52,6 +52,7 @@ bool is_brief(std::span<const Move> moves) {
   int64_t bytes = 0;
   for (const Move& move : moves) {
     if (move.dst.kind == EndKind::device || move.src.kind == EndKind::device) return false;
+    if (has_file_end(move)) return false;
     bytes += move.plan.nbytes();
   }
   return bytes < least_blocking_bytes;

@@ -5,11 +5,12 @@
 #include "layout/converting.hpp"
 #include "layout/dtype.hpp"
 #include "layout/plan.hpp"
-#include "memory/memory.hpp"
+#include "memory/file.hpp"
 
 namespace usm {
 
 inline bool is_best_reached_by_host(const Allocation& allocation) {
+  if (is_in_file(allocation)) return false;
   const Device& device = allocation.device();
   return allocation.kind() == USMEM_KIND_HOST || device.traits().runs_on_host ||
          (allocation.kind() == USMEM_KIND_SHARED && device.type() == DeviceType::cpu);
@@ -18,8 +19,10 @@ inline bool is_best_reached_by_host(const Allocation& allocation) {
 // Where one side of an item has its element zero, and the type of its elements.
 struct End {
   static End in(const Memory& memory, int64_t offset = 0, DType dtype = {}) {
-    return {is_best_reached_by_host(*memory.allocation) ? EndKind::host : EndKind::device, dtype, 0,
-            &memory, be::advance(memory.address(), offset)};
+    const EndKind kind = is_best_reached_by_host(*memory.allocation) ? EndKind::host
+                         : is_in_file(*memory.allocation)            ? EndKind::file
+                                                                     : EndKind::device;
+    return {kind, dtype, 0, &memory, be::advance(memory.address(), offset)};
   }
   // Only for a request that waits, since nothing keeps this memory in place.
   static End borrowed(const void* pointer, DType dtype = {}) {

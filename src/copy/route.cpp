@@ -23,6 +23,15 @@ bool is_between_host_ends(const ItemFacts& item) {
   return item.dst.kind == EndKind::host && item.src.kind == EndKind::host;
 }
 
+bool has_file_end(const ItemFacts& item) {
+  return item.dst.kind == EndKind::file || item.src.kind == EndKind::file;
+}
+
+Engine engine_for_file(const ItemFacts& item) {
+  const EndFacts& other = item.dst.kind == EndKind::file ? item.src : item.dst;
+  return other.kind == EndKind::file || other.host_can_touch ? Engine::host_file : Engine::staging;
+}
+
 // On a processor behind a driver too, our threads begin sooner and copy faster than the driver's.
 bool is_done_at_once_by_host(const ItemFacts& item, bool wait) {
   return wait && item.dst.host_can_touch && item.src.host_can_touch;
@@ -47,6 +56,7 @@ Engine choose_engine(const ItemFacts& item, const QueueFacts& queue, bool wait,
   if (item.src.kind == EndKind::constant) {
     return wait && item.dst.kind == EndKind::host ? Engine::host_fill : Engine::driver_fill;
   }
+  if (has_file_end(item)) return engine_for_file(item);
   if (is_done_at_once_by_host(item, wait)) return Engine::host_copy;
   const bool is_run = is_plain_run(item);
   if (is_between_host_ends(item)) {
@@ -77,15 +87,18 @@ Route choose_route(std::span<const ItemFacts> items, const QueueFacts& queue, bo
   Route route;
   bool has_threads = false;
   bool driver_has_pageable = false;
+  bool has_file = false;
   for (const ItemFacts& item : items) {
     const Engine engine = choose_engine(item, queue, wait, stages_pageable);
     route.engines.push_back(engine);
+    has_file |= has_file_end(item);
     has_threads |= uses_host_threads(engine);
     driver_has_pageable |= engine == Engine::driver_copy && crosses_link_pageable(item);
   }
   // What another library submits to a shared queue could overtake threads that work on its behalf.
-  route.blocks_host =
-      wait || driver_has_pageable || (has_threads && queue.is_shared && !queue.runs_on_host);
+  // A file's errors must reach the caller, who may also close it as soon as the call returns.
+  route.blocks_host = wait || has_file || driver_has_pageable ||
+                      (has_threads && queue.is_shared && !queue.runs_on_host);
   route.can_be_captured = !route.blocks_host && !has_threads && !queue.runs_on_host;
   return route;
 }

@@ -43,6 +43,7 @@ enum class Engine : uint8_t {
   none,       // no elements
   host_copy,  // host threads, from end to end
   host_fill,
+  host_file,    // host threads, between a file and what they can touch, or another file
   staging,      // host threads, through buffers beside the device
   driver_copy,  // the back end's own operations, on the queue
   driver_fill,
@@ -51,7 +52,8 @@ enum class Engine : uint8_t {
 };
 
 inline bool uses_host_threads(Engine engine) {
-  return engine == Engine::host_copy || engine == Engine::host_fill || engine == Engine::staging;
+  return engine == Engine::host_copy || engine == Engine::host_fill ||
+         engine == Engine::host_file || engine == Engine::staging;
 }
 
 struct Route {

@@ -1,6 +1,7 @@
 #include "memory/placement.hpp"
 
 #include "device/discovery.hpp"
+#include "memory/file.hpp"
 
 namespace usm {
 namespace {
@@ -15,6 +16,7 @@ bool can_serve(Queue& queue, const Memory& memory) {
 }  // namespace
 
 std::string reason_to_copy(const Array& array, const Placement& wanted) {
+  if (is_in_file(array)) return concat("reading an array from ", file_of(array.memory).path());
   if (wanted.queue && !can_serve(*wanted.queue, array.memory)) {
     const bool same_device = &wanted.queue->device() == &array.queue().device();
     return concat("moving an array on ", array.queue().device().label(), " to ",
@@ -33,6 +35,10 @@ std::string reason_to_copy(const Array& array, const Placement& wanted) {
 }
 
 Destination destination_of_copy(const Array& array, const Placement& wanted) {
+  if (is_in_file(array)) {
+    return {wanted.queue ? *wanted.queue : default_queue_of(default_device()),
+            wanted.kind ? wanted.kind : USMEM_KIND_DEVICE};
+  }
   // Ordinary host memory has no place of its own to keep, once any place is asked for.
   const bool uploads = array.memory.allocation->is_pageable() && (wanted.queue || wanted.kind);
   const bool to_default = uploads && wanted.kind != USMEM_KIND_HOST;

@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "array/sources.hpp"
 #include "array/viewing.hpp"
 #include "copy/cast_options.hpp"
 #include "copy/copy.hpp"
@@ -92,7 +93,7 @@ Array placed_as(const Array& array, DType dtype, const CastOptions& options,
 }
 
 void assign(const Array& dst, nb::handle value) {
-  std::optional<Array> source = try_view(value);
+  std::optional<Array> source = try_source(value);
   const bool differs = source && source->dtype.scalar != dst.dtype.scalar;
   if (differs && source->layout.rank() == 0 && !as_ndarray(value)) {
     // Where NumPy's indexing gives a scalar, ours and others' gives a 0-d array.

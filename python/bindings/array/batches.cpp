@@ -5,6 +5,7 @@
 #include "array/copies.hpp"
 #include "array/ndarray.hpp"
 #include "array/results.hpp"
+#include "array/sources.hpp"
 #include "array/viewing.hpp"
 #include "copy/copy.hpp"
 #include "copy/joining.hpp"
@@ -61,6 +62,8 @@ void read_each(size_t count, const char* noun, const Read& read) {
   size_t position = 0;
   try {
     for (; position < count; ++position) read(position);
+  } catch (const FileError&) {
+    throw;  // Its path says more than a position.
   } catch (const Error& error) {
     throw ItemError(noun, position, error);
   } catch (nb::python_error& error) {
@@ -145,7 +148,7 @@ nb::object join_objects(nb::handle objects, nb::handle axis, nb::handle out, nb:
   read_each(list.size(), "array", [&](size_t position) {
     arrays[position] = as_array(list[position]);
     if (arrays[position]) return;
-    std::optional<Array> view = try_view(list[position]);
+    std::optional<Array> view = try_source(list[position]);
     arrays[position] = list.keep(view ? std::move(*view) : convert(list[position]));
   });
   const Join join = join_along(How, arrays, axis);

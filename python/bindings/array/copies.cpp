@@ -3,6 +3,7 @@
 
 #include "array/arguments.hpp"
 #include "array/cast_arguments.hpp"
+#include "array/sources.hpp"
 #include "array/viewing.hpp"
 #include "copy/copy.hpp"
 #include "order/reaper.hpp"
@@ -65,12 +66,15 @@ bool try_small_copy(nb::handle dst, nb::handle src, Queue* queue) {
 
 Array destination_from(nb::handle object) {
   if (auto view = try_view(object)) return std::move(*view);
+  if (as_file_array(object) != nullptr) {
+    fail(USMEM_ERROR_INVALID_TYPE, "a FileArray can only be read; write a file with usmem.save");
+  }
   fail(USMEM_ERROR_INVALID_TYPE, "cannot copy into a ", class_name(object),
        ": 'dst' must be an array, or a buffer that can be written in place");
 }
 
 Array source_from(nb::handle object, DType dtype, CastOptions& options) {
-  std::optional<Array> view = try_view(object);
+  std::optional<Array> view = try_source(object);
   if (view && (view->dtype.scalar == dtype.scalar || !is_chunked_column(object))) {
     return std::move(*view);
   }
@@ -126,7 +130,7 @@ nb::object copy_objects_async(const decltype(copy_async_signature)::Arguments& g
 
 nb::object as_numpy(nb::handle object) {
   if (const Array* array = as_array(object)) return to_numpy(*array);
-  const std::optional<Array> view = try_view(object);
+  const std::optional<Array> view = try_source(object);
   return to_numpy(view ? *view : convert(object));
 }
 

@@ -1,5 +1,6 @@
 // Array(), empty, zeros, full and asarray.
 #include "array/arguments.hpp"
+#include "array/sources.hpp"
 #include "array/viewing.hpp"
 #include "copy/cast_options.hpp"
 #include "copy/copy.hpp"
@@ -123,7 +124,11 @@ nb::object as_usm_array(nb::handle object, nb::handle type, nb::handle queue, nb
                    order_from(order, "KCFA"), copy_flag_from(copy_argument)};
   const std::optional<DType> dtype =
       type.is_none() ? std::nullopt : std::optional(dtype_from(type));
-  std::optional<Array> view = try_view(object);
+  std::optional<Array> view = try_source(object);
+  if (view && is_in_file(*view)) {
+    if (wanted.copy == false) refuse_copy(reason_to_copy(*view, wanted));
+    return to_python(dtype ? placed_as(*view, *dtype, {}, wanted) : placed(*view, wanted));
+  }
   if (!view || (dtype && dtype != view->dtype)) {
     if (wanted.copy == false) {
       refuse_copy(view ? concat("converting ", dtype_text(view->dtype), " to ", dtype_text(*dtype))

@@ -1,4 +1,5 @@
-// Basic indexing: integers, slices, None and an ellipsis.
+#include "array/index.hpp"
+
 #include "array/arguments.hpp"
 
 namespace usm::py {
@@ -96,6 +97,8 @@ Array indexed(const Array& array, PyObject* key) {
 }
 
 }  // namespace
+
+Array basic_index(const Array& array, PyObject* key) { return indexed(array, key); }
 
 PyObject* array_subscript(PyObject* self, PyObject* key) noexcept {
   return guarded<PyObject*>(

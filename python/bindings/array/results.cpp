@@ -6,6 +6,7 @@
 
 #include "array/arguments.hpp"
 #include "array/ndarray_export.hpp"
+#include "array/sources.hpp"
 #include "array/viewing.hpp"
 #include "device/discovery.hpp"
 #include "interop/dlpack.hpp"
@@ -114,6 +115,7 @@ ResultMaker::ResultMaker(Queue& queue, usmem_kind kind, Library library)
 
 ResultMaker ResultMaker::beside(const Array* first, Queue* queue, usmem_kind kind,
                                 Library library) {
+  if (first != nullptr && is_in_file(*first)) first = nullptr;
   if (queue == nullptr && first == nullptr && library == Library::numpy) {
     return {default_queue_of(host_device()), kind ? kind : USMEM_KIND_HOST, library};
   }

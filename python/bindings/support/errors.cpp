@@ -2,12 +2,15 @@
 #include "support/errors.hpp"
 
 #include <array>
+#include <cerrno>
 #include <cstring>
+
+#include "base/open_file.hpp"
 
 namespace usm::py {
 namespace {
 
-std::array<PyObject*, USMEM_ERROR_INTERNAL + 1> status_exceptions;
+std::array<PyObject*, USMEM_ERROR_FILE_FORMAT + 1> status_exceptions;
 std::array<PyObject*, 3> creation_exceptions;
 PyObject* unavailable_exception;
 
@@ -18,7 +21,14 @@ void set_error_text(PyObject* type, const char* message) noexcept {
   if (text.is_valid()) PyErr_SetObject(type, text.ptr());
 }
 
+// OSError chooses its subclass by the number.
+void set_file_error(const FileError& error) noexcept {
+  errno = error.number();
+  PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path());
+}
+
 void set_runtime_error(const Error& error) noexcept {
+  if (const auto* failed = dynamic_cast<const FileError*>(&error)) return set_file_error(*failed);
   // The signal handler that interrupted a wait has already set its own exception.
   if (error.status() == USMEM_ERROR_INTERRUPTED && PyErr_Occurred()) return;
   set_error_text(exception_for(error.status()), error.what());
@@ -105,6 +115,10 @@ void bind_errors(nb::module_& module) {
       define("KernelInvalidRangeError", PyExc_Exception, "A kernel cannot run over this range.");
   of[USMEM_ERROR_KERNEL_LAUNCH] =
       define("KernelSubmitError", PyExc_Exception, "A kernel could not be submitted.");
+  of[USMEM_ERROR_FILE] = PyExc_OSError;
+  of[USMEM_ERROR_FILE_FORMAT] =
+      define("FileFormatError", PyExc_ValueError,
+             "A file is cut short, of another format, or at odds with itself.");
   const nb::tuple both =
       nb::make_tuple(nb::handle(of[USMEM_ERROR_UNSUPPORTED]), nb::handle(PyExc_AttributeError));
   unavailable_exception = define("UnavailablePropertyError", both.ptr(),

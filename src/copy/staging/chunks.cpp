@@ -7,8 +7,6 @@
 namespace usm {
 namespace {
 
-constexpr int64_t minor_run_bytes = 256;
-
 int64_t pieces_of(int64_t extent, int64_t piece) { return (extent + piece - 1) / piece; }
 
 // Axes that do not move on this side come last.
@@ -34,7 +32,8 @@ int64_t even_piece(int64_t extent, int64_t most) {
 
 }  // namespace
 
-Chunks::Chunks(const CopyPlan& plan, Side lead, int64_t most_bytes, bool repeats_are_free)
+Chunks::Chunks(const CopyPlan& plan, Side lead, int64_t most_bytes, bool repeats_are_free,
+               int64_t minor_run_bytes)
     : plan_(plan), box_(plan.axes.size(), 1), order_(fastest_first(plan.axes, lead)) {
   const Axes& axes = plan.axes;
   const auto is_free = [&](int64_t axis) { return repeats_are_free && axes[axis].src_stride == 0; };

@@ -24,7 +24,9 @@ class Chunks {
  public:
   // Each box has runs as long as can be on the `lead` side, and of a few cache lines on the other.
   // With `repeats_are_free`, axes along which the source repeats do not count against the size.
-  Chunks(const CopyPlan& plan, Side lead, int64_t most_bytes, bool repeats_are_free = false);
+  Chunks(const CopyPlan& plan, Side lead, int64_t most_bytes, bool repeats_are_free = false,
+         int64_t minor_run_bytes = usual_minor_bytes);
+  static constexpr int64_t usual_minor_bytes = 256;
 
   int64_t count() const { return count_; }
   // A chunk has the plan's axes, in the plan's order.

@@ -11,12 +11,12 @@ constexpr std::chrono::microseconds longest_idle_poll{60};
 }  // namespace
 
 Conveyor::Conveyor(LoadCutter& cutter, StagedSide& sink, StagedSide& source, size_t slots,
-                   int64_t most_bytes, CopyPiece copy_piece)
+                   int64_t most_bytes, CopyPart copy_boxes)
     : cutter_(cutter),
       sink_(sink),
       source_(source),
       most_bytes_(most_bytes),
-      copy_piece_(copy_piece),
+      copy_boxes_(copy_boxes),
       slots_(slots),
       has_more_loads_(!cutter.is_finished()) {}
 
@@ -71,9 +71,7 @@ bool Conveyor::copy_part(Guard& guard) {
   if (slot->parts_taken == parts) left_in_turn_ -= load.bytes;
   guard.unlock();
   const size_t index = index_of(*slot);
-  for (const Box& box : std::span(load.boxes).subspan(part.first, part.end - part.first)) {
-    copy_piece_(box, part.piece, sink_.element_zero(index, box), source_.element_zero(index, box));
-  }
+  copy_boxes_(index, std::span(load.boxes).subspan(part.first, part.end - part.first), part.piece);
   const bool is_last = slot->parts_done.fetch_add(1) + 1 == parts;
   const bool is_at_sink = is_last && sink_.start(index, load);
   guard.lock();

@@ -12,12 +12,12 @@ namespace usm {
 // thread owns a slot or a role: one that is held up by other programs delays only its own load.
 class Conveyor {
  public:
-  // Copies one piece of a box between the two sides' element zero.
-  using CopyPiece = FunctionRef<void(const Box& box, int64_t piece, char* dst, const char* src)>;
+  // Copies the same piece of each box, between the two sides as they stand in that slot.
+  using CopyPart = FunctionRef<void(size_t slot, std::span<const Box> boxes, int64_t piece)>;
 
   // Takes loads until `most_bytes` of them have been cut. All arguments outlive this object.
   Conveyor(LoadCutter& cutter, StagedSide& sink, StagedSide& source, size_t slots,
-           int64_t most_bytes, CopyPiece copy_piece);
+           int64_t most_bytes, CopyPart copy_boxes);
 
   // Works on up to `threads` threads, until about so many bytes are copied for each that came.
   // False if no host work is left. The device's steps go on between two turns.
@@ -53,7 +53,7 @@ class Conveyor {
   StagedSide& sink_;
   StagedSide& source_;
   const int64_t most_bytes_;
-  const CopyPiece copy_piece_;
+  const CopyPart copy_boxes_;
 
   alignas(64) ShortLock lock_;
   std::vector<Slot> slots_;

@@ -72,7 +72,10 @@ void LoadCutter::begin_move() {
   CopyPlan buffered = move.plan;
   buffered.element = std::max(sink_.is_buffered ? move.element_on_host(&Axis::dst_stride) : 0,
                               source_.is_buffered ? move.element_on_host(&Axis::src_stride) : 0);
-  const Side lead = sink_.is_buffered && !source_rearranges ? sink_order_ : source_order_;
+  // Each run in a file is a system call, so a file leads.
+  const Side lead = move.files                                ? move.files.leading_side()
+                    : sink_.is_buffered && !source_rearranges ? sink_order_
+                                                              : source_order_;
   chunks_.emplace(buffered, lead, sizes_.load_bytes, !sink_holds_repeats_);
   chunk_ = 0;
 }
@@ -103,7 +106,7 @@ bool LoadCutter::add_box(Load& load) const {
                                  : plan_copy(on_host);
   const CoefficientWalk walk = move.converting ? move.converting->walk : CoefficientWalk{};
   load.boxes.push_back({chunk.shape, dst, src, start,
-                        Chunks(host_plan, &Axis::dst_stride, sizes_.part_bytes), &move,
+                        Chunks(host_plan, move.files.leading_side(), sizes_.part_bytes), &move,
                         walk.from(chunks_->start_along(walk.axis, chunk_))});
   load.bytes = end;
   return true;

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "copy/file/move_files.hpp"
 #include "copy/staging/chunks.hpp"
 #include "copy/staging/converter.hpp"
 #include "device/backend.hpp"
@@ -15,6 +16,7 @@ struct StagedMove {
   Address src;
   std::optional<Converting> converting = {};
   Converter converter = Converter::host;
+  MoveFiles files = {};
 
   bool is_converted_by(Converter place) const { return converting && converter == place; }
   // The size of an element as host threads meet it on that side: in its buffer, if it has one.

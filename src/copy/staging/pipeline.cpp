@@ -4,6 +4,7 @@
 
 #include "base/blocking.hpp"
 #include "base/workers.hpp"
+#include "copy/file/mover.hpp"
 #include "copy/host/cache_lines.hpp"
 #include "copy/host/host_convert.hpp"
 #include "copy/host/host_copy.hpp"
@@ -54,7 +55,8 @@ int threads_for(const StagedCopy& copy) {
   const auto is_run = [](const StagedMove& move) {
     return move.plan.method == CopyMethod::run && !move.is_converted_by(Converter::host);
   };
-  const bool is_plain_upload = !copy.source && std::ranges::all_of(copy.moves, is_run);
+  const bool is_plain_upload =
+      !copy.source && !copy.has_files() && std::ranges::all_of(copy.moves, is_run);
   return staging_tuning::threads(bytes_of(copy, true), is_plain_upload);
 }
 
@@ -79,7 +81,7 @@ class Pipeline {
 
   // False if a device that was to convert is too full. Some of the copy may have been done.
   bool run() {
-    if (!copy_.sink) prefault_destinations();
+    if (!copy_.sink && !copy_.has_files()) prefault_destinations();
     while (run_stretch()) {
       if (cutter_.is_finished()) return true;
       check_interrupt();
@@ -109,9 +111,10 @@ class Pipeline {
     Sides sides(copy_.sink, copy_.source, std::min(loads, staging_tuning::slots));
     if (some_convert_at(Converter::sink) && !sides.has_scratch(&Axis::dst_stride)) return false;
     if (some_convert_at(Converter::source) && !sides.has_scratch(&Axis::src_stride)) return false;
-    const bool chooses_stores =
-        is_behind_link(copy_.sink) && !copy_.source && !some_convert_at(Converter::host) &&
-        bytes_ >= staging_tuning::least_cached_upload_bytes && can_demote_lines();
+    const bool chooses_stores = is_behind_link(copy_.sink) && !copy_.source && !copy_.has_files() &&
+                                !some_convert_at(Converter::host) &&
+                                bytes_ >= staging_tuning::least_cached_upload_bytes &&
+                                can_demote_lines();
     if (chooses_stores) stores_ = copy_.sink->upload_stores.next();
 
     const auto copy_piece = [this](const Box& box, int64_t index, char* dst, const char* src) {
@@ -122,9 +125,16 @@ class Pipeline {
       const Chunk piece = box.pieces[index];
       copy_on_host(plan_copy(piece.shape), dst + piece.dst_offset, src + piece.src_offset);
     };
+    const auto copy_part = [&](size_t slot, std::span<const Box> boxes, int64_t piece) {
+      if (copy_.has_files()) return copy_file_part(sides, slot, boxes, piece);
+      for (const Box& box : boxes) {
+        copy_piece(box, piece, sides.sink().element_zero(slot, box),
+                   sides.source().element_zero(slot, box));
+      }
+    };
     // A little over, so that a round size does not leave a short stretch at its end.
     Conveyor conveyor(cutter_, sides.sink(), sides.source(), sides.slots(),
-                      uninterrupted_bytes / 4 * 5, copy_piece);
+                      uninterrupted_bytes / 4 * 5, copy_part);
     const auto start = std::chrono::steady_clock::now();
     bool was_alone = true;
     try {
@@ -144,6 +154,26 @@ class Pipeline {
                                        static_cast<double>(conveyor.cut_bytes()) / time.count());
     }
     return true;
+  }
+
+  void copy_file_part(Sides& sides, size_t slot, std::span<const Box> boxes, int64_t index) const {
+    const bool reads = copy_.sink != nullptr;
+    FileMover mover(reads ? FileMover::Direction::read : FileMover::Direction::write, stores_,
+                    is_behind_link(reads ? copy_.sink : copy_.source));
+    for (const Box& box : boxes) {
+      const StagedMove& move = *box.move;
+      const Chunk piece = box.pieces[index];
+      const bool converts = move.is_converted_by(Converter::host);
+      mover.add({reads ? move.files.source : move.files.sink,
+                 static_cast<int64_t>((reads ? box.src : box.dst).address.offset),
+                 (reads ? sides.sink() : sides.source()).element_zero(slot, box),
+                 converts
+                     ? box.pieces.conversion_plan(index, box.walk)
+                     : CoefficientWalk().over(piece.shape.axes, piece.dst_offset, piece.src_offset),
+                 piece.shape.itemsize, converts ? &move.converting->conversion : nullptr,
+                 move.files.most_gap});
+    }
+    mover.finish();
   }
 
   void copy_on_host(const CopyPlan& plan, char* dst, const char* src) const {

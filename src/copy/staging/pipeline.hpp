@@ -16,6 +16,8 @@ struct StagedCopy {
 
   // Also chooses where the move is converted, which may load a compiler.
   void add(StagedMove move);
+  // Then all moves have a file in place of the host memory.
+  bool has_files() const { return !moves.empty() && moves[0].files; }
 };
 
 void rouse_threads_for(const StagedCopy& copy);

@@ -1,0 +1,175 @@
+// FileArray, and the open file that gives them.
+#include <numeric>
+
+#include "array/arguments.hpp"
+#include "array/index.hpp"
+#include "array/sources.hpp"
+#include "array/viewing.hpp"
+
+namespace usm::py {
+namespace {
+
+struct PyFileArray {
+  Array region;
+  nb::object prepare;  // or invalid
+};
+
+struct PyOpenFile {
+  Ref<FileAllocation> file;
+};
+
+PyTypeObject* file_array_type = nullptr;
+
+// A path need not be UTF-8.
+nb::object path_to_python(const FileAllocation& file) {
+  return checked(PyUnicode_DecodeFSDefaultAndSize(file.path().data(), std::ssize(file.path())));
+}
+
+void open_from_descriptor(PyOpenFile* self, int descriptor, nb::handle path) {
+  PyObject* encoded = nullptr;
+  if (PyUnicode_FSConverter(path.ptr(), &encoded) == 0) nb::raise_python_error();
+  const auto bytes = nb::steal<nb::bytes>(encoded);
+  auto opened = make_ref<OpenFile>(descriptor, bytes.c_str(), OpenFile::Hold::duplicate);
+  new (self) PyOpenFile{make_ref<FileAllocation>(std::move(opened))};
+}
+
+PyFileArray region_of_file(const PyOpenFile& self, nb::handle offset, nb::handle shape,
+                           nb::handle type, nb::handle strides, nb::handle prepare) {
+  const DType dtype = dtype_from(type);
+  Layout layout = dense_layout(dims_from(shape, "'shape'"), dtype.itemsize());
+  if (!strides.is_none()) layout.strides = dims_from(strides, "'strides'");
+  return {file_region(*self.file, integer_from(offset, "'offset'"), std::move(layout), dtype),
+          prepare.is_none() ? nb::object() : nb::borrow(prepare)};
+}
+
+PyFileArray with_axes(const PyFileArray& self, const Dims& axes) {
+  const Array& region = self.region;
+  return {{region.memory, region.offset, permuted(region.layout, axes), region.dtype},
+          self.prepare};
+}
+
+PyFileArray with_axes_reversed(const PyFileArray& self) {
+  Dims axes(self.region.layout.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::reverse(axes.begin(), axes.end());
+  return with_axes(self, axes);
+}
+
+PyFileArray transpose_file_array(const PyFileArray& self, const nb::args& spread, nb::handle axes) {
+  if (!axes.is_none() && !spread.empty()) {
+    fail(USMEM_ERROR_INVALID_TYPE, "transpose() got 'axes' both by position and by name");
+  }
+  if (!spread.empty()) axes = spread.size() == 1 ? nb::handle(spread[0]) : nb::handle(spread);
+  return axes.is_none() ? with_axes_reversed(self) : with_axes(self, dims_from(axes, "'axes'"));
+}
+
+int64_t length_of_file_array(const PyFileArray& self) {
+  if (self.region.layout.rank() == 0) fail(USMEM_ERROR_INVALID_TYPE, "a 0-d array has no len()");
+  return self.region.layout.shape[0];
+}
+
+nb::object read_for_numpy(nb::pointer_and_handle<PyFileArray> self, nb::handle type,
+                          nb::handle copy) {
+  if (copy_flag_from(copy) == false) refuse_copy("reading a FileArray");
+  const nb::object values = to_numpy(try_source(self.h).value());
+  return type.is_none() ? values : values.attr("astype")(type, "copy"_a = false);
+}
+
+nb::str describe_file_array(const PyFileArray& self) {
+  const Array& region = self.region;
+  FileAllocation& file = file_of(region.memory);
+  return make_str(concat("<usmem.FileArray of shape ", to_string(region.layout.shape), ", ",
+                         dtype_text(region.dtype), ", in ", file.is_closed() ? "closed file " : "",
+                         text_of(nb::repr(path_to_python(file))), ">"));
+}
+
+constexpr const char* file_array_doc = R"(An array that lies in a file, as open_file() gives it.
+
+Its shape and type, basic indexing, T and transpose() read no data. It is a source for asarray,
+asnumpy, copy, copy_many, stack, concat, take and to_device, which read only what it holds. They
+raise ValueError once the file is closed, FileFormatError if it has become too short, and OSError
+if the system cannot read it.
+
+    with usmem.open_file("model.safetensors") as tensors:
+        shard = usmem.asarray(tensors["w"][:, 1024:2048], dtype="bfloat16", queue="gpu"))";
+
+int traverse_file_array(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  if (nb::inst_ready(self)) Py_VISIT(nb::inst_ptr<PyFileArray>(self)->prepare.ptr());
+  return 0;
+}
+
+void bind_file_array_class(nb::module_& module) {
+  static const PyType_Slot slots[]{{Py_tp_traverse, reinterpret_cast<void*>(traverse_file_array)},
+                                   {}};
+  nb::class_<PyFileArray> type(module, "FileArray", file_array_doc, nb::is_final(),
+                               nb::is_weak_referenceable(), nb::type_slots(slots));
+  type.attr("__module__") = "usmem";
+  file_array_type = reinterpret_cast<PyTypeObject*>(type.ptr());
+  using Self = const PyFileArray&;
+  type.def_prop_ro(
+          "shape", [](Self self) { return to_tuple(self.region.layout.shape); },
+          "The length of each axis.")
+      .def_prop_ro(
+          "dtype", [](Self self) { return numpy_dtype(self.region.dtype); },
+          "The element type, in the file's byte order.")
+      .def_prop_ro(
+          "ndim", [](Self self) { return self.region.layout.rank(); }, "The number of axes.")
+      .def_prop_ro(
+          "size", [](Self self) { return self.region.layout.count(); }, "The number of elements.")
+      .def_prop_ro(
+          "itemsize", [](Self self) { return self.region.layout.itemsize; },
+          "The bytes of one element.")
+      .def_prop_ro(
+          "nbytes", [](Self self) { return self.region.layout.nbytes(); },
+          "The bytes of all elements.")
+      .def_prop_ro(
+          "byte_strides", [](Self self) { return to_tuple(self.region.layout.strides); },
+          "The bytes of the file from one element to the next, along each axis.")
+      .def_prop_ro("T", with_axes_reversed, "A view with the axes reversed.")
+      .def("transpose", transpose_file_array, "spread"_a, "axes"_a = nb::none(),
+           "A view with the axes in this order; reversed if none is given.")
+      .def(
+          "__getitem__",
+          [](Self self, nb::handle key) {
+            return PyFileArray{basic_index(self.region, key.ptr()), self.prepare};
+          },
+          "key"_a.none())
+      .def("__len__", length_of_file_array)
+      .def("__array__", read_for_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none(),
+           "Reads the values into a new NumPy array.")
+      .def("__repr__", describe_file_array);
+}
+
+}  // namespace
+
+const Array* as_file_array(nb::handle object) {
+  if (Py_TYPE(object.ptr()) != file_array_type || !nb::inst_ready(object)) return nullptr;
+  return &nb::inst_ptr<PyFileArray>(object)->region;
+}
+
+std::optional<Array> try_source(nb::handle object) {
+  const Array* region = as_file_array(object);
+  if (region == nullptr) return try_view(object);
+  if (const nb::handle prepare = nb::inst_ptr<PyFileArray>(object)->prepare; prepare.is_valid()) {
+    file_of(region->memory).opened();
+    prepare();
+  }
+  check_file_source(*region);
+  return *region;
+}
+
+void bind_file_array(nb::module_& module) {
+  bind_file_array_class(module);
+  nb::class_<PyOpenFile>(module, "OpenFile", "Holds a duplicate of a descriptor.", nb::is_final())
+      .def("__init__", open_from_descriptor, "descriptor"_a, "path"_a)
+      .def("array", region_of_file, "offset"_a, "shape"_a, "dtype"_a, "strides"_a = nb::none(),
+           "prepare"_a = nb::none(),
+           "The region whose element zero is at this offset. Strides count bytes. 'prepare' is "
+           "called before each read of it, or of a view of it.")
+      .def("close", [](const PyOpenFile& self) { self.file->close(); })
+      .def_prop_ro("closed", [](const PyOpenFile& self) { return self.file->is_closed(); })
+      .def_prop_ro("path", [](const PyOpenFile& self) { return path_to_python(*self.file); });
+}
+
+}  // namespace usm::py

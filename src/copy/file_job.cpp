@@ -1,0 +1,262 @@
+#include "copy/file_job.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <tuple>
+
+#include "base/blocking.hpp"
+#include "base/workers.hpp"
+#include "copy/file/mover.hpp"
+#include "copy/host/prefault.hpp"
+#include "copy/staging/tuning.hpp"
+#include "layout/axes.hpp"
+#include "memory/file.hpp"
+
+namespace usm {
+namespace {
+
+using FileClock = std::chrono::steady_clock;
+using staging_tuning::kib;
+using staging_tuning::mib;
+
+// Between two looks for Ctrl-C. A disk's speed is not known, so this is a time and not a size.
+constexpr std::chrono::milliseconds file_round_time{100};
+constexpr int64_t file_share_bytes = mib;
+constexpr int64_t least_staged_round_bytes = 128 * mib;
+constexpr int64_t least_file_bytes_per_thread = 256 * kib;
+constexpr int most_file_threads = 16;
+
+int64_t element_on(const CopyPlan& plan, const std::optional<Converting>& converting, Side side) {
+  if (!converting) return plan.element;
+  const Conversion& conversion = converting->conversion;
+  return (side == &Axis::dst_stride ? conversion.to : conversion.from).itemsize();
+}
+
+int64_t cost_of(const StagedMove& move) { return move.plan.nbytes() * move.files.slowness; }
+
+// Hands out moves by their place in the files, cut into parts of about one cost.
+class FileShares {
+ public:
+  FileShares(std::span<const StagedMove> moves, int64_t part_cost) : part_cost_(part_cost) {
+    for (const StagedMove& move : moves) moves_.push_back(&move);
+    std::ranges::sort(moves_, {}, [](const StagedMove* move) {
+      const Address& address = move->files.sink ? move->dst : move->src;
+      return std::pair(reinterpret_cast<uintptr_t>(address.base), address.offset);
+    });
+  }
+
+  bool is_finished() const { return move_ == moves_.size(); }
+
+  // One part, and more while they stay within `cost`.
+  void take(int64_t cost, std::vector<StagedMove>& parts) {
+    parts.clear();
+    while (!is_finished()) {
+      cost -= std::min(cost_of(*moves_[move_]), part_cost_);
+      if (cost < 0 && !parts.empty()) return;
+      parts.push_back(next_part());
+    }
+  }
+
+ private:
+  StagedMove next_part() {
+    StagedMove part = *moves_[move_];
+    if (cost_of(part) <= part_cost_) {
+      ++move_;
+      return part;
+    }
+    const MoveFiles& files = part.files;
+    if (chunk_ == 0) {
+      // Between two files, short runs on either side would each be a system call.
+      chunks_.emplace(part.plan, files.leading_side(), part_cost_ / files.slowness, false,
+                      files.source && files.sink ? 2 * kib : Chunks::usual_minor_bytes);
+    }
+    const Chunk chunk = (*chunks_)[chunk_];
+    part.dst = be::advance(part.dst, chunk.dst_offset);
+    part.src = be::advance(part.src, chunk.src_offset);
+    if (part.converting) {
+      CoefficientWalk& walk = part.converting->walk;
+      walk = walk.from(chunks_->start_along(walk.axis, chunk_));
+      part.plan = {part.plan.method, part.plan.element, chunk.shape.axes};
+    } else {
+      part.plan = plan_copy(chunk.shape);
+    }
+    if (++chunk_ == chunks_->count()) {
+      chunk_ = 0;
+      ++move_;
+    }
+    return part;
+  }
+
+  const int64_t part_cost_;
+  std::vector<const StagedMove*> moves_;
+  size_t move_ = 0;
+  std::optional<Chunks> chunks_;
+  int64_t chunk_ = 0;
+};
+
+// For the side that is a file, and the source if both are.
+FilePiece piece_of(const StagedMove& move) {
+  const CopyPlan& plan = move.plan;
+  const bool reads = move.files.source != nullptr;
+  const CoefficientWalk walk = move.converting ? move.converting->walk : CoefficientWalk{};
+  return {reads ? move.files.source : move.files.sink,
+          static_cast<int64_t>((reads ? move.src : move.dst).offset),
+          static_cast<char*>((reads ? move.dst : move.src).pointer),
+          walk.over(plan.axes, plan.dst_offset, plan.src_offset),
+          plan.element,
+          move.converting ? &move.converting->conversion : nullptr,
+          move.files.most_gap};
+}
+
+// One thread's work on moves that need no staging.
+class FileWorker {
+ public:
+  explicit FileWorker(Stores stores) : stores_(stores) {}
+
+  void move(std::span<const StagedMove> parts) {
+    FileMover reader(FileMover::Direction::read, stores_);
+    for (const StagedMove& part : parts) {
+      if (!part.files.sink) reader.add(piece_of(part));
+    }
+    reader.finish();
+    FileMover writer(FileMover::Direction::write, stores_);
+    for (const StagedMove& part : parts) {
+      if (!part.files.source) writer.add(piece_of(part));
+    }
+    writer.finish();
+    for (const StagedMove& part : parts) {
+      if (part.files.source && part.files.sink) move_between_files(part);
+    }
+  }
+
+ private:
+  // The elements wait in the destination's type and order.
+  void move_between_files(const StagedMove& part) {
+    if (!between_) between_ = std::make_unique_for_overwrite<char[]>(file_share_bytes);
+    const CopyShape shape{part.plan.axes,
+                          element_on(part.plan, part.converting, &Axis::dst_stride)};
+    const Packing packing = pack_like(shape, &Axis::dst_stride, true);
+    FilePiece reading = piece_of(part);
+    reading.memory = between_.get() + packing.offset;
+    reading.plan.axes = with_packed(shape, &Axis::dst_stride, packing).axes;
+    reading.plan.dst_offset = 0;
+    FileMover reader(FileMover::Direction::read, Stores::cached);
+    reader.add(reading);
+    reader.finish();
+    FileMover writer(FileMover::Direction::write, Stores::cached);
+    writer.add({part.files.sink,
+                static_cast<int64_t>(part.dst.offset) + part.plan.dst_offset,
+                reading.memory,
+                {with_packed(shape, &Axis::src_stride, packing).axes},
+                shape.itemsize,
+                nullptr,
+                0});
+    writer.finish();
+  }
+
+  const Stores stores_;
+  std::unique_ptr<char[]> between_;
+};
+
+void run_files_on_host(std::span<const StagedMove> moves) {
+  int64_t bytes = 0;
+  int64_t cost = 0;
+  for (const StagedMove& move : moves) {
+    bytes += move.plan.nbytes();
+    cost += cost_of(move);
+    if (move.files.sink) continue;
+    const CopyPlan written{move.plan.method,
+                           element_on(move.plan, move.converting, &Axis::dst_stride),
+                           move.plan.axes};
+    prefault(dense_bytes(written, &Axis::dst_stride,
+                         static_cast<char*>(move.dst.pointer) + move.plan.dst_offset));
+  }
+  const auto threads = static_cast<int>(std::clamp<int64_t>(
+      cost / least_file_bytes_per_thread, 1, std::min(most_file_threads, thread_count())));
+  const int64_t share =
+      std::clamp(cost / threads / 2, least_file_bytes_per_thread, file_share_bytes);
+  FileShares shares(moves, share);
+  ShortLock lock;
+  std::atomic<bool> has_failed{false};
+  while (true) {
+    const auto end = FileClock::now() + file_round_time;
+    run_parallel(threads, [&](int) {
+      FileWorker worker(bytes >= staging_tuning::least_streamed_bytes ? Stores::streaming
+                                                                      : Stores::cached);
+      std::vector<StagedMove> parts;
+      try {
+        do {
+          std::unique_lock guard(lock);
+          shares.take(share, parts);
+          guard.unlock();
+          worker.move(parts);
+        } while (!parts.empty() && !has_failed && FileClock::now() < end);
+      } catch (const std::exception&) {
+        has_failed = true;
+        throw;
+      }
+    });
+    if (shares.is_finished()) return;
+    check_interrupt();
+  }
+}
+
+// Rounds grow while they are quick, since the link is idle between two of them.
+void run_files_staged(const StagedCopy& whole) {
+  FileShares shares(whole.moves, least_staged_round_bytes);
+  StagedCopy round{whole.sink, whole.source, {}};
+  for (int64_t cost = least_staged_round_bytes;;) {
+    const auto start = FileClock::now();
+    shares.take(cost, round.moves);
+    run_staged(round);
+    if (shares.is_finished()) return;
+    const bool was_quick = FileClock::now() - start < file_round_time / 2;
+    cost =
+        std::clamp(was_quick ? cost * 2 : cost / 2, least_staged_round_bytes, uninterrupted_bytes);
+    check_interrupt();
+  }
+}
+
+}  // namespace
+
+const OpenFile* FileJob::keep_open(const End& end) {
+  if (end.kind != EndKind::file) return nullptr;
+  Ref<OpenFile>& file = files_[end.memory->allocation.get()];
+  if (!file) file = file_of(*end.memory).opened();
+  return file.get();
+}
+
+void FileJob::add(const Move& move, Engine engine) {
+  StagedMove added{move.plan, move.dst.address, move.src.address, move.converting};
+  MoveFiles& files = added.files = {keep_open(move.dst), keep_open(move.src)};
+  if (files.sink) files.sink->check_writing();
+  for (const Side side : {&Axis::dst_stride, &Axis::src_stride}) {
+    const bool reads = side == &Axis::src_stride;
+    if ((reads ? files.source : files.sink) == nullptr) continue;
+    const FileWindow window(move.plan.axes, side, element_on(move.plan, move.converting, side),
+                            reads ? widest_read_gap : 0);
+    files.most_gap = window.widest_gap;
+    files.slowness = std::max(files.slowness, cost_of(window) / move.plan.nbytes());
+  }
+  const auto staging_for = [&](const End& end) -> Staging* {
+    if (engine != Engine::staging || end.kind != EndKind::device) return nullptr;
+    return &staging_of(end.memory->allocation->context(), end.memory->allocation->device());
+  };
+  Staging* sink = staging_for(move.dst);
+  Staging* source = staging_for(move.src);
+  auto group = std::ranges::find_if(groups_, [&](const StagedCopy& known) {
+    return known.sink == sink && known.source == source;
+  });
+  if (group == groups_.end()) group = groups_.insert(group, {sink, source, {}});
+  group->add(std::move(added));
+}
+
+void FileJob::run() const {
+  for (const StagedCopy& group : groups_) {
+    group.sink || group.source ? run_files_staged(group) : run_files_on_host(group.moves);
+  }
+}
+
+}  // namespace usm
