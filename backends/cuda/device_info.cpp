@@ -25,6 +25,8 @@ constexpr Fact fixed_facts[] = {
     {"allocation_alignment", 256},
     {"wants_staging", 1},
     {"kernels_read_pinned", 1},
+    {"kernels_reach_any_pointer", 1},
+    {"kernel_parameter_bytes", 4096},
     {"shares_default_queue", 1},
     {"rounds_to_nearest", 1},
     {"keeps_subnormals", 1},

@@ -57,6 +57,8 @@ enum {
  *               "waits_to_record_device" record_device returns only when the work is complete
  *               "kernel_dialect"        "cuda" or "opencl"; unanswered without a compiler
  *               "wants_fixed_grid_width" a kernel's launches must agree in their longest axis
+ *               "kernels_reach_any_pointer" also in allocations that are none of their arguments
+ *               "kernel_parameter_bytes" the most for one launch, if that is more than 1024
  *               "rounds_to_nearest"     kernels' float32 does so, and has infinities and NaNs
  *               "keeps_subnormals"      kernels' float32 does not flush them to zero
  *               "compiler_id"           text that changes when built programs go out of date

@@ -67,6 +67,8 @@ struct CopyKernels::State {
       const int64_t threads = std::max<int64_t>(limit("max_work_group_size").value_or(1), 1);
       limits.threads = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(threads)));
       limits.local_bytes = limit("local_mem_size").value_or(0);
+      limits.parameter_bytes = limit("kernel_parameter_bytes").value_or(limits.parameter_bytes);
+      limits.reaches_any_pointer = limit("kernels_reach_any_pointer").value_or(0) != 0;
       wants_fixed_grid_width = limit("wants_fixed_grid_width").value_or(0) != 0;
       arithmetic.rounds_to_nearest = limit("rounds_to_nearest").value_or(0) != 0;
       arithmetic.keeps_subnormals = limit("keeps_subnormals").value_or(0) != 0;
@@ -131,20 +133,25 @@ struct CopyKernels::State {
 
   void submit(Handle queue, Handle kernel, const KernelLaunch& launch, const usmem_be_argument& dst,
               const usmem_be_argument& src, std::span<const usmem_be_argument> more = {}) const {
-    const size_t threads = launch.variant.threads;
-    usmem_be_argument arguments[indexed_kernel_parameters + 1] = {
-        dst, src, {USMEM_BE_ARG_VALUE, launch.parameter_bytes, &launch.parameters}};
+    submit(queue, kernel, launch.variant.threads, launch.groups, dst, src,
+           {USMEM_BE_ARG_VALUE, launch.parameter_bytes, &launch.parameters}, more);
+  }
+
+  void submit(Handle queue, Handle kernel, size_t threads, size_t groups,
+              const usmem_be_argument& dst, const usmem_be_argument& src,
+              const usmem_be_argument& parameters, std::span<const usmem_be_argument> more) const {
+    usmem_be_argument arguments[indexed_kernel_parameters + 1] = {dst, src, parameters};
     size_t count = copy_kernel_parameters;
     for (const usmem_be_argument& argument : more) arguments[count++] = argument;
     if (!wants_fixed_grid_width) {
-      const usmem_be_range range{1, {launch.groups * threads, 1, 1}, {threads, 1, 1}};
+      const usmem_be_range range{1, {groups * threads, 1, 1}, {threads, 1, 1}};
       backend.call(&usmem_backend::launch, queue, kernel, &range, arguments, count);
       return;
     }
     uint32_t first_group = 0;
     arguments[count++] = {USMEM_BE_ARG_VALUE, sizeof first_group, &first_group};
     // Groups are stacked along the other two axes, neither longer than one group is wide.
-    while (const size_t left = launch.groups - first_group) {
+    while (const size_t left = groups - first_group) {
       const size_t rows = std::min(left, threads);
       const size_t layers = std::min(left / rows, threads);
       const usmem_be_range range{3, {threads, rows, layers}, {threads, 1, 1}};
@@ -196,6 +203,13 @@ const KernelLimits& CopyKernels::limits() {
 void CopyKernels::submit(Handle queue, const KernelLaunch& launch, const usmem_be_argument& dst,
                          const usmem_be_argument& src, std::span<const usmem_be_argument> more) {
   state_->submit(queue, state_->kernel_for(launch.variant), launch, dst, src, more);
+}
+
+void CopyKernels::submit(Handle queue, const KernelVariant& variant, size_t groups,
+                         const usmem_be_argument& dst, const usmem_be_argument& src,
+                         const usmem_be_argument& parameters) {
+  state_->submit(queue, state_->kernel_for(variant), variant.threads, groups, dst, src, parameters,
+                 {});
 }
 
 CoefficientTables& CopyKernels::coefficient_tables() { return state_->tables; }

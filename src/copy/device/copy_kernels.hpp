@@ -12,6 +12,7 @@ namespace usm {
 class CoefficientTables;
 struct KernelLaunch;
 struct KernelLimits;
+struct KernelVariant;
 
 // One for each device of a context. Safe to use from many threads.
 class CopyKernels final : public ContextPart {
@@ -38,6 +39,9 @@ class CopyKernels final : public ContextPart {
   const KernelLimits& limits();
   void submit(Handle queue, const KernelLaunch& launch, const usmem_be_argument& dst,
               const usmem_be_argument& src, std::span<const usmem_be_argument> more);
+  void submit(Handle queue, const KernelVariant& variant, size_t groups,
+              const usmem_be_argument& dst, const usmem_be_argument& src,
+              const usmem_be_argument& parameters);
   CoefficientTables& coefficient_tables();
 
  private:

@@ -19,6 +19,8 @@ inline constexpr int RANK = 20;
 struct KernelLimits {
   int64_t threads = 256;  // in a group
   int64_t local_bytes = 32768;
+  int64_t parameter_bytes = 1024;
+  bool reaches_any_pointer = false;  // and not only the allocations of its arguments
 };
 
 // Evenly spaced indices into a conversion's coefficients.

@@ -18,7 +18,8 @@ enum class KernelKind : uint8_t {
   convert_blocks,
   convert_transpose,
   indexed,
-  index_check
+  index_check,
+  batch
 };
 enum class KernelForm : uint8_t { plain, shifted, repeated, strided, split, join, packed, turned };
 // Where the axis lies along which coefficients vary: across blocks or tiles, or within them too.

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "copy/device/copy_kernels.hpp"
+#include "copy/device/batch_tables.hpp"
 #include "copy/device/rows.hpp"
 #include "device/discovery.hpp"
 #include "order/reaper.hpp"
@@ -42,44 +42,60 @@ const Address* StagingBuffer::scratch() {
   return &scratch_;
 }
 
-void StagingBuffer::submit(const Box& box, Side device_side) {
-  const bool uploads = device_side == &Axis::dst_stride;
-  const auto& [device, packing] = box.on(device_side);
-  const bool converts = box.move->is_converted_by(uploads ? Converter::sink : Converter::source);
-  // A download may hold the source's repeats once.
-  const CopyShape moved =
-      without_repeats(with_packed({box.shape.axes, box.move->element_on_host(device_side)},
-                                  other_side(device_side), packing),
-                      &Axis::dst_stride);
-  const Backend& backend = timeline_->backend();
+void StagingBuffer::cross(int64_t start, int64_t end, bool uploads) {
+  const Address host = be::advance(host_, start);
+  const Address dense = be::advance(scratch_, start);
+  timeline_->backend().call(&usmem_backend::copy, timeline_->queue(), uploads ? &dense : &host,
+                            uploads ? &host : &dense, end - start, 0U);
+}
+
+void StagingBuffer::submit(const DeviceStep& step, bool uploads) {
   Handle queue = timeline_->queue();
-  const Address host = be::advance(host_, box.start);
-  if (!converts) {
-    const CopyPlan plan = plan_copy(moved);
+  if (!step.conversion) {
+    const CopyPlan plan = plan_copy(step.shape);
     if (plan.method == CopyMethod::run || scratch() == nullptr) {
-      const Address staged = be::advance(host, packing.offset);
-      copy_by_rows(backend, queue, plan, uploads ? device : staged, uploads ? staged : device);
-      return;
+      const auto [dst, src] = step.ends(host_, uploads);
+      return copy_by_rows(timeline_->backend(), queue, plan, dst, src);
     }
   }
-  const Address dense = be::advance(scratch_, box.start);
-  const Address staged = be::advance(dense, packing.offset);
   CopyKernels& kernels = copy_kernels_of(staging_.context, staging_.device);
-  if (uploads) backend.call(&usmem_backend::copy, queue, &dense, &host, packing.bytes, 0U);
-  const Address& dst = uploads ? device : staged;
-  const Address& src = uploads ? staged : device;
-  if (converts) {
-    kernels.convert(queue, box.walk.over(moved.axes), box.move->converting->conversion, dst, src);
+  const auto [dst, src] = step.ends(scratch_, uploads);
+  if (uploads) cross(step.start, step.end, true);
+  if (step.conversion) {
+    kernels.convert(queue, step.walk.over(step.shape.axes), *step.conversion, dst, src);
   } else {
-    kernels.launch(queue, moved, dst, src);
+    kernels.launch(queue, step.shape, dst, src);
   }
-  if (!uploads) backend.call(&usmem_backend::copy, queue, &host, &dense, packing.bytes, 0U);
+  if (!uploads) cross(step.start, step.end, false);
+}
+
+// A driver call takes as long as the link needs for 200 kB, so the load crosses it in one piece.
+void StagingBuffer::submit_together(std::span<const DeviceStep> steps, bool uploads) {
+  if (uploads) cross(steps.front().start, steps.back().end, true);
+  TabledCopies copies(copy_kernels_of(staging_.context, staging_.device), timeline_->backend(),
+                      timeline_->queue());
+  for (const DeviceStep& step : steps) {
+    const auto [dst, src] = step.ends(scratch_, uploads);
+    if (step.conversion) {
+      copies.add(step.walk.over(step.shape.axes), *step.conversion, dst, src);
+    } else {
+      copies.add(step.shape, dst, src);
+    }
+  }
+  copies.finish();
+  if (!uploads) cross(steps.front().start, steps.back().end, false);
 }
 
 void StagingBuffer::start(const Load& load, Side device_side) {
   // Counted first, so that finish() covers whatever was queued before a failure.
   timeline_->count_submission();
-  for (const Box& box : load.boxes) submit(box, device_side);
+  const bool uploads = device_side == &Axis::dst_stride;
+  const std::vector<DeviceStep> steps = device_steps(load, device_side);
+  if (steps.size() >= least_tabled_copies && scratch() != nullptr) {
+    submit_together(steps, uploads);
+  } else {
+    for (const DeviceStep& step : steps) submit(step, uploads);
+  }
   timeline_->record_marker();
 }
 

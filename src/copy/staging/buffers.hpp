@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/doorbell.hpp"
-#include "copy/staging/loads.hpp"
+#include "copy/staging/device_steps.hpp"
 #include "copy/staging/store_choice.hpp"
 #include "device/context.hpp"
 #include "order/timeline.hpp"
@@ -29,7 +29,10 @@ class StagingBuffer {
   const Address* scratch();
 
  private:
-  void submit(const Box& box, Side device_side);
+  // Between the host memory and the scratch.
+  void cross(int64_t start, int64_t end, bool uploads);
+  void submit(const DeviceStep& step, bool uploads);
+  void submit_together(std::span<const DeviceStep> steps, bool uploads);
 
   Staging& staging_;
   Ref<Timeline> timeline_;

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "copy/device/batch_tables.hpp"
 #include "os/library.hpp"
 #include "support/ci.hpp"
 #include "unit/kernels/conversion_cases.hpp"
@@ -62,6 +63,11 @@ TEST(KernelSource, EachFormCompilesForCudaWithoutWarnings) {
       sources[kernel_source(variant)] = "wide and deep " + copy.text();
     }
   }
+  const KernelLimits limits{1024, 48 << 10, 4096, true};
+  sources[kernel_source(batch_variant(limits, KernelForm::plain, 1))] = "a batch of runs";
+  sources[kernel_source(batch_variant(limits, KernelForm::strided, 16))] = "a batch of walks";
+  const Conversion scaled{{Scalar::float16}, {Scalar::uint8}, false, some_coefficients(3)};
+  sources[kernel_source(batch_variant(limits, scaled))] = "a batch of conversions";
   for (const auto& [source, name] : sources) {
     const auto [compiled, log] = nvrtc->compile(source);
     EXPECT_TRUE(compiled && log.find("warning") == std::string::npos) << name << '\n' << log;

@@ -1,0 +1,31 @@
+// What a device does with the boxes of a load. Pure.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "copy/staging/loads.hpp"
+
+namespace usm {
+
+// What the device does for one box, or for several that lie at even steps on both sides.
+struct DeviceStep {
+  CopyShape shape;  // between the device's memory and the packed box
+  Address device;
+  int64_t staged;                // from the buffer's start to element zero
+  const Conversion* conversion;  // null unless the device converts
+  CoefficientWalk walk;
+  int64_t start;  // of the bytes in the buffer
+  int64_t end;
+
+  // The destination and the source.
+  std::pair<Address, Address> ends(const Address& buffer, bool uploads) const {
+    const Address packed = be::advance(buffer, staged);
+    return uploads ? std::pair(device, packed) : std::pair(packed, device);
+  }
+};
+
+// Boxes that make up much of the load are merged, as the images of one batch are.
+std::vector<DeviceStep> device_steps(const Load& load, Side device_side);
+
+}  // namespace usm
