@@ -1,17 +1,17 @@
-"""Tells Dask the size of our objects, and distributed how to send them.
+"""Tells Dask the size of our objects and how to join them, and distributed how to send them.
 
 Dask's entry point calls `register` if Dask is imported after usmem, and usmem does otherwise.
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
+from types import DynamicClassAttribute, ModuleType
 from typing import Any
 
+from usmem import _usmem
 from usmem._usmem import Array, Memory, asarray
 
-_PROTOCOL = "distributed.protocol"
 _registered = False
 
 
@@ -23,19 +23,28 @@ def register(sizeof: Any) -> None:
     sizeof.register(Memory, lambda memory: memory.nbytes)
     # A broadcast view has more elements than memory.
     sizeof.register(Array, lambda array: min(array.nbytes, array.usm_data.nbytes))
-    if _PROTOCOL in sys.modules:
-        _register_serialisers(sys.modules[_PROTOCOL])
+    Array.__array_function__ = DynamicClassAttribute(_duck_array_mark)  # type: ignore[attr-defined]
+    _once_imported("dask.array.dispatch", _register_array_functions)
+    _once_imported("distributed.protocol", _register_serialisers)
+
+
+def _once_imported(name: str, action: Callable[[ModuleType], None]) -> None:
+    if name in sys.modules:
+        action(sys.modules[name])
     else:
-        sys.meta_path.insert(0, _ProtocolWatcher())
+        sys.meta_path.insert(0, _ImportWatcher(name, action))
 
 
-class _ProtocolWatcher:
-    """distributed has no entry point for serialisers, and is too slow to import on a guess."""
+class _ImportWatcher:
+    """These modules have no entry point, and are too slow to import on a guess."""
+
+    def __init__(self, name: str, action: Callable[[ModuleType], None]) -> None:
+        self._name, self._action = name, action
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name == _PROTOCOL else None
+        spec = PathFinder.find_spec(name, path) if name == self._name else None
         if spec is None:
             return None
         loader: Any = spec.loader
@@ -43,10 +52,43 @@ class _ProtocolWatcher:
 
         def execute_and_register(module: ModuleType) -> None:
             execute(module)
-            _register_serialisers(module)
+            self._action(module)
 
         loader.exec_module = execute_and_register
         return spec
+
+
+def _is_on_device(chunk: object) -> bool:
+    return isinstance(chunk, Array) and chunk.usm_type == "device"
+
+
+def _duck_array_mark(array: Array) -> Callable[..., object]:
+    """Dask gives a chunk to numpy.asarray unless the chunk has `__array_function__`.
+
+    NumPy asks the class, which has none, so its own functions are not affected. Chunks
+    that NumPy can view are left to it, so that Dask can compute with them.
+    """
+    if not _is_on_device(array):
+        raise AttributeError("__array_function__")
+    return lambda *arguments: NotImplemented
+
+
+def _register_array_functions(dispatch: Any) -> None:
+    import numpy as np
+
+    def concatenate(chunks: Sequence[Any], axis: int = 0) -> Any:
+        first = next(filter(_is_on_device, chunks), None)
+        if first is None:
+            return np.concatenate(chunks, axis)
+        types = {chunk.dtype for chunk in chunks}
+        common = np.result_type(*types) if len(types) > 1 else None
+        return _usmem.concat(chunks, axis, dtype=common, queue=first.queue)
+
+    def take(chunk: Array, indices: Any, axis: int) -> Any:
+        return (_usmem.take if _is_on_device(chunk) else np.take)(chunk, indices, axis=axis)
+
+    dispatch.concatenate_lookup.register(Array, concatenate)
+    dispatch.take_lookup.register(Array, take)
 
 
 def _register_serialisers(protocol: Any) -> None:

@@ -80,13 +80,12 @@ Event copy_item(const Request& request) {
   const Item& item = request.items[0];
   const Schedule& schedule = request.schedule;
   if (item.src.kind == EndKind::constant) return carry_out(request);
-  const bool is_plain = !request.conversion && item.dst.dtype == item.src.dtype;
   if (!may_overlap(request)) {
     const int64_t bytes = count_of(item.shape.axes) * item.shape.itemsize;
-    if (!is_plain || !is_done_at_once(item.dst.memory, item.src.memory, bytes, schedule)) {
+    if (request.conversion || !is_done_at_once(item.dst.memory, item.src.memory, bytes, schedule)) {
       return carry_out(request);
     }
-    host_copy(plan_copy(item.shape), item.dst.address.pointer, item.src.address.pointer);
+    host_copy(plan_plain_copy(item), item.dst.address.pointer, item.src.address.pointer);
     return {};
   }
   if (changes_nothing(request)) {
@@ -94,6 +93,7 @@ Event copy_item(const Request& request) {
     return carry_out({{&empty, 1}, schedule});
   }
   const bool is_on_host = item.dst.kind == EndKind::host && item.src.kind == EndKind::host;
+  const bool is_plain = !request.conversion && item.dst.dtype == item.src.dtype;
   if (!schedule.wait || !is_on_host || !is_plain || !is_run(item)) {
     return carry_out_from_aside(request);
   }

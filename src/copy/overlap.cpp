@@ -1,5 +1,7 @@
 #include "copy/overlap.hpp"
 
+#include <numeric>
+
 #include "base/blocking.hpp"
 #include "copy/staging/chunks.hpp"
 #include "device/discovery.hpp"
@@ -18,6 +20,28 @@ std::optional<int64_t> distance_between(const Address& from, const Address& to) 
   }
   if (from.base != to.base) return std::nullopt;
   return static_cast<int64_t>(to.offset - from.offset);
+}
+
+// Whether the two sides keep to different parts of some period, as two columns of a matrix do.
+// The source's lowest byte lies `distance` beyond the destination's.
+bool takes_turns(const Item& item, int64_t distance) {
+  const auto keep_apart = [&](int64_t period) {
+    int64_t written = item.shape.itemsize;
+    int64_t read = item.source_itemsize();
+    for (const Axis& axis : item.shape.axes) {
+      written += std::abs(axis.dst_stride % period) * (axis.extent - 1);
+      read += std::abs(axis.src_stride % period) * (axis.extent - 1);
+    }
+    const int64_t gap = distance % period + (distance % period < 0 ? period : 0);
+    return written <= gap && read <= period - gap;
+  };
+  int64_t common = 0;
+  for (const Axis& axis : item.shape.axes) {
+    if (axis.extent == 1) continue;
+    if (keep_apart(std::abs(axis.dst_stride))) return true;
+    common = std::gcd(common, std::gcd(axis.dst_stride, axis.src_stride));
+  }
+  return common != 0 && keep_apart(common);
 }
 
 // Each element of the destination lies just where its own source does.
@@ -77,7 +101,10 @@ bool may_overlap(const Request& request) {
   if (!distance || count_of(axes) == 0) return false;
   const Extent written = reach_of(axes, &Axis::dst_stride, item.shape.itemsize);
   const Extent read = reach_of(axes, &Axis::src_stride, item.source_itemsize());
-  return written.begin < *distance + read.end && *distance + read.begin < written.end;
+  if (written.begin >= *distance + read.end || *distance + read.begin >= written.end) return false;
+  // A driver may refuse a copy between rows of one buffer, whether or not they meet.
+  const bool is_on_host = item.dst.kind == EndKind::host && item.src.kind == EndKind::host;
+  return !is_on_host || !takes_turns(item, *distance + read.begin - written.begin);
 }
 
 bool changes_nothing(const Request& request) {

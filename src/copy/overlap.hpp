@@ -5,7 +5,8 @@
 
 namespace usm {
 
-// Each takes a request of one item. Sharing is judged by the lowest and highest bytes.
+// Each takes a request of one item. Sharing is judged by the lowest and highest bytes, and on the
+// host also by whether the two sides take turns.
 bool may_overlap(const Request& request);
 // Every element would be written over itself, with the same value.
 bool changes_nothing(const Request& request);

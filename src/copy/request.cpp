@@ -35,17 +35,7 @@ Move plan_converting_item(const Item& item, const RequestedConversion& requested
 
 Move plan_item(const Item& item, const Request& request) {
   if (request.converts(item)) return plan_converting_item(item, *request.conversion);
-  if (item.dst.dtype.swapped == item.src.dtype.swapped) {
-    return {item.dst, item.src, plan_copy(item.shape)};
-  }
-  // Each element's bytes are walked backwards in the source, from its last.
-  const int64_t unit = item.dst.dtype.swap_unit();
-  CopyShape bytes{item.shape.axes, 1};
-  bytes.axes.push_back({item.shape.itemsize / unit, unit, unit});
-  bytes.axes.push_back({unit, 1, -1});
-  Move move{item.dst, item.src, plan_copy(bytes)};
-  move.plan.src_offset += unit - 1;
-  return move;
+  return {item.dst, item.src, plan_plain_copy(item)};
 }
 
 bool is_brief(std::span<const Move> moves) {
@@ -93,6 +83,18 @@ Queue& queue_to_fill(const End& dst, Queue* asked) {
 }
 
 }  // namespace
+
+CopyPlan plan_plain_copy(const Item& item) {
+  if (item.dst.dtype.swapped == item.src.dtype.swapped) return plan_copy(item.shape);
+  // Each element's bytes are walked backwards in the source, from its last.
+  const int64_t unit = item.dst.dtype.swap_unit();
+  CopyShape bytes{item.shape.axes, 1};
+  bytes.axes.push_back({item.shape.itemsize / unit, unit, unit});
+  bytes.axes.push_back({unit, 1, -1});
+  CopyPlan plan = plan_copy(bytes);
+  plan.src_offset += unit - 1;
+  return plan;
+}
 
 bool Request::converts(const Item& item) const {
   if (conversion == nullptr) return false;

@@ -73,6 +73,9 @@ struct Request {
   bool converts(const Item& item) const;
 };
 
+// For an item that changes at most the byte order.
+CopyPlan plan_plain_copy(const Item& item);
+
 // Orders the items behind the work that they conflict with, and moves them. With `wait`, the event
 // is a complete one.
 Event carry_out(const Request& request);

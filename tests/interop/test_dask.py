@@ -114,3 +114,69 @@ if __name__ == "__main__":
 
 def test_two_workers_pass_arrays_and_account_for_them(run):
     run(CLUSTER)
+
+
+CHUNKED = """
+import dask.array as da
+import numpy as np
+from distributed import Client, LocalCluster
+
+import usmem
+
+VALUES = np.arange(24 * 20 * 3, dtype="int32").reshape(24, 20, 3)
+STEPS = {
+    "slice": lambda xp, x, rechunk: x[3:21:2, ::-3, None, 1],
+    "pick rows": lambda xp, x, rechunk: x[[17, 2, 2, 9, 23]],
+    "rechunk by tasks": lambda xp, x, rechunk: rechunk(x, (5, 20, 2), "tasks"),
+    "rechunk between workers": lambda xp, x, rechunk: rechunk(x, (24, 3, 3), "p2p"),
+    "concatenate": lambda xp, x, rechunk: xp.concatenate([x[:, 2:], x[::-1, :5]], axis=1),
+    "concatenate two types": lambda xp, x, rechunk: xp.concatenate([x, x.astype("float64")]),
+}
+
+def place_of(chunk):
+    return type(chunk).__name__, chunk.usm_type, chunk.device.filter_string
+
+def check(client, chunked, expected, place):
+    assert place_of(chunked._meta) == place
+    chunks = client.compute(list(chunked.to_delayed().flat))
+    assert set(client.gather(client.map(place_of, chunks))) == {place}
+    whole = chunked.compute()
+    assert place_of(whole) == place and whole.dtype == expected.dtype
+    assert np.array_equal(usmem.asnumpy(whole), expected)
+
+if __name__ == "__main__":
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        for device in ("builtin", "test"):
+            array = usmem.asarray(VALUES, queue=device, usm_type="device", copy=True)
+            moved = da.from_array(VALUES, (7, 6, 3)).map_blocks(
+                usmem.asarray, queue=device, usm_type="device", copy=True
+            )
+            chunked = da.from_array(array, (7, 6, 3)) if device == "test" else moved
+            for step in STEPS.values():
+                result = step(da, chunked, lambda x, chunks, way: x.rechunk(chunks, method=way))
+                check(client, result, step(np, VALUES, lambda x, *_: x), place_of(array))
+"""
+
+
+def test_chunks_stay_on_their_device_in_a_cluster(run):
+    run(CHUNKED)
+
+
+VIEWABLE = """
+import dask.array as da
+import numpy as np
+
+import usmem
+
+values = np.arange(12.0)
+host = usmem.asarray(values, queue="builtin", usm_type="shared", copy=True)
+assert (da.from_array(host, 5) + 1).sum().compute() == 78
+assert type(da.from_array(host, 5, asarray=False).compute()) is np.ndarray
+assert isinstance(np.concatenate([host, da.from_array(values)]), da.Array)
+"""
+
+
+def test_memory_that_numpy_can_view_is_left_to_it(run):
+    run(VIEWABLE)

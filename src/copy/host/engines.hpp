@@ -46,6 +46,16 @@ struct CellCopy {
     cell *= axes.back().extent;
     axes.pop_back();
   }
+
+  // Turns the axis that reverses bytes, if there is one, back into cells. Returns their size, or 1.
+  int64_t take_swap_axis() {
+    const Axis last = axes.back();
+    if (cell != 1 || last.dst_stride != 1 || last.src_stride != -1) return 1;
+    if (lane_bytes % last.extent != 0) return 1;
+    axes.pop_back();
+    src -= last.extent - 1;
+    return cell = last.extent;
+  }
 };
 
 // From this size a cell is worth copying by itself, straight from source to destination.
@@ -60,9 +70,10 @@ void copy_long_cells(const CellCopy& copy);
 // These two return false, having done nothing, for a copy that does not suit them.
 bool try_copy_transposed(const CellCopy& copy);
 bool try_copy_shuffled(const CellCopy& copy);
-// Any copy, a cell at a time: in tiles and on threads, or in plain loops with nothing to set up.
-void copy_scattered(const CellCopy& copy);
-void copy_in_loops(const CellCopy& copy);
+// Any copy, a line at a time: in tiles and on threads, or in plain loops with nothing to set up.
+class Lines;
+void copy_scattered(const Lines& lines);
+void copy_in_loops(const Lines& lines);
 
 // memcpy, unless that would be slow: for a few KiB and more it uses a string instruction, which on
 // some processors runs at a twentieth of its speed between addresses that are aligned differently.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/workers.hpp"
+#include "copy/host/lines.hpp"
 #include "copy/host/tiles.hpp"
 
 namespace usm {
@@ -12,6 +13,7 @@ namespace {
 
 // Below these, setting up tiles costs more than it saves.
 constexpr int64_t fewest_tiled_cells = 1024;
+constexpr int64_t least_tiled_line_bytes = 24 << 10;
 constexpr int64_t least_streamed_bytes = 4 << 10;
 // A thread's share must outlast the time that it takes to wake.
 constexpr int64_t least_bytes_per_thread = 512 << 10;
@@ -19,6 +21,9 @@ constexpr int64_t least_bytes_per_thread = 512 << 10;
 constexpr int most_chosen_threads = 16;
 // An output of this size, with its source, would push everything else out of a shared cache.
 constexpr int64_t large_output_bytes = 8 << 20;
+constexpr int64_t large_lined_bytes = 12 << 20;
+// With no source to speak of, the output has the cache to itself.
+constexpr int64_t large_filled_bytes = 24 << 20;
 // Short scattered stores wait for their lines, so they gain from streaming once they leave L2.
 constexpr int64_t large_relaid_bytes = 3 << 20;
 
@@ -26,16 +31,6 @@ constexpr int64_t large_relaid_bytes = 3 << 20;
 bool is_plain(int64_t nbytes, HostCopyOptions options) {
   return nbytes <
          (options.stores == Stores::streaming ? least_streamed_bytes : 2 * least_bytes_per_thread);
-}
-
-void run_cell_copy(CellCopy& copy, HostCopyOptions options) {
-  if (copy.nbytes < fewest_tiled_cells * copy.cell && is_plain(copy.nbytes, options)) {
-    return copy_in_loops(copy);
-  }
-  choose_resources(copy, options, copy.nbytes, copy.nbytes);
-  if (copy.cell >= long_cell_bytes) return copy_long_cells(copy);
-  if (copy.kernels != nullptr && (try_copy_transposed(copy) || try_copy_shuffled(copy))) return;
-  copy_scattered(copy);
 }
 
 void fill_piece(const CellCopy& fill, char* dst, uint8_t value, int64_t bytes) {
@@ -63,12 +58,57 @@ void run_fill(char* dst, uint8_t value, int64_t nbytes, HostCopyOptions options)
   });
 }
 
+// Whether the source's columns fall in so few sets of the cache that they push one another out.
+bool has_crowded_columns(const Axis& along) {
+  return along.src_stride % 512 == 0 && along.extent > 32;
+}
+
+// The other engines pass each byte through a buffer. That hides the latency of memory, but within
+// the cache it pays only where a vector holds many cells.
+bool is_quickest_in_lines(const Lines& lines, HostCopyOptions options) {
+  const CellCopy& copy = lines.copy();
+  if (options.stores != Stores::by_size) return !copy.streaming && lines.is_vectorised();
+  const Axis along = copy.axes.back();
+  // Lines that read in order need no help from the prefetching of the other engines.
+  const bool reads_in_order = std::abs(along.src_stride) <= 2 * line_bytes;
+  if (copy.streaming && !(reads_in_order && copy.nbytes < large_lined_bytes)) return false;
+  if (lines.is_vectorised()) return true;
+  const int64_t least_cell = along.dst_stride == copy.cell ? 4 : 8;
+  return copy.cell >= least_cell && (along.src_stride == 0 || !has_crowded_columns(along));
+}
+
+bool is_fill_of_bytes(const CellCopy& copy) {
+  return copy.cell == 1 && copy.axes.size() == 1 && copy.axes[0].dst_stride == 1 &&
+         copy.axes[0].src_stride == 0;
+}
+
+void run_cell_copy(CellCopy& copy, HostCopyOptions options) {
+  const bool is_small = is_plain(copy.nbytes, options);
+  if (copy.axes.empty() && is_small) return copy_run(copy.dst, copy.src, copy.cell);
+  if (is_fill_of_bytes(copy)) return host_fill_bytes(copy.dst, *copy.src, copy.nbytes, options);
+  choose_resources(copy, options, copy.nbytes, copy.nbytes);
+  const bool has_few_cells = is_small && copy.nbytes < fewest_tiled_cells * copy.cell;
+  if (copy.cell >= long_cell_bytes && !has_few_cells) return copy_long_cells(copy);
+  const Lines lines(copy);
+  if (is_small && copy.nbytes < fewest_tiled_cells * std::max<int64_t>(lines.copy().cell, 2)) {
+    return copy_in_loops(lines);
+  }
+  if (is_quickest_in_lines(lines, options)) {
+    return copy.nbytes < least_tiled_line_bytes ? copy_in_loops(lines) : copy_scattered(lines);
+  }
+  if (copy.kernels != nullptr && (try_copy_transposed(copy) || try_copy_shuffled(copy))) return;
+  copy_scattered(lines);
+}
+
 }  // namespace
 
 void choose_resources(CellCopy& copy, HostCopyOptions options, int64_t moved_bytes,
                       int64_t written_bytes) {
   copy.kernels = vector_kernels();
-  const int64_t large = copy.cell >= long_cell_bytes ? large_output_bytes : large_relaid_bytes;
+  const bool repeats = !copy.src || (!copy.axes.empty() && copy.axes.back().src_stride == 0);
+  const int64_t large = repeats                        ? large_filled_bytes
+                        : copy.cell >= long_cell_bytes ? large_output_bytes
+                                                       : large_relaid_bytes;
   copy.streaming = copy.kernels != nullptr &&
                    (options.stores == Stores::by_size ? written_bytes >= large
                                                       : options.stores == Stores::streaming);

@@ -16,18 +16,6 @@ constexpr int64_t longest_tile_side = 2048;
 // rest while the pages' translations are still cached.
 constexpr int64_t tiles_in_a_panel = 8;
 
-// Turns the axis that reverses bytes, if there is one, back into elements of that many.
-int64_t take_swap_axis(CellCopy& copy) {
-  const Axis last = copy.axes.back();
-  if (copy.cell != 1 || last.dst_stride != 1 || last.src_stride != -1) return 1;
-  if (lane_bytes % last.extent != 0) return 1;
-  copy.axes.pop_back();
-  copy.src -= last.extent - 1;
-  copy.cell = last.extent;
-  copy.grow_cell();
-  return last.extent;
-}
-
 // Moves the axis whose stride is `wanted` from `outer` to the slow end of `group`. The source may
 // be read in either direction, so an axis that runs backwards there is turned round.
 bool extend_group(Transposition& plan, Axes& group, int64_t Axis::*stride, int64_t wanted) {
@@ -146,7 +134,8 @@ bool is_too_thin(const Transposition& plan) {
 std::optional<Transposition> plan_transposition(const CellCopy& copy) {
   if (copy.axes.size() < 2) return std::nullopt;
   Transposition plan{copy};
-  plan.swap_unit = take_swap_axis(plan.copy);
+  plan.swap_unit = plan.copy.take_swap_axis();
+  if (plan.swap_unit > 1) plan.copy.grow_cell();
   if (plan.copy.cell >= long_cell_bytes || !group_axes(plan) || is_too_thin(plan))
     return std::nullopt;
   size_tiles(plan);

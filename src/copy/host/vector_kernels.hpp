@@ -50,6 +50,16 @@ struct ShuffleLoop {
   int64_t prefetch_distance;
 };
 
+// Writes `count` lines of `bytes`, which is at least a lane. Touches no byte outside the lines.
+struct LineLoop {
+  char* dst;
+  int64_t dst_step;
+  const char* src;
+  int64_t src_step;
+  int64_t count;
+  int64_t bytes;
+};
+
 // What conversions are compiled for. The first is whatever the build assumes.
 enum class InstructionSet : uint8_t { baseline, avx2, avx512 };
 
@@ -73,6 +83,12 @@ struct VectorKernels {
   void (*transpose)(int64_t element, char* out, int64_t out_pitch, const char* in, int64_t in_pitch,
                     int64_t columns);
   void (*shuffle)(const ShuffleLoop& loop, const Window* windows, int64_t window_count);
+  // Fills each line with the one cell at its source. A cell divides a lane.
+  void (*repeat)(const LineLoop& loop, int64_t cell);
+  // Takes each lane of a line through the window, from a source that runs forwards or backwards.
+  void (*permute)(const LineLoop& loop, const Window& window, bool backwards);
+  // The same for a source whose cells, of 4, 8 or 16 bytes, lie `stride` apart.
+  void (*gather)(const LineLoop& loop, const Window& window, int64_t cell, int64_t stride);
 };
 
 // The best for this processor, unless USMEM_ISA names another. Null if it can run none.

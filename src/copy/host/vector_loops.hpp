@@ -206,5 +206,112 @@ inline void shuffle(const ShuffleLoop& loop, const Window* windows, int64_t wind
   if (first < window_count) shuffle_pass<8, true>(loop, windows + first);
 }
 
-inline constexpr VectorKernels kernels{isa_name, conversions, copy,      stream, stream_fill,
-                                       fence,    pack,        transpose, shuffle};
+// `make(at, apart)` gives the lanes for byte `at` of the line and for `apart` bytes further on.
+// The last vector overlaps the one before it.
+template <class Make>
+[[gnu::always_inline]] inline void write_line(char* dst, int64_t bytes, const Make& make) {
+  if (bytes < vector_bytes) {
+    return store_lanes(dst, bytes - lane_bytes, make(0, bytes - lane_bytes));
+  }
+  const int64_t last = bytes - vector_bytes;
+#pragma GCC unroll 4
+  for (int64_t at = 0; at < last; at += vector_bytes) store(dst + at, make(at, lane_bytes));
+  store(dst + last, make(last, lane_bytes));
+}
+
+struct SameLanes {
+  Vector lanes;
+  Vector operator()(int64_t, int64_t) const { return lanes; }
+};
+
+template <size_t Cell>
+void repeat_by(const LineLoop& loop) {
+  const auto [dst, dst_step, src, src_step, count, bytes] = loop;
+  std::array<char, lane_bytes> lane;
+  for (size_t n = 0; n < lane.size(); ++n) lane[n] = static_cast<char>(n % Cell);
+  const Vector picks = load_lanes(lane.data(), 0);
+  using Words = uint64_t __attribute__((vector_size(vector_bytes)));
+  for (int64_t line = 0; line < count; ++line) {
+    const char* cell = src + line * src_step;
+    uint64_t word = 0;
+    if constexpr (Cell < lane_bytes) std::memcpy(&word, cell, Cell);
+    const Vector lanes =
+        Cell < lane_bytes ? pick_bytes((Vector)(Words{} + word), picks) : load_lanes(cell, 0);
+    write_line(dst + line * dst_step, bytes, SameLanes{lanes});
+  }
+}
+
+inline void repeat(const LineLoop& loop, int64_t cell) {
+  static constexpr std::array by_size{repeat_by<1>, repeat_by<2>, repeat_by<4>, repeat_by<8>,
+                                      repeat_by<16>};
+  by_size[__builtin_ctzll(cell)](loop);
+}
+
+template <int64_t Direction>
+struct PickedLanes {
+  const char* src;
+  Vector picks;
+  Vector operator()(int64_t at, int64_t apart) const {
+    const bool is_whole = Direction > 0 && apart == lane_bytes;
+    return pick_bytes(
+        is_whole ? load<Vector>(src + at) : load_lanes(src + Direction * at, Direction * apart),
+        picks);
+  }
+};
+
+template <int64_t Direction>
+void permute_towards(const LineLoop& loop, const Window& window) {
+  const auto [dst, dst_step, src, src_step, count, bytes] = loop;
+  const Vector picks = load_lanes(reinterpret_cast<const char*>(window.picks.data()), 0);
+  const int64_t offset = window.offset;
+  for (int64_t line = 0; line < count; ++line) {
+    write_line(dst + line * dst_step, bytes,
+               PickedLanes<Direction>{src + line * src_step + offset, picks});
+  }
+}
+
+inline void permute(const LineLoop& loop, const Window& window, bool backwards) {
+  backwards ? permute_towards<-1>(loop, window) : permute_towards<1>(loop, window);
+}
+
+template <class Word, int64_t Cell>
+struct GatheredLanes {
+  static constexpr int64_t lane_words = lane_bytes / sizeof(Word);
+  const char* src;
+  int64_t stride;
+  Vector picks;
+
+  template <size_t... N>
+  Vector load_words(const char* first, const char* second, std::index_sequence<N...>) const {
+    typedef Word Words __attribute__((vector_size(vector_bytes)));  // an alias would drop this
+    return (Vector)Words{
+        load<Word>((N < lane_words ? first : second) + int64_t{N} % lane_words * stride)...};
+  }
+  Vector operator()(uint64_t at, uint64_t apart) const {
+    const char* first = src + static_cast<int64_t>(at / Cell) * stride;
+    const int64_t distance = static_cast<int64_t>(apart / Cell) * stride;
+    constexpr auto words = std::make_index_sequence<vector_bytes / sizeof(Word)>();
+    return pick_bytes(Cell == lane_bytes ? load_lanes(first, distance)
+                                         : load_words(first, first + distance, words),
+                      picks);
+  }
+};
+
+template <class Word, int64_t Cell>
+void gather_by(const LineLoop& loop, const Window& window, int64_t stride) {
+  const auto [dst, dst_step, src, src_step, count, bytes] = loop;
+  const Vector picks = load_lanes(reinterpret_cast<const char*>(window.picks.data()), 0);
+  for (int64_t line = 0; line < count; ++line) {
+    write_line(dst + line * dst_step, bytes,
+               GatheredLanes<Word, Cell>{src + line * src_step, stride, picks});
+  }
+}
+
+inline void gather(const LineLoop& loop, const Window& window, int64_t cell, int64_t stride) {
+  static constexpr std::array by_size{gather_by<uint32_t, 4>, gather_by<uint64_t, 8>,
+                                      gather_by<uint64_t, 16>};
+  by_size[cell / 8](loop, window, stride);
+}
+
+inline constexpr VectorKernels kernels{isa_name, conversions, copy,    stream, stream_fill, fence,
+                                       pack,     transpose,   shuffle, repeat, permute,     gather};

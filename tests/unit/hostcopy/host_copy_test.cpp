@@ -79,6 +79,28 @@ TEST_P(HostCopy, EveryShortAxisBothWays) {
   });
 }
 
+TEST_P(HostCopy, LinesOfEveryShortLengthAndStep) {
+  run([] {
+    CopyChecker checker(9);
+    for (const int64_t size : {1, 2, 4, 8, 16}) {
+      for (int64_t cells = 1; cells <= 70; cells += 1 + cells / 34) {
+        for (const int64_t step : {0, 1, -1, 3, -2}) {
+          const int64_t gaps = checker.random.one_in(4) ? 2 : 1;
+          const Axes axes{{3, 150 * size, 220 * size}, {cells, gaps * size, step * size}};
+          checker.check({axes, size}, {});
+          for (const int64_t unit : {size, size / 2}) {
+            if (unit < 2 || unit > 8) continue;
+            CopyShape swapping{axes, 1};
+            swapping.axes.push_back({size / unit, unit, unit});
+            swapping.axes.push_back({unit, 1, -1});
+            checker.check(swapping, {});
+          }
+        }
+      }
+    }
+  });
+}
+
 TEST_P(HostCopy, TransposesCellsOfEverySize) {
   run([] {
     CopyChecker checker(5);
