@@ -30,6 +30,8 @@ _NAMES = {
     """,
     "_dpctl_names": " ".join(_dpctl_names.__all__),
     "_describe": "lsplatform",
+    "_files.loading": "FileMapping load open_file",
+    "_files.saving": "save",
     "_paths": "get_include",
     "_profile": "Profile profile",
     "_selection": """

@@ -7,6 +7,10 @@ from usmem import tensor as tensor
 from usmem import utils as utils
 from usmem._describe import lsplatform as lsplatform
 from usmem._dpctl_names import *  # noqa: F403
+from usmem._files.loading import FileMapping as FileMapping
+from usmem._files.loading import load as load
+from usmem._files.loading import open_file as open_file
+from usmem._files.saving import save as save
 from usmem._paths import get_include as get_include
 from usmem._profile import Profile as Profile
 from usmem._profile import profile as profile

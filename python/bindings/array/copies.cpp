@@ -3,6 +3,7 @@
 
 #include "array/arguments.hpp"
 #include "array/cast_arguments.hpp"
+#include "array/chunked.hpp"
 #include "array/sources.hpp"
 #include "array/viewing.hpp"
 #include "copy/copy.hpp"
@@ -62,19 +63,8 @@ bool try_small_copy(nb::handle dst, nb::handle src, Queue* queue) {
   return true;
 }
 
-}  // namespace
-
-Array destination_from(nb::handle object) {
-  if (auto view = try_view(object)) return std::move(*view);
-  if (as_file_array(object) != nullptr) {
-    fail(USMEM_ERROR_INVALID_TYPE, "a FileArray can only be read; write a file with usmem.save");
-  }
-  fail(USMEM_ERROR_INVALID_TYPE, "cannot copy into a ", class_name(object),
-       ": 'dst' must be an array, or a buffer that can be written in place");
-}
-
-Array source_from(nb::handle object, DType dtype, CastOptions& options) {
-  std::optional<Array> view = try_source(object);
+Array source_given_view(nb::handle object, std::optional<Array>& view, DType dtype,
+                        CastOptions& options) {
   if (view && (view->dtype.scalar == dtype.scalar || !is_chunked_column(object))) {
     return std::move(*view);
   }
@@ -92,6 +82,22 @@ Array source_from(nb::handle object, DType dtype, CastOptions& options) {
   return values;
 }
 
+}  // namespace
+
+Array destination_from(nb::handle object) {
+  if (auto view = try_view(object)) return std::move(*view);
+  if (as_file_array(object) != nullptr) {
+    fail(USMEM_ERROR_INVALID_TYPE, "a FileArray can only be read; write a file with usmem.save");
+  }
+  fail(USMEM_ERROR_INVALID_TYPE, "cannot copy into a ", class_name(object),
+       ": 'dst' must be an array, or a buffer that can be written in place");
+}
+
+Array source_from(nb::handle object, DType dtype, CastOptions& options) {
+  std::optional<Array> view = try_source(object);
+  return source_given_view(object, view, dtype, options);
+}
+
 namespace {
 
 Signature<2, 7> copy_signature;
@@ -106,7 +112,12 @@ nb::object copy_objects(const decltype(copy_signature)::Arguments& given) {
   const CastArguments cast(casting, scale, bias, saturate);
   CastOptions options = cast.options();
   const Array to = destination_from(dst);
-  const Array from = source_from(src, to.dtype, options);
+  std::optional<Array> view = try_source(src);
+  if (const auto chunked = view ? std::nullopt : ChunkedSource::of(src)) {
+    chunked->copy_to(to, options, queue.get());
+    return nb::none();
+  }
+  const Array from = source_given_view(src, view, to.dtype, options);
   usm::convert(to, from, options, queue.get());
   run_deferred_releases();
   return nb::none();

@@ -1,5 +1,6 @@
 // Array(), empty, zeros, full and asarray.
 #include "array/arguments.hpp"
+#include "array/chunked.hpp"
 #include "array/sources.hpp"
 #include "array/viewing.hpp"
 #include "copy/cast_options.hpp"
@@ -133,6 +134,9 @@ nb::object as_usm_array(nb::handle object, nb::handle type, nb::handle queue, nb
     if (wanted.copy == false) {
       refuse_copy(view ? concat("converting ", dtype_text(view->dtype), " to ", dtype_text(*dtype))
                        : concat("making an array of a ", class_name(object)));
+    }
+    if (const auto chunked = view ? std::nullopt : ChunkedSource::of(object)) {
+      return to_python(chunked->placed(dtype, wanted));
     }
     // There is nothing to share, so the values go into memory of the queue that was named.
     Placement fresh = wanted;

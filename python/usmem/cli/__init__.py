@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import usmem
 from usmem import _paths
-from usmem.cli import bench, devices, doctor, profile
-from usmem.cli.output import UsageError
+from usmem.cli import bench, convert, devices, doctor, inspect, profile
+from usmem.cli.output import FileError, UsageError, print_text
 
 # Each module has add_arguments(parser) and run(options), which returns the exit status.
 _COMMANDS = {
@@ -17,6 +17,8 @@ _COMMANDS = {
     "doctor": (doctor, "say which back ends work, and what the others need"),
     "bench": (bench, "measure usmem beside the peers that are installed"),
     "profile": (profile, "run a script, and report on its memory and transfers"),
+    "inspect": (inspect, "list the arrays of a file: names, types, shapes and sizes"),
+    "convert": (convert, "rewrite a file in another format, type or size of shard"),
 }
 
 _BUILD_FLAGS = {
@@ -79,6 +81,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except UsageError as error:
         print(f"usmem {options.command}: {error}", file=sys.stderr)
         return 2
+    except FileError as error:
+        print_text(f"usmem {options.command}: {error}", stderr=True)
+        return 1
     except (ValueError, usmem.DeviceCreationError) as error:
         # Every refusal of a setting names its variable. A profiled script's errors never get here.
         if "USMEM_" not in str(error):

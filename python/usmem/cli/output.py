@@ -2,6 +2,8 @@
 
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,6 +13,27 @@ if TYPE_CHECKING:
 
 class UsageError(Exception):
     """The command line asks for something that cannot be done."""
+
+
+class FileError(Exception):
+    """A file cannot be read or written as the command asks."""
+
+
+@contextmanager
+def file_errors() -> Iterator[None]:
+    from usmem._files.refusal import printable
+
+    try:
+        yield
+    except (OSError, TypeError, ValueError) as error:
+        raise FileError(printable(str(error))) from None
+
+
+def print_text(text: str, stderr: bool = False) -> None:
+    """Escapes what the terminal's encoding lacks."""
+    stream = sys.stderr if stderr else sys.stdout
+    encoding = stream.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
 
 def console(stderr: bool = False) -> "Console":

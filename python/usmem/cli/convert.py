@@ -1,0 +1,80 @@
+"""`usmem convert`."""
+
+import argparse
+import os
+import re
+import sys
+from contextlib import closing
+from typing import Any
+
+import usmem
+from usmem.cli.output import UsageError, file_errors, print_text
+
+_UNITS = {
+    "": 1,
+    **{prefix: 1000 ** (n + 1) for n, prefix in enumerate("kmgt")},
+    **{f"{prefix}i": 1024 ** (n + 1) for n, prefix in enumerate("kmgt")},
+}
+# For a folder, when no size is given.
+_SHARD_BYTES = 5 * 1000**3
+
+
+def _size(text: str) -> int:
+    found = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) *((?:[kmgt]i?)?)b?", text.lower())
+    size = int(float(found[1]) * _UNITS[found[2]]) if found else 0
+    if size < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 1000000, 5GB or 512MiB")
+    return size
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", metavar="IN", help="a file or a sharded checkpoint")
+    parser.add_argument(
+        "output", metavar="OUT", help="a .npy, .npz or .safetensors file, or a folder for shards"
+    )
+    parser.add_argument(
+        "--dtype", metavar="T", help="the new type of floating arrays, or of a .npy"
+    )
+    parser.add_argument(
+        "--max-shard-bytes", type=_size, metavar="SIZE", help="of a shard; by default 5GB"
+    )
+
+
+def _convert(options: argparse.Namespace, shard_bytes: int | None) -> None:
+    from usmem._files.contents import read_contents
+    from usmem._files.loading import whole_sources
+    from usmem._files.outgoing import checked_arrays
+    from usmem._files.saving import format_to_write, write
+
+    try:
+        format = format_to_write(options.output, shard_bytes is not None)
+        if options.dtype is not None:
+            usmem.asarray(b"", dtype=options.dtype)
+    except (TypeError, ValueError, SyntaxError) as error:
+        raise UsageError(str(error).replace("'max_shard_bytes'", "--max-shard-bytes")) from None
+    with closing(read_contents(options.input)) as contents:
+        names = list(contents.entries)
+        if format == "npy" and len(names) != 1:
+            raise ValueError(
+                f"{contents.path} has {len(names)} arrays, and a .npy file holds one; "
+                "convert it to .safetensors or .npz"
+            )
+        if contents.format == "npy":
+            names = [os.path.splitext(os.path.basename(contents.path))[0]]
+        sources = whole_sources(contents, [entry.region() for entry in contents.entries.values()])
+        data: Any = sources[0] if format == "npy" else dict(zip(names, sources, strict=True))
+        arrays = checked_arrays(data, options.dtype, format, casts_all=contents.format == "npy")
+        kept = {} if format in ("npy", "npz") else contents.metadata
+        write(options.output, format, arrays, kept, shard_bytes, True, sys.stderr.isatty())
+        if kept != contents.metadata:
+            print_text(
+                f"usmem convert: a .{format} file holds no metadata, so it was left out", True
+            )
+
+
+def run(options: argparse.Namespace) -> int:
+    shard_bytes = options.max_shard_bytes
+    is_folder = os.path.isdir(options.output) or options.output.endswith(("/", ".index.json"))
+    with file_errors():
+        _convert(options, _SHARD_BYTES if shard_bytes is None and is_folder else shard_bytes)
+    return 0
