@@ -45,14 +45,18 @@ OpenFile::OpenFile(int descriptor, std::string path, Hold hold)
 
 void OpenFile::fail_call(const char* doing) const { throw FileError(errno, doing, path_); }
 
+int64_t OpenFile::size() const {
+  const auto found = file_size(descriptor_);
+  if (!found) fail_call("read");
+  return *found;
+}
+
 void OpenFile::check_reading(int64_t end) const {
   if (!status_.can_read) {
     fail(USMEM_ERROR_INVALID_VALUE, "cannot read ", path_, ": it is open only for writing");
   }
-  const auto size = file_size(descriptor_);
-  if (!size) fail_call("read");
-  if (*size < end) {
-    fail(USMEM_ERROR_FILE_FORMAT, path_, " ends early: it has ", *size,
+  if (const int64_t found = size(); found < end) {
+    fail(USMEM_ERROR_FILE_FORMAT, path_, " ends early: it has ", found,
          " bytes, but the data to be read needs ", end);
   }
 }

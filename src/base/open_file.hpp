@@ -34,6 +34,8 @@ class OpenFile final : public RefCounted {
 
   const std::string& path() const { return path_; }
   const FileStatus& status() const { return status_; }
+  int descriptor() const { return descriptor_; }
+  int64_t size() const;
 
   // Throws USMEM_ERROR_FILE_FORMAT if the file is shorter than `end` bytes.
   void check_reading(int64_t end) const;

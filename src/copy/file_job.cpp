@@ -27,6 +27,8 @@ constexpr int64_t file_share_bytes = mib;
 constexpr int64_t least_staged_round_bytes = 128 * mib;
 constexpr int64_t least_file_bytes_per_thread = 256 * kib;
 constexpr int most_file_threads = 16;
+// Twice the widest window that systems are commonly set to.
+constexpr int64_t furthest_read_ahead = 32 * mib;
 
 int64_t element_on(const CopyPlan& plan, const std::optional<Converting>& converting, Side side) {
   if (!converting) return plan.element;
@@ -35,6 +37,45 @@ int64_t element_on(const CopyPlan& plan, const std::optional<Converting>& conver
 }
 
 int64_t cost_of(const StagedMove& move) { return move.plan.nbytes() * move.files.slowness; }
+
+// The kernel's own reading ahead is the fastest way through a long stretch, but it runs on beyond
+// the end. So it is left to do all but the end, and that too where little of the file follows.
+std::vector<int64_t> limits_of_read_ahead(std::span<const StagedMove* const> moves) {
+  std::vector<int64_t> limits(moves.size());
+  const OpenFile* file = nullptr;
+  int64_t file_end = 0;
+  Extent stretch;
+  size_t first = 0;
+  const auto end_stretch = [&](size_t end) {
+    const bool ends_file = file_end - stretch.end <= stretch.size() / 16;
+    std::fill(limits.begin() + first, limits.begin() + end,
+              ends_file ? INT64_MAX : stretch.end - furthest_read_ahead);
+    first = end;
+  };
+  for (size_t index = 0; index < moves.size(); ++index) {
+    const StagedMove& move = *moves[index];
+    const int64_t element = element_on(move.plan, move.converting, &Axis::src_stride);
+    const FileWindow window(move.plan.axes, &Axis::src_stride, element, widest_read_gap);
+    if (!move.files.source || (window.runs > 1 && window.run_bytes < furthest_read_ahead)) {
+      end_stretch(index);
+      first = index + 1;
+      continue;
+    }
+    const Extent reach = reach_of(move.plan.axes, &Axis::src_stride, element);
+    const int64_t zero = static_cast<int64_t>(move.src.offset) + move.plan.src_offset;
+    const Extent read{zero + reach.begin, zero + reach.end};
+    if (index != first && move.files.source == file && read.begin >= stretch.begin &&
+        read.begin - stretch.end <= widest_read_gap) {
+      stretch.end = std::max(stretch.end, read.end);
+      continue;
+    }
+    end_stretch(index);
+    stretch = read;
+    if (std::exchange(file, move.files.source) != move.files.source) file_end = file->size();
+  }
+  end_stretch(moves.size());
+  return limits;
+}
 
 // Hands out moves by their place in the files, cut into parts of about one cost.
 class FileShares {
@@ -45,6 +86,7 @@ class FileShares {
       const Address& address = move->files.sink ? move->dst : move->src;
       return std::pair(reinterpret_cast<uintptr_t>(address.base), address.offset);
     });
+    exact_from_ = limits_of_read_ahead(moves_);
   }
 
   bool is_finished() const { return move_ == moves_.size(); }
@@ -62,6 +104,7 @@ class FileShares {
  private:
   StagedMove next_part() {
     StagedMove part = *moves_[move_];
+    part.files.exact_from = exact_from_[move_];
     if (cost_of(part) <= part_cost_) {
       ++move_;
       return part;
@@ -91,6 +134,7 @@ class FileShares {
 
   const int64_t part_cost_;
   std::vector<const StagedMove*> moves_;
+  std::vector<int64_t> exact_from_;  // for each of them
   size_t move_ = 0;
   std::optional<Chunks> chunks_;
   int64_t chunk_ = 0;
@@ -107,7 +151,8 @@ FilePiece piece_of(const StagedMove& move) {
           walk.over(plan.axes, plan.dst_offset, plan.src_offset),
           plan.element,
           move.converting ? &move.converting->conversion : nullptr,
-          move.files.most_gap};
+          move.files.most_gap,
+          move.files.exact_from};
 }
 
 // One thread's work on moves that need no staging.

@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 
@@ -54,8 +55,21 @@ int64_t read_ranges(int descriptor, std::span<const ByteRange> ranges, int64_t p
   return move_ranges(preadv, descriptor, ranges, position);
 }
 
+int64_t read_cached_ranges(int descriptor, std::span<const ByteRange> ranges, int64_t position) {
+  const auto call = [](auto... arguments) { return preadv2(arguments..., RWF_NOWAIT); };
+  return move_ranges(call, descriptor, ranges, position);
+}
+
 int64_t write_ranges(int descriptor, std::span<const ByteRange> ranges, int64_t position) {
   return move_ranges(pwritev, descriptor, ranges, position);
+}
+
+void announce_read(int descriptor, int64_t position, int64_t bytes) noexcept {
+  // The kernel cuts a longer request to the disk's limit, which may be as low as this.
+  constexpr int64_t most = 128 << 10;
+  for (int64_t done = 0; done < bytes; done += most) {
+    posix_fadvise(descriptor, position + done, std::min(most, bytes - done), POSIX_FADV_WILLNEED);
+  }
 }
 
 }  // namespace usm

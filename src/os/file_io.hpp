@@ -34,6 +34,11 @@ Descriptor duplicate_descriptor(int descriptor);
 
 // The bytes moved, which may be fewer than were asked for, or -1. No signal makes them fail.
 int64_t read_ranges(int descriptor, std::span<const ByteRange> ranges, int64_t position);
+// Fails, or gives fewer bytes, where it would have to wait for the disk, or cannot tell.
+int64_t read_cached_ranges(int descriptor, std::span<const ByteRange> ranges, int64_t position);
 int64_t write_ranges(int descriptor, std::span<const ByteRange> ranges, int64_t position);
+
+// A hint: starts reading just these bytes' pages. Reads that find them bring in nothing more.
+void announce_read(int descriptor, int64_t position, int64_t bytes) noexcept;
 
 }  // namespace usm

@@ -75,6 +75,8 @@ nb::object read_for_numpy(nb::pointer_and_handle<PyFileArray> self, nb::handle t
   return type.is_none() ? values : values.attr("astype")(type, "copy"_a = false);
 }
 
+void close_file_of(const PyFileArray& self) { file_of(self.region.memory).close(); }
+
 nb::str describe_file_array(const PyFileArray& self) {
   const Array& region = self.region;
   FileAllocation& file = file_of(region.memory);
@@ -138,6 +140,9 @@ void bind_file_array_class(nb::module_& module) {
       .def("__len__", length_of_file_array)
       .def("__array__", read_for_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none(),
            "Reads the values into a new NumPy array.")
+      .def("close", close_file_of, "Closes the file, for this array and for all others in it.")
+      .def("__enter__", [](nb::handle self) { return self; })
+      .def("__exit__", [](Self self, const nb::args&) { close_file_of(self); })
       .def("__repr__", describe_file_array);
 }
 

@@ -16,6 +16,8 @@ struct MoveFiles {
   int64_t most_gap = 0;
   // How many times longer it takes than one run of as many bytes.
   int64_t slowness = 1;
+  // From this position of the source on, the kernel would read ahead in vain.
+  int64_t exact_from = 0;
 
   explicit operator bool() const { return sink != nullptr || source != nullptr; }
   // The side on which a part's runs should be long.

@@ -16,6 +16,7 @@ constexpr int64_t file_scratch_bytes = int64_t{1} << 20;
 constexpr int64_t warm_scratch_bytes = int64_t{256} << 10;
 // The kernel copies shorter runs slower than they pass through scratch.
 constexpr int64_t least_run_in_place = 1024;
+constexpr int64_t least_announced_bytes = int64_t{64} << 10;
 
 struct FileScratch {
   alignas(4096) char bytes[file_scratch_bytes];
@@ -126,7 +127,7 @@ void FileMover::add_runs(const FilePiece& piece, const FileWindow& window, size_
   }
   Dims index(outer.size());
   for (int64_t most_gap = widest_read_gap;; most_gap = piece.most_gap) {
-    add_run(*piece.file, position, {memory, static_cast<size_t>(run_bytes)}, reads_ ? most_gap : 0);
+    add_run(piece, position, {memory, static_cast<size_t>(run_bytes)}, reads_ ? most_gap : 0);
     size_t rank = 0;
     for (; rank < outer.size() && ++index[rank] == outer[rank].extent; ++rank) {
       index[rank] = 0;
@@ -139,16 +140,18 @@ void FileMover::add_runs(const FilePiece& piece, const FileWindow& window, size_
   }
 }
 
-void FileMover::add_run(const OpenFile& file, int64_t position, ByteRange range, int64_t most_gap) {
+void FileMover::add_run(const FilePiece& piece, int64_t position, ByteRange range,
+                        int64_t most_gap) {
   if (ranges_.size() + 2 > most_byte_ranges) make_calls();
   const int64_t gap =
-      calls_.empty() || calls_.back().file != &file ? -1 : position - calls_.back().end;
+      calls_.empty() || calls_.back().file != piece.file ? -1 : position - calls_.back().end;
   if (gap < 0 || gap > most_gap) {
-    calls_.push_back({&file, position, 0, ranges_.size()});
+    calls_.push_back({piece.file, position, 0, ranges_.size(), false});
   } else if (gap > 0) {
     ranges_.push_back({file_scratch().gap, static_cast<size_t>(gap)});
   }
   calls_.back().end = position + static_cast<int64_t>(range.size);
+  calls_.back().is_exact |= reads_ && calls_.back().end > piece.exact_from;
   if (gap == 0 && ranges_.back().start + ranges_.back().size == range.start) {
     ranges_.back().size += range.size;
   } else {
@@ -156,11 +159,30 @@ void FileMover::add_run(const OpenFile& file, int64_t position, ByteRange range,
   }
 }
 
+void FileMover::announce_calls_from(size_t index) const {
+  for (const Call& call : std::span(calls_).subspan(index)) {
+    if (!call.is_exact) continue;
+    announce_read(call.file->descriptor(), call.position, call.end - call.position);
+  }
+}
+
+// Reads that are announced together also reach the disk together. That would slow short reads of a
+// cached file down, so those wait until one misses the cache.
 void FileMover::make_calls() {
+  bool has_announced = false;
   for (size_t index = 0; index < calls_.size(); ++index) {
     const Call& call = calls_[index];
     const size_t end = index + 1 < calls_.size() ? calls_[index + 1].first : ranges_.size();
     const auto ranges = std::span(ranges_).subspan(call.first, end - call.first);
+    if (call.is_exact && !has_announced) {
+      const int64_t bytes = call.end - call.position;
+      if (bytes < least_announced_bytes &&
+          read_cached_ranges(call.file->descriptor(), ranges, call.position) == bytes) {
+        continue;
+      }
+      announce_calls_from(index);
+      has_announced = true;
+    }
     reads_ ? call.file->read(ranges, call.position) : call.file->write(ranges, call.position);
   }
   calls_.clear();

@@ -19,6 +19,7 @@ struct FilePiece {
   int64_t element;               // without a conversion
   const Conversion* conversion;  // or null
   int64_t most_gap;              // to read through; none is ever written
+  int64_t exact_from = 0;        // from this position on, the kernel is kept from reading ahead
 };
 
 // Gathers pieces, so that neighbours in a file share a system call. Long runs go straight to or
@@ -42,6 +43,7 @@ class FileMover {
     int64_t position;
     int64_t end;
     size_t first;
+    bool is_exact;
   };
   // A piece with its file side in scratch.
   struct Step {
@@ -54,8 +56,9 @@ class FileMover {
   void add_through_scratch(const FilePiece& piece, const FileWindow& window);
   void add_runs(const FilePiece& piece, const FileWindow& window, size_t inner, int64_t run_bytes,
                 char* memory, const Axes& axes);
-  void add_run(const OpenFile& file, int64_t position, ByteRange range, int64_t most_gap);
+  void add_run(const FilePiece& piece, int64_t position, ByteRange range, int64_t most_gap);
   void make_calls();
+  void announce_calls_from(size_t index) const;
   void take_step(const Step& step) const;
 
   const bool reads_;

@@ -105,8 +105,11 @@ bool LoadCutter::add_box(Load& load) const {
                                  ? CopyPlan{CopyMethod::gather, on_host.itemsize, on_host.axes}
                                  : plan_copy(on_host);
   const CoefficientWalk walk = move.converting ? move.converting->walk : CoefficientWalk{};
+  // A small tile of a file would be many short reads.
+  const bool is_file_tile = move.files && host_plan.method == CopyMethod::transpose;
+  const int64_t part_bytes = sizes_.part_bytes * (is_file_tile ? 4 : 1);
   load.boxes.push_back({chunk.shape, dst, src, start,
-                        Chunks(host_plan, move.files.leading_side(), sizes_.part_bytes), &move,
+                        Chunks(host_plan, move.files.leading_side(), part_bytes), &move,
                         walk.from(chunks_->start_along(walk.axis, chunk_))});
   load.bytes = end;
   return true;

@@ -171,7 +171,7 @@ class Pipeline {
                      ? box.pieces.conversion_plan(index, box.walk)
                      : CoefficientWalk().over(piece.shape.axes, piece.dst_offset, piece.src_offset),
                  piece.shape.itemsize, converts ? &move.converting->conversion : nullptr,
-                 move.files.most_gap});
+                 move.files.most_gap, move.files.exact_from});
     }
     mover.finish();
   }
