@@ -268,9 +268,8 @@ void run_files_staged(const StagedCopy& whole) {
 
 const OpenFile* FileJob::keep_open(const End& end) {
   if (end.kind != EndKind::file) return nullptr;
-  Ref<OpenFile>& file = files_[end.memory->allocation.get()];
-  if (!file) file = file_of(*end.memory).opened();
-  return file.get();
+  const Ref<OpenFile> file = file_of(*end.memory).opened();
+  return files_.try_emplace(file->descriptor(), file).first->second.get();
 }
 
 void FileJob::add(const Move& move, Engine engine) {

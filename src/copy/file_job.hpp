@@ -20,7 +20,7 @@ class FileJob {
  private:
   const OpenFile* keep_open(const End& end);
 
-  std::map<const Allocation*, Ref<OpenFile>> files_;
+  std::map<int, Ref<OpenFile>> files_;  // by descriptor, since each region may have its own
   // One for each pair of places. Those with no staging on either side need no buffers.
   std::vector<StagedCopy> groups_;
 };

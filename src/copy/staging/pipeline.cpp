@@ -10,6 +10,7 @@
 #include "copy/host/host_copy.hpp"
 #include "copy/host/prefault.hpp"
 #include "copy/staging/conveyor.hpp"
+#include "copy/staging/file_tuning.hpp"
 #include "copy/staging/tuning.hpp"
 #include "layout/axes.hpp"
 
@@ -55,9 +56,17 @@ int threads_for(const StagedCopy& copy) {
   const auto is_run = [](const StagedMove& move) {
     return move.plan.method == CopyMethod::run && !move.is_converted_by(Converter::host);
   };
-  const bool is_plain_upload =
-      !copy.source && !copy.has_files() && std::ranges::all_of(copy.moves, is_run);
+  const bool is_plain_upload = !copy.source && std::ranges::all_of(copy.moves, is_run);
   return staging_tuning::threads(bytes_of(copy, true), is_plain_upload);
+}
+
+staging_tuning::Pace pace_of(const StagedCopy& copy, int64_t bytes) {
+  if (!copy.has_files()) {
+    return {staging_tuning::sizes(bytes), staging_tuning::slots, threads_for(copy)};
+  }
+  int64_t cost = 0;
+  for (const StagedMove& move : copy.moves) cost += move.plan.nbytes() * move.files.slowness;
+  return staging_tuning::pace_with_file(bytes, std::max(cost, bytes), copy.sink == nullptr);
 }
 
 SideTraits traits_of(const Staging* staging, const StagedCopy& copy) {
@@ -72,9 +81,8 @@ class Pipeline {
   explicit Pipeline(const StagedCopy& copy)
       : copy_(copy),
         bytes_(bytes_of(copy)),
-        threads_(threads_for(copy)),
-        sizes_(staging_tuning::sizes(bytes_)),
-        cutter_(copy.moves, traits_of(copy.sink, copy), traits_of(copy.source, copy), sizes_),
+        pace_(pace_of(copy, bytes_)),
+        cutter_(copy.moves, traits_of(copy.sink, copy), traits_of(copy.source, copy), pace_.sizes),
         stores_(is_behind_link(copy.sink) || bytes_ >= staging_tuning::least_streamed_bytes
                     ? Stores::streaming
                     : Stores::cached) {}
@@ -105,10 +113,10 @@ class Pipeline {
 
   // Buffers are held for one stretch, and not while a signal handler runs, which may copy too.
   bool run_stretch() {
-    const auto loads = static_cast<size_t>(divide_up(bytes_, sizes_.load_bytes));
+    const auto loads = static_cast<size_t>(divide_up(bytes_, pace_.sizes.load_bytes));
     const Uninterruptible holding_buffers;
     const RunningCopy running;
-    Sides sides(copy_.sink, copy_.source, std::min(loads, staging_tuning::slots));
+    Sides sides(copy_.sink, copy_.source, std::min(loads, pace_.slots));
     if (some_convert_at(Converter::sink) && !sides.has_scratch(&Axis::dst_stride)) return false;
     if (some_convert_at(Converter::source) && !sides.has_scratch(&Axis::src_stride)) return false;
     const bool chooses_stores = is_behind_link(copy_.sink) && !copy_.source && !copy_.has_files() &&
@@ -140,7 +148,7 @@ class Pipeline {
     try {
       do {
         was_alone &= running.is_alone();
-      } while (conveyor.take_turn(std::min(threads_, running.share_of_threads()),
+      } while (conveyor.take_turn(std::min(pace_.threads, running.share_of_threads()),
                                   staging_tuning::turn_bytes_per_thread));
       conveyor.finish();
     } catch (const std::exception&) {
@@ -194,8 +202,7 @@ class Pipeline {
 
   const StagedCopy& copy_;
   const int64_t bytes_;
-  const int threads_;
-  const LoadCutter::Sizes sizes_;
+  const staging_tuning::Pace pace_;
   LoadCutter cutter_;
   Stores stores_;
 };

@@ -20,6 +20,12 @@ inline constexpr int64_t least_streamed_bytes = 8 * mib;
 inline constexpr int64_t least_cached_upload_bytes = 64 * mib;
 inline constexpr int64_t most_threads = 14;
 
+struct Pace {
+  LoadCutter::Sizes sizes;
+  size_t slots;
+  int threads;
+};
+
 // A short copy has smaller loads, so that the link starts early. Below 512 KiB, driver calls take
 // longer than the moving.
 inline LoadCutter::Sizes sizes(int64_t bytes) {

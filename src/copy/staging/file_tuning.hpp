@@ -1,0 +1,20 @@
+// How a staged copy with a file at one end differs from others. Chosen on an NVIDIA H100's host.
+#pragma once
+
+#include "copy/staging/tuning.hpp"
+
+namespace usm::staging_tuning {
+
+// `cost` is `bytes` times the moves' slowness.
+inline Pace pace_with_file(int64_t bytes, int64_t cost, bool writes) {
+  Pace pace{sizes(bytes), slots, threads(cost, false)};
+  if (writes) {
+    // Writes to one file take turns in the kernel, and long ones get larger pages of its cache.
+    pace.sizes.part_bytes = mib;
+    pace.threads = std::min(pace.threads, 4);
+  }
+  pace.sizes.part_bytes = std::max(kib, pace.sizes.part_bytes / (cost / bytes));
+  return pace;
+}
+
+}  // namespace usm::staging_tuning
