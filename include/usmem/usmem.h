@@ -349,6 +349,32 @@ usmem_status usmem_array_astype(usmem_array array, usmem_dtype dtype,
                                 const usmem_conversion* conversion, usmem_queue queue,
                                 usmem_kind kind, usmem_order order, usmem_array* out);
 
+/* Many arrays in one call. All are checked before anything is written, and the message of a failure
+ * gives the position of the one at fault. */
+
+/* usmem_array_convert for each of `count` pairs, as if every source were read first. Destinations
+ * that share bytes, and a scale or bias, are USMEM_ERROR_INVALID_VALUE. */
+usmem_status usmem_array_copy_many(const usmem_array* dsts, const usmem_array* srcs, size_t count,
+                                   const usmem_conversion* conversion, usmem_queue queue);
+usmem_status usmem_array_copy_many_async(const usmem_array* dsts, const usmem_array* srcs,
+                                         size_t count, const usmem_conversion* conversion,
+                                         usmem_queue queue, const usmem_event* depends,
+                                         size_t depends_count, usmem_event* event);
+/* NumPy's stack and concatenate, of arrays of one type that may lie anywhere. The new array is in C
+ * order, on `queue` or else the first array's. No arrays, or shapes that do not fit, are
+ * USMEM_ERROR_INVALID_VALUE; an axis that is out of range is USMEM_ERROR_OUT_OF_BOUNDS. */
+usmem_status usmem_array_stack(const usmem_array* arrays, size_t count, int64_t axis,
+                               usmem_queue queue, usmem_kind kind, usmem_array* out);
+usmem_status usmem_array_concat(const usmem_array* arrays, size_t count, int64_t axis,
+                                usmem_queue queue, usmem_kind kind, usmem_array* out);
+/* The same into `dst`, which has the result's shape, and whose type permits the cast. */
+usmem_status usmem_array_stack_into(usmem_array dst, const usmem_array* arrays, size_t count,
+                                    int64_t axis, const usmem_conversion* conversion,
+                                    usmem_queue queue);
+usmem_status usmem_array_concat_into(usmem_array dst, const usmem_array* arrays, size_t count,
+                                     int64_t axis, const usmem_conversion* conversion,
+                                     usmem_queue queue);
+
 /* DLPack and Arrow. Include their own headers for the structs. */
 
 struct DLManagedTensor;

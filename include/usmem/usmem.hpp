@@ -4,6 +4,7 @@
 
 #include <usmem/cpp/allocator.hpp>
 #include <usmem/cpp/array.hpp>
+#include <usmem/cpp/batch.hpp>
 #include <usmem/cpp/memory.hpp>
 #include <usmem/cpp/profile.hpp>
 #include <usmem/cpp/program.hpp>
