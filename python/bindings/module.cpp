@@ -22,6 +22,7 @@ void bind_numpy_allocator(nb::module_& module);
 void bind_array(nb::module_& module);
 void bind_file_array(nb::module_& module);
 void bind_file_batches(nb::module_& module);
+void bind_trees(nb::module_& module);
 void bind_tooling(nb::module_& module);
 void bind_extension_table(nb::module_& module);
 void bind_pickling(nb::module_& module);
@@ -56,6 +57,7 @@ void bind_all(nb::module_ module) {
   bind_array(module);
   bind_file_array(module);
   bind_file_batches(module);
+  bind_trees(module);
   bind_tooling(module);
   bind_extension_table(module);
   bind_pickling(module);  // after every class that it pickles

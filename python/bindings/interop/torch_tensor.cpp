@@ -109,6 +109,10 @@ bool is_torch_tensor(nb::handle object) {
   return class_has(object, tensor_names.is_neg) && class_has(object, tensor_names.is_conj);
 }
 
+nb::object without_gradient(nb::handle tensor) {
+  return needs_gradient(tensor) ? tensor.attr("detach")() : nb::borrow(tensor);
+}
+
 nb::object checked_tensor_storage(nb::handle tensor) {
   try {
     refuse_lazy_tensor(tensor);

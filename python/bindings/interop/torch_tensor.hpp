@@ -8,6 +8,8 @@
 namespace usm::py {
 
 bool is_torch_tensor(nb::handle object);
+// The tensor itself, or its detach() if it requires a gradient.
+nb::object without_gradient(nb::handle tensor);
 
 // The tensor's storage, to hold as long as a view. Throws USMEM_ERROR_EXCHANGE, with the cause and
 // the way out, unless the storage has the bytes of every element and they mean what they say.
