@@ -22,6 +22,7 @@ _NAMES = {
         Array Context Device Event FileArray Platform Pool PoolStats Queue
         asarray asnumpy copy copy_async empty from_dlpack full get_platforms pool zeros
         check_memory open_shared share
+        to_device to_host
         concat copy_many copy_many_async stack
         ContextCreationError CopyRequiredError DeviceCreationError DeviceLostError DriverError
         FileFormatError
@@ -29,10 +30,12 @@ _NAMES = {
         SubDeviceCreationError USMAllocationError UnavailablePropertyError UnsupportedError
     """,
     "_dpctl_names": " ".join(_dpctl_names.__all__),
+    "_collate": "collate",
     "_describe": "lsplatform",
     "_files.loading": "FileMapping load open_file",
     "_files.saving": "save",
     "_paths": "get_include",
+    "_prefetch": "prefetch_to_device",
     "_profile": "Profile profile",
     "_selection": """
         get_composite_devices get_device_cached_queue get_devices get_num_devices

@@ -5,6 +5,7 @@ from usmem import mpi as mpi
 from usmem import program as program
 from usmem import tensor as tensor
 from usmem import utils as utils
+from usmem._collate import collate as collate
 from usmem._describe import lsplatform as lsplatform
 from usmem._dpctl_names import *  # noqa: F403
 from usmem._files.loading import FileMapping as FileMapping
@@ -12,6 +13,7 @@ from usmem._files.loading import load as load
 from usmem._files.loading import open_file as open_file
 from usmem._files.saving import save as save
 from usmem._paths import get_include as get_include
+from usmem._prefetch import prefetch_to_device as prefetch_to_device
 from usmem._profile import Profile as Profile
 from usmem._profile import profile as profile
 from usmem._selection import get_composite_devices as get_composite_devices
@@ -65,6 +67,8 @@ from usmem._usmem import open_shared as open_shared
 from usmem._usmem import pool as pool
 from usmem._usmem import share as share
 from usmem._usmem import stack as stack
+from usmem._usmem import to_device as to_device
+from usmem._usmem import to_host as to_host
 from usmem._usmem import zeros as zeros
 from usmem.enum_types import backend_type as backend_type
 from usmem.enum_types import device_type as device_type

@@ -22,7 +22,7 @@ Point = collections.namedtuple("Point", "x y")
 def in_use(queue, kind="device"):
     gc.collect()
     queue.wait()
-    return usmem.pool(queue, kind).stats.in_use
+    return usmem.pool(queue, kind).stats().in_use
 
 
 @st.composite
@@ -295,32 +295,37 @@ def test_sources_are_let_go(queue):
 
 
 @pytest.fixture
-def private_queue(device):
-    """Its pools are empty."""
-    return usmem.Queue(usmem.Context(device), device)
+def cold_pool(queue):
+    gc.collect()
+    pool = usmem.pool(queue)
+    pool.trim()
+    yield pool
+    pool.limit = None
 
 
-def test_keeping_one_result_does_not_keep_the_rest(private_queue):
-    moved = usmem.to_device([counting(1024) for _ in range(50)], private_queue)
+def test_keeping_one_result_does_not_keep_the_rest(queue):
+    before = in_use(queue)
+    moved = usmem.to_device([counting(1024) for _ in range(50)], queue)
     kept = moved[7]
     del moved
-    assert in_use(private_queue) == kept.nbytes
+    assert in_use(queue) - before == kept.nbytes
 
 
-def test_a_cold_pool_is_filled_in_bulk(private_queue):
+def test_a_cold_pool_is_filled_in_bulk(queue, cold_pool):
     tree = [np.zeros(size, "uint8") for size in [300 << 10] * 20 + [64] * 500]
-    usmem.to_device(tree, private_queue)
-    assert usmem.pool(private_queue).stats.driver_allocations <= 3
+    before = cold_pool.stats().driver_allocations
+    usmem.to_device(tree, queue)
+    assert cold_pool.stats().driver_allocations - before <= 3
 
 
-def test_running_out_of_memory_frees_what_was_made(private_queue):
-    pool = usmem.pool(private_queue)
-    pool.limit = 4 << 20
-    tree = {f"w{index}": np.full(1 << 20, index, "uint8") for index in range(6)}
-    with pytest.raises(usmem.USMAllocationError, match=r"^tree\['w[34]'\]: cannot allocate 1 MiB"):
-        usmem.to_device(tree, private_queue)
-    assert pool.stats.in_use == 0
-    assert usmem.asnumpy(usmem.to_device(tree["w5"], private_queue)).min() == 5
+def test_running_out_of_memory_frees_what_was_made(queue, cold_pool):
+    before, weight = cold_pool.stats(), np.full(1 << 20, 5, "uint8")
+    cold_pool.limit = before.reserved + (4 << 20)
+    tree = {f"w{index}": weight[:] for index in range((before.reserved >> 20) + 6)}
+    with pytest.raises(usmem.USMAllocationError, match=r"^tree\['w[1-9]\d*'\]: cannot allocate"):
+        usmem.to_device(tree, queue)
+    assert cold_pool.stats().in_use == before.in_use
+    assert usmem.asnumpy(usmem.to_device(weight, queue)).min() == 5
 
 
 @pytest.mark.parametrize(
@@ -339,13 +344,14 @@ def test_bad_arguments_are_refused_whatever_the_tree(arguments, error, message):
         usmem.to_host(None, **arguments)
 
 
-def test_numpy_takes_only_what_the_host_can_reach(private_queue):
-    if private_queue.device.filter_string.startswith("builtin:"):
-        assert usmem.to_device(counting(2), private_queue, library="numpy").tolist() == [0, 1]
+def test_numpy_takes_only_what_the_host_can_reach(queue):
+    if queue.device.filter_string.startswith("builtin:"):
+        assert usmem.to_device(counting(2), queue, library="numpy").tolist() == [0, 1]
         return
+    before = usmem.pool(queue).stats().allocations
     with pytest.raises(BufferError, match="NumPy cannot hold device memory"):
-        usmem.to_device(counting(2), private_queue, library="numpy")
-    assert usmem.pool(private_queue).stats.allocations == 0
+        usmem.to_device(counting(2), queue, library="numpy")
+    assert usmem.pool(queue).stats().allocations == before
 
 
 def test_numpy_takes_small_floats_only_with_ml_dtypes(run_python):
