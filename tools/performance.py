@@ -10,13 +10,14 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from usmem.bench.rows import OURS
 from usmem.bench.text import COLUMNS, figure_text, machine_lines, row_lines
 
 Report = dict[str, Any]
 
-COLOURS = {"usmem": "#0b6bcb", "PyTorch": "#e08a1e", "CuPy": "#7b8794", "NumPy": "#b4bcc6"}
-LABELS, PLOT, GUTTER, BAR, TOP = 215, 290, 85, 11, 62
-PITCH = 3 * BAR + 12
+OUR_COLOUR, PEER_COLOUR = "#0b6bcb", "#e08a1e"
+LABELS, PLOT, GUTTER, BAR, TOP = 215, 290, 110, 12, 62
+PITCH = 2 * BAR + 10
 
 
 def print_tables(report: Report) -> None:
@@ -49,15 +50,17 @@ def text(x: float, y: float, words: str, extra: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" {extra}>{escape(words)}</text>'
 
 
+def bars_of(row: dict[str, Any]) -> list[tuple[str, float]]:
+    """Ours and the best peer's, as shares of the case's plain copy."""
+    ceiling, best_peer = (comparison["against"] for comparison in row["comparisons"])
+    figures = row["figures"]
+    return [
+        (name, figures[name] / figures[ceiling]) for name in (OURS, best_peer) if name in figures
+    ]
+
+
 def draw_panel(left: int, title: str, rows: list[dict[str, Any]], names: list[str]) -> list[str]:
-    """A bar for each library and case, as a share of that case's plain copy."""
-    shares = {
-        (row["name"], library): rate / row["figures"][row["comparisons"][0]["against"]]
-        for row in rows
-        for library, rate in row["figures"].items()
-        if library in COLOURS
-    }
-    unit = PLOT / max(1.0, *shares.values())
+    unit = PLOT / max(1.0, *(share for row in rows for _, share in bars_of(row)))
     bottom = TOP + PITCH * len(names)
     parts = [text(left, TOP - 12, title, 'font-weight="bold"')]
     for percent in range(0, 101, 25):
@@ -66,14 +69,14 @@ def draw_panel(left: int, title: str, rows: list[dict[str, Any]], names: list[st
         parts.append(text(x, bottom + 14, f"{percent}%", 'text-anchor="middle" fill="#59636e"'))
     for row in rows:
         y = TOP + PITCH * names.index(row["name"])
-        for library in (library for library in COLOURS if library in row["figures"]):
-            width = unit * shares[row["name"], library]
+        for library, share in bars_of(row):
+            width, rate = unit * share, figure_text(row["figures"][library], row["unit"])
             parts.append(
                 f'<rect x="{left}" y="{y}" width="{width:.1f}" height="{BAR - 1}"'
-                f' fill="{COLOURS[library]}"/>'
+                f' fill="{OUR_COLOUR if library == OURS else PEER_COLOUR}"/>'
             )
-            rate = figure_text(row["figures"][library], row["unit"])
-            parts.append(text(left + width + 4, y + BAR - 2, rate, 'font-size="10"'))
+            label = rate if library == OURS else f"{library} {rate}"
+            parts.append(text(left + width + 4, y + BAR - 3, label, 'font-size="10"'))
             y += BAR
     return parts
 
@@ -94,13 +97,16 @@ def draw_chart(reports: list[Report]) -> str:
         text(12, 24, title, 'font-size="15" font-weight="bold"'),
     ]
     for index, name in enumerate(names):
-        parts.append(text(LABELS - 8, TOP + PITCH * index + 18, name, 'text-anchor="end"'))
+        parts.append(text(LABELS - 8, TOP + PITCH * index + 16, name, 'text-anchor="end"'))
     for index, (hardware, rows) in enumerate(panels):
         parts += draw_panel(LABELS + (PLOT + GUTTER) * index, hardware, rows, names)
-    present = [name for name in COLOURS if any(name in row["figures"] for row in every_row)]
-    for index, name in enumerate(present):
+    measured = {name for row in every_row for name in row["figures"]}
+    ceilings = {row["comparisons"][0]["against"] for row in every_row}
+    peers = ", ".join(sorted(measured - ceilings - {OURS}))
+    legend = {OURS: OUR_COLOUR, f"the best of {peers}": PEER_COLOUR}
+    for index, (name, colour) in enumerate(legend.items()):
         x, y = LABELS + 90 * index, height - 20
-        parts.append(f'<rect x="{x}" y="{y}" width="10" height="10" fill="{COLOURS[name]}"/>')
+        parts.append(f'<rect x="{x}" y="{y}" width="10" height="10" fill="{colour}"/>')
         parts.append(text(x + 15, y + 9, name))
     return "\n".join([*parts, "</svg>\n"])
 

@@ -32,11 +32,17 @@ class Case:
     def nbytes(self) -> int:
         return math.prod(self.result_shape) * ITEMSIZES[self.dtype]
 
+    @property
+    def inner(self) -> tuple[slice, ...]:
+        return tuple(slice(self.margin, extent - self.margin) for extent in self.shape)
+
+    def whole(self, flat: Any) -> Any:
+        """The C-ordered source, over the first bytes of a usmem or NumPy byte array."""
+        return flat[: self.source_bytes].view(self.dtype).reshape(self.shape)
+
     def source(self, flat: Any) -> Any:
-        """The view to be copied, over the first bytes of a usmem or NumPy byte array."""
-        whole = flat[: self.source_bytes].view(self.dtype).reshape(self.shape)
-        inner = whole[tuple(slice(self.margin, extent - self.margin) for extent in self.shape)]
-        return inner.transpose(self.axes)
+        """The view to be copied."""
+        return self.whole(flat)[self.inner].transpose(self.axes)
 
     def result(self, flat: Any) -> Any:
         return flat[: self.nbytes].view(self.dtype).reshape(self.result_shape)
@@ -93,3 +99,50 @@ def random_cases(count: int, nbytes: int, seed: int = 1) -> list[Case]:
             generator.shuffle(axes)
         cases.append(Case(f"{dtype} {tuple(shape)} by {tuple(axes)}", dtype, (*shape,), (*axes,)))
     return cases
+
+
+def odd_cases(nbytes: int, seed: int = 1) -> list[Case]:
+    """One or two of each kind that alignment makes hard, with odd extents drawn at random."""
+    generator = random.Random(seed)
+
+    def odd(low: int, high: int) -> int:
+        return generator.randint(low, high) | 1
+
+    def case(
+        kind: str, dtype: str, extents: list[int | None], axes: tuple[int, ...], margin: int = 0
+    ) -> Case:
+        """The extents that are None share what is left of the size, unevenly."""
+        left = nbytes / ITEMSIZES[dtype] / math.prod(filter(None, extents))
+        shape, free = [], extents.count(None)
+        for extent in extents:
+            if extent is None:
+                share = left ** (1 / free) * (generator.uniform(0.6, 1.6) if free > 1 else 1)
+                extent = max(1 + 2 * margin, int(share - 1) | 1)
+                left, free = left / extent, free - 1
+            shape.append(extent)
+        return Case(f"{kind}, {dtype}", dtype, tuple(shape), axes, margin)
+
+    side = min(1500, math.isqrt(nbytes // 48))
+    six = (5, 4, 3, 2, 1, 0)
+
+    def image() -> list[int | None]:
+        return [odd(side // 7, side), odd(side // 7, side)]
+
+    return [
+        case("transpose", "uint8", [None] * 2, (1, 0)),
+        case("transpose", "float16", [None] * 2, (1, 0)),
+        case("transpose of an interior", "float32", [None] * 2, (1, 0), margin=1),
+        case("batch of transposes", "uint8", [None, *image()], (0, 2, 1)),
+        case("NHWC → NCHW", "uint8", [None, *image(), 3], (0, 3, 1, 2)),
+        case("NCHW → NHWC", "uint8", [None, 3, *image()], (0, 2, 3, 1)),
+        case("NCHW → NHWC", "float16", [None, 3, *image()], (0, 2, 3, 1)),
+        case("HWC → WHC", "uint8", [None, None, 3], (1, 0, 2)),
+        case("N × 5 → 5 × N", "float32", [None, 5], (1, 0)),
+        case("5 × N → N × 5", "float32", [5, None], (1, 0)),
+        case("long by short", "float16", [None, generator.randint(6, 30)], (1, 0)),
+        case("short by long", "float64", [generator.randint(6, 30), None], (1, 0)),
+        case("reverse three axes", "uint8", [None] * 3, (2, 1, 0)),
+        case("reverse six axes", "float32", [None] * 6, six),
+        case("reverse six axes", "uint8", [None] * 6, six),
+        case("swap axes 1 and 2", "float16", [None, None, odd(5, 40), odd(20, 120)], (0, 2, 1, 3)),
+    ]

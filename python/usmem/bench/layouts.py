@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import usmem
-from usmem.bench.arena import Arena
-from usmem.bench.cases import Case, random_cases, ten_cases, transpose_case
+from usmem.bench.arena import PLAIN, Arena
+from usmem.bench.cases import Case, odd_cases, random_cases, ten_cases, transpose_case
+from usmem.bench.compilers import COMPILERS
 from usmem.bench.data import GIB, MIB, extra_memory, size_text
 from usmem.bench.peers import Call
+from usmem.bench.published import published_cases
 from usmem.bench.rows import OURS, Row
 from usmem.bench.session import Bench
 
@@ -26,6 +28,7 @@ class Targets:
 def gpu_arena(bench: Bench) -> Arena:
     """One arena for all GPU groups, so that the random data is made and uploaded once."""
     cases = ten_cases(bench.size(GIB)) + random_cases(100, bench.size(512 * MIB))
+    cases += odd_cases(bench.size(GIB)) + published_cases(bench.scale)
     return Arena.holding(bench, bench.gpu_queue(), cases)
 
 
@@ -33,19 +36,61 @@ def measure_ten_cases(bench: Bench, arena: Arena, cases: list[Case], targets: Ta
     of_plain, of_peers = [], []
     for index, case in enumerate(cases):
         with bench.row(case.name) as row:
-            arena.measure(row, case)
+            arena.measure(row, case, with_compilers=True)
             at_least = targets.each if index else targets.transpose
             of_plain.append(row.faster_than(arena.ceiling, at_least))
-            of_peers.append(row.faster_than(arena.peer_names, targets.peers))
+            of_peers.append(row.faster_than(arena.peer_names + COMPILERS, targets.peers))
+    _add_means(bench, arena, cases, of_plain, of_peers, targets.mean)
+
+
+def measure_odd_cases(bench: Bench, arena: Arena, cases: list[Case]) -> None:
+    of_plain, of_peers = [], []
+    for case in cases:
+        with bench.row(case.name) as row:
+            arena.measure(row, case, with_compilers=True)
+            of_plain.append(row.faster_than(arena.ceiling, at_least=0.75))
+            of_peers.append(row.faster_than(arena.peer_names + COMPILERS, at_least=0.97))
+            row.note = case.describe()
+    _add_means(bench, arena, cases, of_plain, of_peers, 0.88)
+
+
+def _add_means(
+    bench: Bench,
+    arena: Arena,
+    cases: list[Case],
+    of_plain: list[float | None],
+    of_peers: list[float | None],
+    at_least: float,
+) -> None:
     with bench.row("geometric mean") as row:
         row.check(len(of_plain) == len(cases), "a case above failed")
-        row.summarise(
-            statistics.geometric_mean(filter(None, of_plain)), arena.ceiling, targets.mean
-        )
+        row.summarise(statistics.geometric_mean(filter(None, of_plain)), arena.ceiling, at_least)
         if all(of_peers):
             row.summarise(statistics.geometric_mean(filter(None, of_peers)), "best peer")
         counted = "copied" if arena.on_host else "read plus written"
         row.note = f"about {size_text(cases[0].nbytes)} each; bytes {counted}"
+
+
+def measure_published(
+    bench: Bench, arena: Arena, cases: list[Case], mean: float, worst: float
+) -> None:
+    """`mean` and `worst` are targets, as shares of a plain copy on as many threads."""
+    measured: list[tuple[float, Row]] = []
+    for case in cases:
+        # Listed only if it fails.
+        with bench.row(case.name):
+            one = Row(bench.group, case.name)
+            arena.measure_beside_plain_copy(one, case)
+            measured.append((one.figures[OURS] / one.figures[PLAIN], one))
+    with bench.row(f"geometric mean of {len(cases)}") as row:
+        row.check(len(measured) == len(cases), "a case above failed")
+        row.summarise(statistics.geometric_mean(share for share, _ in measured), PLAIN, mean)
+        row.details["cases"] = {one.name: one.figures for _, one in measured}
+    for _, one in sorted(measured, key=lambda pair: pair[0])[:1]:
+        with bench.row("worst") as row:
+            row.record(one.figures, one.unit)
+            row.faster_than(PLAIN, worst)
+            row.note = one.name
 
 
 def measure_permutations(bench: Bench, arena: Arena, cases: list[Case]) -> None:

@@ -18,7 +18,7 @@ from usmem.bench.data import broken_modules
 from usmem.bench.session import Bench
 
 REPORT_VERSION = 1
-_PEERS = ("numpy", "torch", "cupy", "pyopencl", "dpctl")
+_PEERS = ("numpy", "torch", "jax", "cupy", "pyopencl", "dpctl")
 
 
 def group_names() -> list[str]:
