@@ -42,7 +42,7 @@ def assert_batch(batch, number):
 
 def loader_of(dataset, workers, method="fork", collate=usmem.collate, **options):
     if workers:
-        options |= {"multiprocessing_context": method, "timeout": 100}
+        options["multiprocessing_context"] = method
     return torch.utils.data.DataLoader(
         dataset, BATCH, num_workers=workers, collate_fn=collate, **options
     )
