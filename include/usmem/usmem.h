@@ -287,7 +287,7 @@ typedef struct usmem_array_info {
   const int64_t* strides;
   int64_t size; /* elements */
   int64_t offset;
-  const usmem_memory* memory;
+  const usmem_memory* memory; /* NULL for a region of a file */
   int32_t c_contiguous;
   int32_t f_contiguous;
 } usmem_array_info;
@@ -348,6 +348,24 @@ usmem_status usmem_array_convert_async(usmem_array dst, usmem_array src,
 usmem_status usmem_array_astype(usmem_array array, usmem_dtype dtype,
                                 const usmem_conversion* conversion, usmem_queue queue,
                                 usmem_kind kind, usmem_order order, usmem_array* out);
+
+/* Files */
+
+enum {
+  USMEM_ERROR_FILE = 16,       /* the system refused a call; errno has the cause */
+  USMEM_ERROR_FILE_FORMAT = 17 /* the file ends before the region that is read does */
+};
+
+/* A region of a regular file, whose element at index zero is at `offset`. It has no memory: it can
+ * be described and viewed, and be the source or the destination of any function that copies, and
+ * other functions refuse it. A new array made from it goes by default to the default device.
+ *
+ * The descriptor is borrowed, and must stay open while the array or a view of it is used. Its
+ * position is left alone. A pipe, O_DIRECT, or writing under O_APPEND is USMEM_ERROR_INVALID_VALUE.
+ * A copy with a file is complete when its call returns, even an _async one. Writing touches only
+ * the elements' own bytes, makes the file longer if need be, and does not flush it to the disk. */
+usmem_status usmem_array_from_file(int descriptor, int64_t offset, usmem_dtype dtype, size_t ndim,
+                                   const int64_t* shape, const int64_t* strides, usmem_array* out);
 
 /* Many arrays in one call. All are checked before anything is written, and the message of a failure
  * gives the position of the one at fault. */

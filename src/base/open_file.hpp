@@ -1,15 +1,14 @@
 // An open file, whose reads and writes are whole or throw.
 #pragma once
 
+#include <usmem/usmem.h>
+
 #include <span>
 #include <string>
 
 #include "base/error.hpp"
 #include "base/ref.hpp"
 #include "os/file_io.hpp"
-
-inline constexpr usmem_status USMEM_ERROR_FILE = 16;
-inline constexpr usmem_status USMEM_ERROR_FILE_FORMAT = 17;
 
 namespace usm {
 

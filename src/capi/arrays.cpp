@@ -105,12 +105,24 @@ usmem_status usmem_array_wrap(usmem_queue queue, void* data, usmem_dtype dtype, 
   });
 }
 
+usmem_status usmem_array_from_file(int descriptor, int64_t offset, usmem_dtype dtype, size_t ndim,
+                                   const int64_t* shape, const int64_t* strides, usmem_array* out) {
+  return new_array(out, [&] {
+    const DType type = checked_dtype(dtype);
+    const Layout layout = layout_of(type, ndim, shape, strides);
+    // A duplicate for each of a checkpoint's regions would pass the process's limit.
+    auto file = make_ref<OpenFile>(descriptor, concat("the file of descriptor ", descriptor),
+                                   OpenFile::Hold::borrow);
+    return file_region(*make_ref<FileAllocation>(std::move(file)), offset, layout, type);
+  });
+}
+
 void usmem_array_retain(usmem_array array) { retain(array); }
 void usmem_array_release(usmem_array array) { release(array); }
 
 usmem_status usmem_array_describe(usmem_array array, usmem_array_info* out) {
   return barrier([&] {
-    const Array& held = get(array);
+    const Array& held = get_to_view(array);
     const Layout& layout = held.layout;
     need(out, "out") = {
         .dtype = static_cast<int32_t>(held.dtype.scalar) | (held.dtype.swapped ? USMEM_SWAPPED : 0),
@@ -120,7 +132,7 @@ usmem_status usmem_array_describe(usmem_array array, usmem_array_info* out) {
         .strides = layout.strides.data(),
         .size = layout.count(),
         .offset = held.offset,
-        .memory = reinterpret_cast<const usmem_memory*>(&held.memory),
+        .memory = is_in_file(held) ? nullptr : reinterpret_cast<const usmem_memory*>(&held.memory),
         .c_contiguous = is_c_contiguous(layout),
         .f_contiguous = is_f_contiguous(layout)};
   });
@@ -139,14 +151,15 @@ usmem_status usmem_array_pointer(usmem_array array, usmem_queue consumer, void**
 usmem_status usmem_array_permute(usmem_array array, size_t ndim, const int64_t* axes,
                                  usmem_array* out) {
   return new_array(out, [&] {
-    return with_layout(get(array), permuted(get(array).layout, dims_of(axes, ndim, "axes")));
+    return with_layout(get_to_view(array),
+                       permuted(get_to_view(array).layout, dims_of(axes, ndim, "axes")));
   });
 }
 
 usmem_status usmem_array_reshape(usmem_array array, size_t ndim, const int64_t* shape,
                                  usmem_array* out) {
   return new_array(out, [&] {
-    const Array& held = get(array);
+    const Array& held = get_to_view(array);
     const Dims extents = dims_of(shape, ndim, "shape");
     const std::optional<Layout> layout = reshaped(held.layout, extents);
     if (!layout) {
@@ -159,34 +172,34 @@ usmem_status usmem_array_reshape(usmem_array array, size_t ndim, const int64_t* 
 
 usmem_status usmem_array_slice(usmem_array array, size_t axis, int64_t start, int64_t length,
                                int64_t step, usmem_array* out) {
-  return new_array(out, [&] { return sliced(get(array), axis, start, length, step); });
+  return new_array(out, [&] { return sliced(get_to_view(array), axis, start, length, step); });
 }
 
 usmem_status usmem_array_reinterpret(usmem_array array, usmem_dtype dtype, usmem_array* out) {
   return new_array(out, [&] {
-    const Array& held = get(array);
+    const Array& held = get_to_view(array);
     const DType type = checked_dtype(dtype);
     return Array{held.memory, held.offset, reinterpreted(held.layout, type.itemsize()), type};
   });
 }
 
 usmem_status usmem_array_copy(usmem_array dst, usmem_array src, usmem_queue queue) {
-  return barrier([&] { copy(get(dst, "dst"), get(src, "src"), unwrap(queue)); });
+  return barrier([&] { copy(get_destination(dst), get_source(src, "src"), unwrap(queue)); });
 }
 
 usmem_status usmem_array_copy_async(usmem_array dst, usmem_array src, usmem_queue queue,
                                     const usmem_event* depends, size_t count, usmem_event* event) {
   return barrier([&] {
-    put(event,
-        copy_async(get(dst, "dst"), get(src, "src"), unwrap(queue), events_of(depends, count)));
+    put(event, copy_async(get_destination(dst), get_source(src, "src"), unwrap(queue),
+                          events_of(depends, count)));
   });
 }
 
 usmem_status usmem_array_clone(usmem_array array, usmem_queue queue, usmem_kind kind,
                                usmem_order order, usmem_array* out) {
   return new_array(out, [&] {
-    const Array& held = get(array);
-    return clone(held, queue ? get(queue) : held.queue(), checked_kind(kind),
+    const Array& held = get_source(array);
+    return clone(held, queue_for_result(queue, held), checked_kind(kind),
                  checked_order(order, true));
   });
 }
@@ -194,8 +207,9 @@ usmem_status usmem_array_clone(usmem_array array, usmem_queue queue, usmem_kind 
 usmem_status usmem_array_convert(usmem_array dst, usmem_array src,
                                  const usmem_conversion* conversion, usmem_queue queue) {
   return barrier([&] {
-    const Array& to = get(dst, "dst");
-    convert(to, get(src, "src"), GivenConversion(conversion, to.layout).options(), unwrap(queue));
+    const Array& to = get_destination(dst);
+    convert(to, get_source(src, "src"), GivenConversion(conversion, to.layout).options(),
+            unwrap(queue));
   });
 }
 
@@ -204,9 +218,10 @@ usmem_status usmem_array_convert_async(usmem_array dst, usmem_array src,
                                        const usmem_event* depends, size_t count,
                                        usmem_event* event) {
   return barrier([&] {
-    const Array& to = get(dst, "dst");
-    put(event, convert_async(to, get(src, "src"), GivenConversion(conversion, to.layout).options(),
-                             unwrap(queue), events_of(depends, count)));
+    const Array& to = get_destination(dst);
+    put(event,
+        convert_async(to, get_source(src, "src"), GivenConversion(conversion, to.layout).options(),
+                      unwrap(queue), events_of(depends, count)));
   });
 }
 
@@ -214,10 +229,9 @@ usmem_status usmem_array_astype(usmem_array array, usmem_dtype dtype,
                                 const usmem_conversion* conversion, usmem_queue queue,
                                 usmem_kind kind, usmem_order order, usmem_array* out) {
   return new_array(out, [&] {
-    const Array& held = get(array);
+    const Array& held = get_source(array);
     return clone_as(held, checked_dtype(dtype), GivenConversion(conversion, held.layout).options(),
-                    queue ? get(queue) : held.queue(), checked_kind(kind),
-                    checked_order(order, true));
+                    queue_for_result(queue, held), checked_kind(kind), checked_order(order, true));
   });
 }
 

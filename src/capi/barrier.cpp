@@ -1,5 +1,8 @@
 #include "capi/barrier.hpp"
 
+#include <cerrno>
+
+#include "device/discovery.hpp"
 #include "memory/import.hpp"
 
 namespace usm::capi {
@@ -23,6 +26,10 @@ usmem_status keep_failure(usmem_status status, const char* function, const char*
 usmem_status status_of_failure(const char* function) noexcept {
   try {
     throw;
+  } catch (const FileError& error) {
+    keep_failure(error.status(), function, error.what());
+    errno = error.number();
+    return error.status();
   } catch (const Error& error) {
     return keep_failure(error.status(), function, error.what());
   } catch (const std::bad_alloc&) {
@@ -46,6 +53,11 @@ std::vector<Event> events_of(const usmem_event* depends, size_t count) {
     events.push_back(get(event, "an event of depends"));
   }
   return events;
+}
+
+Queue& queue_for_result(usmem_queue queue, const Array& first) {
+  if (queue != nullptr) return get(queue);
+  return is_in_file(first) ? default_queue_of(default_device()) : first.queue();
 }
 
 void hand_over(const Memory& memory, usmem_queue consumer) {
@@ -92,6 +104,8 @@ const char* usmem_status_name(usmem_status status) {
     USMEM_NAME_CASE(USMEM_ERROR_FORKED)
     USMEM_NAME_CASE(USMEM_ERROR_INTERRUPTED)
     USMEM_NAME_CASE(USMEM_ERROR_INTERNAL)
+    USMEM_NAME_CASE(USMEM_ERROR_FILE)
+    USMEM_NAME_CASE(USMEM_ERROR_FILE_FORMAT)
 #undef USMEM_NAME_CASE
     default:
       return "not a usmem status";

@@ -35,6 +35,9 @@ void hand_over(const Memory& memory, usmem_queue consumer);
 // Memory of the queue's context, or ordinary host memory if that is null.
 Memory view_of(usmem_queue queue, void* pointer, size_t size, bool readonly, Owner owner);
 
+// Where a new array goes: to `queue` if it is given, else beside `first`, or to the default device.
+Queue& queue_for_result(usmem_queue queue, const Array& first);
+
 inline void retain(RefCounted* object) {
   if (object != nullptr) object->retain();
 }

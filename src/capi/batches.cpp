@@ -8,18 +8,19 @@
 namespace usm::capi {
 namespace {
 
-std::vector<const Array*> listed_arrays(const usmem_array* arrays, size_t count, const char* name) {
+std::vector<const Array*> listed_arrays(const usmem_array* arrays, size_t count, const char* name,
+                                        decltype(get_source)& get_end = get_source) {
   std::vector<const Array*> listed;
   for (const usmem_array array : list_of(arrays, count, name)) {
     if (!array) fail(USMEM_ERROR_INVALID_VALUE, "'", name, "[", listed.size(), "]' is null");
-    listed.push_back(&array->array);
+    listed.push_back(&get_end(array, name));
   }
   return listed;
 }
 
 std::vector<ArrayPair> listed_pairs(const usmem_array* dsts, const usmem_array* srcs,
                                     size_t count) {
-  const auto to = listed_arrays(dsts, count, "dsts");
+  const auto to = listed_arrays(dsts, count, "dsts", get_destination);
   const auto from = listed_arrays(srcs, count, "srcs");
   std::vector<ArrayPair> pairs(count);
   for (size_t index = 0; index < count; ++index) pairs[index] = {to[index], from[index]};
@@ -33,7 +34,7 @@ GivenConversion conversion_for_pairs(const usmem_conversion* conversion) {
 
 void join_into(Joining how, usmem_array dst, const usmem_array* arrays, size_t count, int64_t axis,
                const usmem_conversion* conversion, usmem_queue queue) {
-  const Array& out = get(dst, "dst");
+  const Array& out = get_destination(dst);
   const auto listed = listed_arrays(arrays, count, "arrays");
   Join(how, listed, axis)
       .write(out, GivenConversion(conversion, out.layout).options(), unwrap(queue));
@@ -45,7 +46,7 @@ void join_anew(Joining how, const usmem_array* arrays, size_t count, int64_t axi
   const auto listed = listed_arrays(arrays, count, "arrays");
   const Join join(how, listed, axis);
   const DType dtype = join.common_dtype();
-  Array made = allocate_array(queue ? get(queue) : listed[0]->queue(), checked_kind(kind),
+  Array made = allocate_array(queue_for_result(queue, *listed[0]), checked_kind(kind),
                               dense_layout(join.shape(), dtype.itemsize()), dtype);
   join.write(made, {}, unwrap(queue), Destinations::fresh);
   result = wrap(std::move(made));

@@ -5,7 +5,7 @@
 
 #include <new>
 
-#include "memory/array.hpp"
+#include "memory/file.hpp"
 
 struct usmem_event_s final : usm::RefCounted {
   explicit usmem_event_s(usm::Event held) : event(std::move(held)) {}
@@ -51,8 +51,27 @@ inline Queue& get(usmem_queue queue) { return need(unwrap(queue), "queue"); }
 inline const Event& get(usmem_event event, const char* name = "event") {
   return need(event, name).event;
 }
-inline const Array& get(usmem_array array, const char* name = "array") {
+// These three take a region of a file too.
+inline const Array& get_to_view(usmem_array array, const char* name = "array") {
   return need(array, name).array;
+}
+inline const Array& get_source(usmem_array array, const char* name = "array") {
+  const Array& held = get_to_view(array, name);
+  if (is_in_file(held)) check_file_source(held);
+  return held;
+}
+inline const Array& get_destination(usmem_array array, const char* name = "dst") {
+  const Array& held = get_to_view(array, name);
+  if (is_in_file(held)) file_of(held.memory).opened()->check_writing();
+  return held;
+}
+inline const Array& get(usmem_array array, const char* name = "array") {
+  const Array& held = get_to_view(array, name);
+  if (is_in_file(held)) {
+    fail(USMEM_ERROR_INVALID_VALUE, "'", name,
+         "' is a region of a file, which has no memory; read it with usmem_array_clone first");
+  }
+  return held;
 }
 // A usmem_memory holds a Memory, which may be moved as bytes and is null when they are zero.
 inline const Memory& get(const usmem_memory* memory, const char* name = "memory") {

@@ -13,7 +13,7 @@ namespace {
 
 // What the items of one request have in common. A profile gives a transfer one place at each end.
 struct GroupKey {
-  using Place = std::pair<const Device*, usmem_kind>;
+  using Place = std::tuple<const Device*, usmem_kind, EndKind>;
 
   Queue* runner;
   const RequestedConversion* conversion;
@@ -24,8 +24,8 @@ struct GroupKey {
 };
 
 GroupKey::Place grouped_place(const End& end) {
-  if (end.memory->allocation->is_pageable()) return {};
-  return {&end.memory->allocation->device(), end.memory->kind()};
+  if (end.memory->allocation->is_pageable()) return {nullptr, USMEM_KIND_UNKNOWN, end.kind};
+  return {&end.memory->allocation->device(), end.memory->kind(), end.kind};
 }
 
 Event carry_out_recorded(const Request& request) {

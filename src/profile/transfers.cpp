@@ -10,6 +10,7 @@ namespace usm {
 namespace {
 
 trace::Place recorded_place(const End& end) {
+  if (end.kind == EndKind::file) return {.is_file = true};
   if (!end.memory || end.memory->allocation->is_pageable()) return {};
   return {&end.memory->allocation->device(), end.memory->kind()};
 }

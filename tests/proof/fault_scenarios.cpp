@@ -4,6 +4,7 @@
 #include "copy/request.hpp"
 #include "exchange/dlpack/dlpack.hpp"
 #include "program/program.hpp"
+#include "support/file_regions.hpp"
 
 namespace usm::testing {
 namespace {
@@ -219,6 +220,14 @@ void scale_in_place(World& world) {
   EXPECT_TRUE(same(read(bytes.memory), Data(direct_size, 21)));
 }
 
+void through_files(World& world) {
+  const TemporaryFile source(sample(staged_size));
+  const TemporaryFile sink;
+  const Layout layout = dense_layout({staged_size}, 1);
+  copy(region_in(sink, 0, layout), clone(region_in(source, 0, layout), *world.one, on_device));
+  EXPECT_TRUE(same(sink.bytes(), sample(staged_size)));
+}
+
 constexpr Scenario scenarios[] = {
     {"direct", [](World& w) { through_borrowed(*w.one, on_device, direct_size); }},
     {"shared_kind", [](World& w) { through_borrowed(*w.two, USMEM_KIND_SHARED, direct_size); }},
@@ -240,6 +249,7 @@ constexpr Scenario scenarios[] = {
     {"pinned_by_others", through_pinned},
     {"many_items", many_items},
     {"overlap", overlap},
+    {"files", through_files},
     {"converted", [](World& w) { widen_and_narrow(*w.host, USMEM_KIND_HOST, *w.one, 100); }},
     {"converted_within", [](World& w) { widen_and_narrow(*w.one, on_device, *w.two, 100); }},
     {"converted_apart", [](World& w) { widen_and_narrow(*w.one, on_device, *w.apart, 100); }},

@@ -81,6 +81,14 @@ class Array : public detail::Handle<Array, usmem_array, usmem_array_retain, usme
                 detail::delete_owner, new Owner(std::move(owner)));
   }
 
+  // A region of a file, as usmem_array_from_file: a source or a destination of copies, with no
+  // memory. Throws for a descriptor that is not of a regular file, or a region before its start.
+  static Array from_file(int descriptor, int64_t offset, usmem_dtype dtype, const Dims& shape,
+                         const Dims& strides = {}) {
+    return make(usmem_array_from_file, descriptor, offset, dtype, shape.size(), shape.data(),
+                strides_for(shape, strides));
+  }
+
   usmem_array_info info() const {
     return detail::call<usmem_array_info>(usmem_array_describe, get());
   }

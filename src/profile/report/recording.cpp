@@ -38,6 +38,7 @@ int64_t now_ns() {
 }
 
 std::string Place::text() const {
+  if (is_file) return "a file";
   return device ? concat(device->label(), ' ', kind_name(kind)) : "ordinary host memory";
 }
 

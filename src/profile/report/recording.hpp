@@ -13,10 +13,11 @@ namespace usm::trace {
 // The steady clock. Every time here is in nanoseconds.
 int64_t now_ns();
 
-// One kind of memory on one device. Without a device, ordinary host memory.
+// One kind of memory on one device. Without a device, ordinary host memory or a file.
 struct Place {
   Device* device = nullptr;
   usmem_kind kind = USMEM_KIND_UNKNOWN;
+  bool is_file = false;
 
   bool operator==(const Place&) const = default;
   std::string text() const;

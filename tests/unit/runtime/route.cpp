@@ -20,6 +20,7 @@ constexpr EndFacts here{EndKind::device, Reach::device, false};
 constexpr EndFacts on_peer{EndKind::device, Reach::context, false};
 constexpr EndFacts apart{EndKind::device, Reach::outside, false};
 constexpr EndFacts on_processor{EndKind::device, Reach::device, true};
+constexpr EndFacts in_file{EndKind::file, Reach::outside, false};
 constexpr EndFacts byte{EndKind::constant, Reach::outside, false};
 
 constexpr QueueFacts gpu{.wants_staging = true, .has_kernels = true};
@@ -100,6 +101,14 @@ constexpr Row table[] = {
     {"built-in cast", cast(pageable, pageable), builtin, host_copy, host_copy, returns},
     {"processor's cast", cast(on_processor, on_processor), processor, host_copy, kernel,
      can_be_captured},
+    {"small file to a device", run(here, in_file, small), gpu, staging, staging, blocks},
+    {"device to a file", transpose(in_file, here), gpu, staging, staging, blocks},
+    {"file to a device with a cast", cast(here, in_file), gpu, staging, staging, blocks},
+    {"file to pinned memory", run(own_host, in_file, large), gpu, host_file, host_file, blocks},
+    {"file to a processor", run(on_processor, in_file, large), processor, host_file, host_file,
+     blocks},
+    {"host memory to a file", run(in_file, pageable, small), builtin, host_file, host_file, blocks},
+    {"file to file", cast(in_file, in_file), builtin, host_file, host_file, blocks},
     {"fill of a device", run(here, byte, large), gpu, driver_fill, driver_fill, can_be_captured},
     {"fill of host memory", run(own_host, byte, large), gpu, host_fill, driver_fill,
      can_be_captured},
