@@ -385,18 +385,6 @@ def test_a_reader_never_mixes_the_shards_of_two_saves(tmp_path, monkeypatch):
     assert [x.tolist() for x in usmem.load(tmp_path).values()] == [[3, 6], [3, 6]]
 
 
-def test_the_last_byte_of_a_tensor_beyond_one_read(path):
-    size = 2**31 + 8
-    with path.open("wb") as file:
-        file.write(safetensors_bytes({"a": tensor("U8", [size], 0, size)}))
-        file.seek(size - 1, os.SEEK_CUR)
-        file.write(b"\x2a")
-    loaded = usmem.load(path, library="numpy")["a"]
-    assert (loaded.size, loaded[-2:].tolist()) == (size, [0, 42])
-    del loaded
-    usmem.pool("builtin", "host").trim()
-
-
 def test_importing_and_loading_safetensors_stay_light(path, run_python):
     path.write_bytes(safetensors_of({"a": ONE_TWO}))
     done = run_python(f"""

@@ -43,10 +43,10 @@ class Folder:
     """The steps of a save within one folder. Their errors name `shown`, the user's path."""
 
     def __init__(self, path: str, shown: str, sync: bool) -> None:
-        self.shown = shown
+        self.path, self.shown = path, shown
         self._sync = sync
         with errors_naming(shown):
-            self._descriptor = os.open(path or ".", os.O_RDONLY | os.O_DIRECTORY)
+            self._descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
 
     def close(self) -> None:
         os.close(self._descriptor)
@@ -65,7 +65,7 @@ class Folder:
 
     def names(self) -> list[str]:
         with errors_naming(self.shown):
-            return os.listdir(self._descriptor)
+            return os.listdir(self.path)
 
     def replaceable(self, name: str, follow_symlinks: bool = True) -> os.stat_result | None:
         """The status of the file that has the name, if any. A rename would replace anything."""

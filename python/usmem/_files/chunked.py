@@ -3,6 +3,7 @@
 python/bindings/array/chunked.cpp calls this, for an object that no protocol can view.
 """
 
+import math
 import operator
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from usmem._files.pieces import Index, Pieces, cut
+from usmem._files.pieces import PIECE_BYTES, Index, Pieces, cut
 from usmem._usmem import asarray
 
 
@@ -26,9 +27,8 @@ class Chunked(Pieces):
         return chunk if len(chunk) == len(self.shape) and all(n > 0 for n in chunk) else None
 
     def pieces(self, in_order: bool = False) -> Iterator[tuple[Index, NDArray[Any]]]:
-        for index in cut(
-            self.shape, self.dtype.itemsize, chunk=None if in_order else self._chunk()
-        ):
+        chunk = None if in_order else self._chunk()
+        for index in cut(self.shape, self.dtype.itemsize, PIECE_BYTES, chunk):
             # A masked piece stays one, so that the copy refuses it.
             piece = np.asanyarray(self._array[index])
             shape = tuple(part.stop - part.start for part in index)
@@ -55,4 +55,8 @@ def as_pieces(array: Any) -> Chunked | None:
         asarray(np.empty(0, dtype))
     except (AttributeError, TypeError):
         return None
-    return Chunked(array, shape, dtype) if shape else None
+    # NumPy reads a sequence by integers, which may be all that a small one takes.
+    is_small = math.prod(shape) * dtype.itemsize <= PIECE_BYTES
+    if not shape or (not has_chunks and is_small and hasattr(kind, "__len__")):
+        return None
+    return Chunked(array, shape, dtype)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import stat
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -28,29 +29,31 @@ class Contents:
     close: Callable[[], None] = lambda: None
 
 
+def _open_shard(index: Source, name: str) -> Source:
+    path = os.path.join(os.path.dirname(index.path), name)
+    try:
+        with reading(path):
+            return Source(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+            raise
+        raise Malformed(f"its shard {quoted(name)} is missing; copy or download it too") from error
+
+
 def _read_shards(index: Source, opened: ExitStack) -> Contents:
     shard_of, metadata = read_index(index)
     shards: dict[str, dict[str, Entry]] = {}
     entries = {}
     for tensor, name in shard_of.items():
         if name not in shards:
-            path = os.path.join(os.path.dirname(index.path), name)
-            with reading(path):
-                try:
-                    source = Source(path)
-                except OSError as error:
-                    if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
-                        raise
-                    source = None
-                else:
-                    opened.callback(source.close)
-                    if (found := format_of(source)) != "safetensors":
-                        raise Malformed(f"a shard must be a safetensors file, and this is {found}")
-                    shards[name], more = safetensors.read_header(source)
-                    source.end_headers()
-                    metadata.update(more)
-            if source is None:
-                raise Malformed(f"its shard {quoted(name)} is missing; copy or download it too")
+            source = _open_shard(index, name)
+            opened.callback(source.close)
+            with reading(source.path):
+                if (found := format_of(source)) != "safetensors":
+                    raise Malformed(f"a shard must be a safetensors file, and this is {found}")
+                shards[name], more = safetensors.read_header(source)
+            source.end_headers()
+            metadata.update(more)
         if tensor not in shards[name]:
             raise Malformed(f"it puts tensor {quoted(tensor)} in {quoted(name)}, which lacks it")
         entries[tensor] = shards[name][tensor]
@@ -96,7 +99,7 @@ def _read(path: str, opened: ExitStack) -> Contents | None:
 
 def read_contents(given: Path) -> Contents:
     path = os.fsdecode(given)
-    if os.path.isdir(path):
+    if stat.S_ISDIR(os.stat(path).st_mode):
         with reading(path):
             path = file_in(path)
     with reading(path):

@@ -1,5 +1,6 @@
 """What a header says of one array."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -15,9 +16,16 @@ def is_floating(type_name: str) -> bool:
 
 
 def region(
-    file: OpenFile, offset: int, shape: tuple[int, ...], dtype: str, fortran: bool
+    file: OpenFile,
+    offset: int,
+    shape: tuple[int, ...],
+    dtype: str,
+    fortran: bool,
+    prepare: Callable[[], None] | None = None,
 ) -> FileArray:
-    return file.array(offset, shape[::-1], dtype).T if fortran else file.array(offset, shape, dtype)
+    if fortran:
+        return file.array(offset, shape[::-1], dtype, None, prepare).T
+    return file.array(offset, shape, dtype, None, prepare)
 
 
 @dataclass(slots=True)

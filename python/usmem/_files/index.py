@@ -1,6 +1,7 @@
 """The index of a sharded checkpoint."""
 
 import json
+import os
 from collections.abc import Mapping
 
 from usmem._files.refusal import MAX_HEADER_BYTES, Malformed, quoted
@@ -27,7 +28,9 @@ def read_index(source: Source) -> tuple[dict[str, str], dict[str, str]]:
     shards = index["weight_map"]
     if type(shards) is not dict or not all(type(name) is str for name in shards.values()):
         raise Malformed(f"its 'weight_map' must map tensors to files, but is {quoted(shards)}")
-    for name in set(shards.values()):
+    # Or each spelling of one name would have its header parsed, and hold a descriptor.
+    plain = {name: os.path.normpath(name) for name in set(shards.values())}
+    for name in plain:
         if not name or "\0" in name or name.startswith("/") or ".." in name.split("/"):
             raise Malformed(
                 f"it names the shard {quoted(name)}, and a shard must lie in the index's folder: "
@@ -35,7 +38,8 @@ def read_index(source: Source) -> tuple[dict[str, str], dict[str, str]]:
             )
     given = index.get("metadata")
     metadata = given.items() if type(given) is dict else ()
-    return shards, {key: text for key, text in metadata if type(text) is str}
+    shard_of = {tensor: plain[name] for tensor, name in shards.items()}
+    return shard_of, {key: text for key, text in metadata if type(text) is str}
 
 
 def make_index(shards: Mapping[str, str], total_size: int, metadata: Mapping[str, str]) -> bytes:

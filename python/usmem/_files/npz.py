@@ -19,7 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from usmem._files import npy
-from usmem._files.entry import Entry
+from usmem._files.entry import Entry, region
+from usmem._files.moving import move
 from usmem._files.pieces import Index, Pieces, cut
 from usmem._files.refusal import (
     MAX_EXPANSION,
@@ -155,19 +156,18 @@ class Member:
                 raise Malformed("its CRC-32 is wrong, so it is damaged; copy the file again")
 
     def inflated_on_use(self, entry: Entry) -> FileArray:
-        shape = entry.shape[::-1] if entry.fortran else entry.shape
-        place = partial(self.archive.scratch().array, self.scratch_start, shape, entry.dtype)
-        flip = (lambda x: x.T) if entry.fortran else (lambda x: x)
+        scratch = self.archive.scratch()
+        place = partial(
+            region, scratch, self.scratch_start, entry.shape, entry.dtype, entry.fortran
+        )
 
         def inflate() -> None:
             with self.archive.scratch_lock:
                 if not self.is_inflated:
-                    whole = flip(place())
-                    for index, piece in Inflater(self, entry).pieces():
-                        write_arrays([whole[index]], [piece])
+                    move([(place(), Inflater(self, entry))], write_arrays, None)
                     self.is_inflated = True
 
-        return flip(place(prepare=inflate))
+        return place(inflate)
 
 
 class Inflater(Pieces):

@@ -30,7 +30,7 @@ class Pieces(ABC):
 def cut(
     shape: Sequence[int],
     itemsize: int,
-    budget: int = PIECE_BYTES,
+    budget: int,
     chunk: Sequence[int] | None = None,
     fortran: bool = False,
 ) -> Iterator[Index]:

@@ -30,8 +30,8 @@ def _final_name(name: str) -> str:
 
 
 class _ShardSet:
-    def __init__(self, folder: Folder, path: str, stem: str) -> None:
-        self._folder, self._path, self._stem = folder, path, stem
+    def __init__(self, folder: Folder, stem: str) -> None:
+        self._folder, self._stem = folder, stem
         self._index = stem + INDEX_SUFFIX
         # What goes as soon as the index does not name it: the old shards, and those that we made.
         old = {_final_name(name) for name in self._in_use()}
@@ -43,8 +43,8 @@ class _ShardSet:
 
     def _in_use(self) -> set[str]:
         try:
-            with closing(Source(os.path.join(self._path, self._index))) as source:
-                return {os.path.normpath(name) for name in read_index(source)[0].values()}
+            with closing(Source(os.path.join(self._folder.path, self._index))) as source:
+                return set(read_index(source)[0].values())
         except (FileNotFoundError, Malformed):
             return set()
 
@@ -122,7 +122,7 @@ def replace_shards(
         if not os.path.isdir(real):
             _make_folders(real, made, sync)
         with closing(Folder(real, path, sync)) as folder, folder.locked():
-            shard_set = _ShardSet(folder, real, stem)
+            shard_set = _ShardSet(folder, stem)
             # The drafts of a killed save may hold the room that this one needs.
             shard_set.sweep()
             try:
