@@ -21,13 +21,13 @@ from numpy.typing import NDArray
 
 import usmem
 
-_LOANS_PER_SLOT = 8
+_LOANS_PER_SLOT = 8  # one word
 _MOST_SLOTS = 256
 _RETIRED = _LOANS_PER_SLOT * _MOST_SLOTS  # the header's byte that says it will lend no more
 _HEADER_BYTES = 4096
 # Two batches on their way, two ahead on the device, and one in use. Pages cost nothing untouched.
 _FIRST_SLOTS = 8
-_LARGEST_SHARED_ARENA = 4 << 30
+_MOST_ARENA_BYTES = 4 << 30
 # The receiver copies an array this small, so that keeping every batch's labels keeps no arena.
 _SMALLEST_LENT = 16 << 10
 _IDLE_BATCHES_BEFORE_RETIRING = 64
@@ -57,10 +57,13 @@ class _Arena:
         self.last_used = 0
 
     def free_slots(self) -> list[int]:
-        # In this order, since a view is lent only while it lives.
-        unseen = [slot for slot, block in enumerate(self.blocks) if not block or block() is None]
-        lent = self.loans.any(axis=1).tolist()
-        return [slot for slot in unseen if not lent[slot]]
+        words = self.loans.view(np.uint64)[:, 0]
+        # The loans are read again last, since a view can be lent for as long as it lives.
+        return [
+            slot
+            for slot in np.flatnonzero(words == 0).tolist()
+            if not ((block := self.blocks[slot]) and block() is not None) and not words[slot]
+        ]
 
     def take(self, slot: int, nbytes: int) -> _Bytes:
         start = _HEADER_BYTES + slot * self.slot_bytes
@@ -90,6 +93,8 @@ class _Lender:
 
         self.arenas: list[_Arena] = []
         self.batches = 0
+        # By size, the first last, so that the fewest pages are touched. Found anew for each batch.
+        self.free: dict[int, list[tuple[_Arena, int]]] = {}
         self.lock = threading.Lock()
         self.reduce_by_copying = reduce_tensor
         ForkingPickler.register(torch.Tensor, self.reduce)
@@ -98,6 +103,7 @@ class _Lender:
     def begin_batch(self) -> None:
         with self.lock:
             self.batches += 1
+            self.free.clear()
             for arena in self.arenas[:]:
                 is_idle = self.batches - arena.last_used > _IDLE_BATCHES_BEFORE_RETIRING
                 if is_idle and len(arena.free_slots()) == len(arena.blocks):
@@ -118,16 +124,17 @@ class _Lender:
         return _array_in(block, shape, dtype)
 
     def _free_slot(self, slot_bytes: int) -> tuple[_Arena, int]:
-        slots = 0
-        for arena in self.arenas:
-            if arena.slot_bytes == slot_bytes:
-                if free := arena.free_slots():
-                    return arena, free[0]
-                slots += len(arena.blocks)
-        # Doubling, so that a program that keeps its batches needs few descriptors.
-        most = min(_MOST_SLOTS, max(1, _LARGEST_SHARED_ARENA // slot_bytes))
-        self.arenas.append(_Arena(slot_bytes, min(most, max(slots, _FIRST_SLOTS))))
-        return self.arenas[-1], 0
+        if not self.free.get(slot_bytes):
+            arenas = [arena for arena in self.arenas if arena.slot_bytes == slot_bytes]
+            free = [(arena, slot) for arena in arenas for slot in arena.free_slots()]
+            if not free:
+                # Doubling, so that a program that keeps its batches needs few descriptors.
+                wanted = max(_FIRST_SLOTS, sum(len(arena.blocks) for arena in arenas))
+                slots = min(wanted, _MOST_SLOTS, max(1, _MOST_ARENA_BYTES // slot_bytes))
+                self.arenas.append(_Arena(slot_bytes, slots))
+                free = [(self.arenas[-1], slot) for slot in range(slots)]
+            self.free[slot_bytes] = free[::-1]
+        return self.free[slot_bytes].pop()
 
     def reduce(self, tensor: Any) -> Any:
         loan = self._lend(tensor) if self is _lender and tensor.is_cpu else None

@@ -130,7 +130,7 @@ moves it raises BufferError if the library cannot hold the device's memory, Type
 hold a type, ValueError for a tree that contains itself or is over 1,000 containers deep, and
 USMAllocationError. An error about one array begins with its path.
 
-    state = usmem.to_device(model.state_dict(), "cuda", dtype="bfloat16", library="torch"))";
+    state = usmem.to_device(model.state_dict(), "gpu", dtype="bfloat16", library="torch"))";
 
 constexpr const char* to_host_doc =
     R"(Copies every array of a tree, from any device, to new host memory, as one piece of work.

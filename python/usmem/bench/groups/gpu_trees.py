@@ -119,7 +119,7 @@ class _States:
         source = host if upload else self.up(host)
         ours = functools.partial(self.up if upload else self.down, source)
         nbytes = sum(x.nbytes for x in host.values())
-        calls = {OURS: ours, _PINNED: self.pinned_copy(nbytes, upload)}
+        calls: dict[str, Call] = {OURS: ours, _PINNED: self.pinned_copy(nbytes, upload)}
         seconds = self.bench.time_calls(calls)
         # Apart, since each side's threads spin for a while after their work.
         row.times(seconds | self.bench.time_calls(self.peers(source, upload) if with_peers else {}))
