@@ -3,29 +3,27 @@
 // elements in flight, or in a conversion SLOTS vectors of INNER elements that lie within one row.
 #if defined(KERNEL_INDEXED) || defined(KERNEL_INDEX_CHECK)
 
-#if INDEX_BYTES == 1
-typedef u8 Index;
-#elif INDEX_BYTES == 2
-typedef u16 Index;
-#elif INDEX_BYTES == 4
-typedef u32 Index;
-#else
-typedef u64 Index;
-#endif
+#define LOAD_INDICES(Index) \
+  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) { \
+    found[slot] = LOAD(Index, indices + rows->first_index + positions[slot] * (i64)sizeof(Index)); \
+  }
 
-// It is rows.extent or more if there is none.
-FUNCTION u64 row_at(const GLOBAL u8* indices, const RowIndexing* rows, i64 position) {
-  const u64 index = LOAD(Index, indices + rows->first_index + position * INDEX_BYTES);
-  return index & rows->sign_bit ? index + rows->wrap : index;
-}
-
-// Makes an apparent offset real. Without a row it is still inside the table, and gives false.
-FUNCTION bool find_row(const GLOBAL u8* indices, const RowIndexing* rows, i64* offset) {
-  const i64 position = (*offset + rows->centre) >> rows->spacing_bits;
-  const u64 row = row_at(indices, rows, position);
-  const bool exists = row < rows->extent;
-  *offset += (i64)(exists ? row : 0) * rows->pitch - (position << rows->spacing_bits);
-  return exists;
+// A position that names no row gives rows->extent or more. One choice serves all slots, so that
+// their loads are in flight together.
+FUNCTION void rows_at(u64* found, const i64* positions, const GLOBAL u8* indices,
+                      const RowIndexing* rows) {
+  if (rows->index_bytes == 8) {
+    LOAD_INDICES(u64)
+  } else if (rows->index_bytes == 4) {
+    LOAD_INDICES(u32)
+  } else if (rows->index_bytes == 2) {
+    LOAD_INDICES(u16)
+  } else {
+    LOAD_INDICES(u8)
+  }
+  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
+    if (found[slot] & rows->sign_bit) found[slot] += rows->wrap;
+  }
 }
 
 // Only a conversion with many coefficients reads `table`.
@@ -41,26 +39,46 @@ typedef struct {
   bool is_written;
 } RealPlace;
 
-// A thread past the last item reads that one again.
-FUNCTION RealPlace place_of_item(const Launch* launch, const Step* steps, const GLOBAL u8* indices,
-                                 const RowIndexing* rows, u32 item) {
-  const Place apparent = walk(steps, RANK, launch->rank, min(item, launch->items - 1));
-  RealPlace place = {launch->dst + apparent.dst, launch->src + apparent.src, false};
-  const bool exists = find_row(indices, rows, INDEXES_DST ? &place.dst : &place.src);
-  place.is_written = exists && item < launch->items;
-  return place;
+#if INDEXES_DST
+#define IN_TABLE dst
+#else
+#define IN_TABLE src
+#endif
+
+// A slot past the last item reads that one again, and one without a row reads the first row.
+FUNCTION void find_places(RealPlace* places, u32 first, const Launch* launch, const Step* steps,
+                          const GLOBAL u8* indices, const RowIndexing* rows) {
+  i64 positions[SLOTS];
+  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
+    const u32 item = min(first + slot * THREADS, launch->items - 1);
+    const Place apparent = walk(steps, RANK, launch->rank, item);
+    places[slot].dst = launch->dst + apparent.dst;
+    places[slot].src = launch->src + apparent.src;
+    positions[slot] = (places[slot].IN_TABLE + rows->centre) >> rows->spacing_bits;
+  }
+  u64 found[SLOTS];
+  rows_at(found, positions, indices, rows);
+  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
+    const bool exists = found[slot] < rows->extent;
+    places[slot].IN_TABLE +=
+        (i64)(exists ? found[slot] : 0) * rows->pitch - (positions[slot] << rows->spacing_bits);
+    places[slot].is_written = exists && first + slot * THREADS < launch->items;
+  }
 }
 
 #if defined(KERNEL_INDEX_CHECK)
 // Sets the byte at `dst` if an index is out of range. The launch's `src` is its first position.
 INDEXED_KERNEL(GatherParameters) {
   const u32 first = GROUP * (THREADS * SLOTS) + THREAD;
-  bool is_outside = false;
+  i64 positions[SLOTS];
   UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
-    const u32 item = min(first + slot * THREADS, p.launch.items - 1);
-    is_outside |= row_at(indices, &rows, p.launch.src + item) >= rows.extent;
+    positions[slot] = p.launch.src + min(first + slot * THREADS, p.launch.items - 1);
   }
-  if (is_outside) dst[p.launch.dst] = 1;
+  u64 found[SLOTS];
+  rows_at(found, positions, indices, &rows);
+  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
+    if (found[slot] >= rows.extent) dst[p.launch.dst] = 1;
+  }
 }
 
 #elif defined(CONVERTS)
@@ -68,9 +86,7 @@ INDEXED_KERNEL(ConvertParameters) {
   const u32 first = GROUP * (THREADS * SLOTS) + THREAD;
   RealPlace places[SLOTS];
   u32 loaded[SLOTS][INNER * SRC_ELEMENT / SRC_CELL];
-  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
-    places[slot] = place_of_item(&p.launch, p.steps, indices, &rows, first + slot * THREADS);
-  }
+  find_places(places, first, &p.launch, p.steps, indices, &rows);
   UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
     UNROLL for (u32 at = 0; at < INNER * SRC_ELEMENT; at += SRC_ACCESS) {
       load_cells(loaded[slot] + at / SRC_CELL, src + places[slot].src + at);
@@ -95,9 +111,7 @@ INDEXED_KERNEL(GatherParameters) {
   const u32 first = GROUP * (THREADS * SLOTS) + THREAD;
   RealPlace places[SLOTS];
   Element values[SLOTS];
-  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
-    places[slot] = place_of_item(&p.launch, p.steps, indices, &rows, first + slot * THREADS);
-  }
+  find_places(places, first, &p.launch, p.steps, indices, &rows);
   UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
     values[slot] = LOAD(Element, src + places[slot].src);
   }

@@ -6,5 +6,6 @@ typedef struct {
   u64 extent;
   i64 pitch;
   i64 centre;  // added to an apparent offset, it leaves the position in the high bits
-  u64 spacing_bits;
+  u32 spacing_bits;
+  u32 index_bytes;
 } RowIndexing;

@@ -58,6 +58,7 @@ enum {
  *               "kernel_dialect"        "cuda" or "opencl"; unanswered without a compiler
  *               "wants_fixed_grid_width" a kernel's launches must agree in their longest axis
  *               "kernels_reach_any_pointer" also in allocations that are none of their arguments
+ *               "kernels_read_pinned"   kernels read pinned host memory where it is
  *               "kernel_parameter_bytes" the most for one launch, if that is more than 1024
  *               "rounds_to_nearest"     kernels' float32 does so, and has infinities and NaNs
  *               "keeps_subnormals"      kernels' float32 does not flush them to zero

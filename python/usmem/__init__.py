@@ -23,7 +23,7 @@ _NAMES = {
         asarray asnumpy copy copy_async empty from_dlpack full get_platforms pool zeros
         check_memory open_shared share
         to_device to_host
-        concat copy_many copy_many_async stack
+        concat copy_many copy_many_async put stack take
         ContextCreationError CopyRequiredError DeviceCreationError DeviceLostError DriverError
         FileFormatError
         KernelInvalidRangeError KernelSubmitError ProgramCompilationError QueueCreationError

@@ -65,8 +65,10 @@ from usmem._usmem import full as full
 from usmem._usmem import get_platforms as get_platforms
 from usmem._usmem import open_shared as open_shared
 from usmem._usmem import pool as pool
+from usmem._usmem import put as put
 from usmem._usmem import share as share
 from usmem._usmem import stack as stack
+from usmem._usmem import take as take
 from usmem._usmem import to_device as to_device
 from usmem._usmem import to_host as to_host
 from usmem._usmem import zeros as zeros

@@ -5,6 +5,7 @@
 #include "copy/device/rows.hpp"
 #include "copy/facts.hpp"
 #include "copy/host_job.hpp"
+#include "copy/row_indices.hpp"
 #include "order/host_task.hpp"
 #include "order/submission.hpp"
 
@@ -29,9 +30,25 @@ void submit_run(const Move& move, Queue& queue, int64_t start, int64_t length, u
   queue.backend().call(&usmem_backend::copy, queue.handle(), &to, &from, length, flags);
 }
 
+void submit_indexed(const Move& move, Engine engine, Queue& queue) {
+  const CopyPlan& plan = move.plan;
+  const Address dst = be::advance(move.dst.address, plan.dst_offset);
+  const Address src = be::advance(move.src.address, plan.src_offset);
+  if (engine == Engine::driver_rows) {
+    return copy_indexed_by_rows(queue.backend(), queue.handle(), *rows_of(move),
+                                {plan.axes, plan.element}, dst, src);
+  }
+  launch_indexed(copy_kernels_of(queue.context(), queue.device()), queue.backend(), queue.handle(),
+                 *rows_of(move), {plan.axes, plan.element},
+                 move.converting ? &move.converting->conversion : nullptr,
+                 move.converting ? move.converting->walk : CoefficientWalk{}, dst, src);
+}
+
 void submit_move(const Move& move, Engine engine, Queue& queue) {
   const CopyPlan& plan = move.plan;
-  if (engine == Engine::driver_copy) {
+  if (rows_of(move)) {
+    submit_indexed(move, engine, queue);
+  } else if (engine == Engine::driver_copy) {
     submit_run(move, queue, 0, plan.nbytes(), 0);
   } else if (engine == Engine::driver_fill) {
     queue.backend().call(&usmem_backend::fill, queue.handle(), &move.dst.address, move.src.byte,
@@ -99,6 +116,9 @@ class Execution {
     for_each(selects, [&](const Move& move, Engine) {
       if (move.dst.memory) work.use(*move.dst.memory->allocation, Access::write);
       if (move.src.memory) work.use(*move.src.memory->allocation, Access::read);
+      if (const RowIndices* rows = rows_of(move); rows && rows->device_memory()) {
+        work.use(*rows->device_memory()->allocation, Access::read);
+      }
     });
   }
 
@@ -167,6 +187,9 @@ class Execution {
 }  // namespace
 
 Event execute(std::span<const Move> moves, const Route& route, const Schedule& schedule) {
+  if (moves.size() == 1 && rows_of(moves[0])) {
+    rows_of(moves[0])->place_for(moves[0], route.engines[0], *schedule.queue);
+  }
   return Execution(moves, route, schedule).run();
 }
 

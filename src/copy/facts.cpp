@@ -1,6 +1,7 @@
 #include "copy/facts.hpp"
 
 #include "copy/device/copy_kernels.hpp"
+#include "copy/row_indices.hpp"
 
 namespace usm {
 namespace {
@@ -31,10 +32,27 @@ EndFacts facts_of(const End& end, const Queue& queue) {
   return {end.kind, reach, host_can_touch};
 }
 
+void add_facts_of_rows(ItemFacts& item, const Move& move, Queue& queue) {
+  const RowIndices& rows = *rows_of(move);
+  item.is_indexed = true;
+  if (move.src.rows == nullptr || move.src.kind != EndKind::host ||
+      item.dst.reach != Reach::device ||
+      queue.device().number("kernels_read_pinned").value_or(0) == 0) {
+    return;
+  }
+  const int64_t element = move.converting ? move.src.dtype.itemsize() : move.plan.element;
+  item.row_bytes = contiguous_in_table(rows.indexing, move.plan.axes, element);
+  const char* start = static_cast<const char*>(rows.table.pointer) + rows.reach.begin;
+  item.src.reach = item.src.reach == Reach::context
+                       ? Reach::pinned
+                       : reach_of_host_run(start, rows.reach.size(), queue);
+}
+
 ItemFacts facts_of(const Move& move, Queue& queue, bool wait) {
   const CopyPlan& plan = move.plan;
   ItemFacts item{facts_of(move.dst, queue), facts_of(move.src, queue), plan.method, plan.nbytes(),
                  plan.method == CopyMethod::rows ? plan.axes.back().extent * plan.element : 0};
+  if (rows_of(move)) add_facts_of_rows(item, move, queue);
   if (move.converting) {
     item.converts = true;
     item.has_conversion_kernel =
@@ -42,7 +60,8 @@ ItemFacts facts_of(const Move& move, Queue& queue, bool wait) {
         copy_kernels_of(queue.context(), queue.device()).can_convert(move.converting->conversion);
     return item;
   }
-  if (plan.method != CopyMethod::run || !queue.device().traits().wants_staging) return item;
+  if (plan.method != CopyMethod::run || item.is_indexed || !queue.device().traits().wants_staging)
+    return item;
   const auto look_for_pinning = [&](EndFacts& facts, const EndFacts& other, const End& end,
                                     int64_t offset) {
     if (facts.kind == EndKind::host && facts.reach == Reach::outside &&

@@ -10,6 +10,8 @@
 #include "base/workers.hpp"
 #include "copy/file/mover.hpp"
 #include "copy/host/prefault.hpp"
+#include "copy/row_indices.hpp"
+#include "copy/staging/indexed_piece.hpp"
 #include "copy/staging/tuning.hpp"
 #include "layout/axes.hpp"
 #include "memory/file.hpp"
@@ -38,6 +40,16 @@ int64_t element_on(const CopyPlan& plan, const std::optional<Converting>& conver
 
 int64_t cost_of(const StagedMove& move) { return move.plan.nbytes() * move.files.slowness; }
 
+// Rows that indices choose may lie any distance apart.
+Axes axes_in_file(const StagedMove& move, Side side) {
+  Axes axes = move.plan.axes;
+  const IndexedEnd* rows = move.rows_on(side);
+  for (Axis& axis : axes) {
+    if (rows && rows->indexing.crosses_positions(axis)) axis.*side = INT64_MAX / 2;
+  }
+  return axes;
+}
+
 // The kernel's own reading ahead is the fastest way through a long stretch, but it runs on beyond
 // the end. So it is left to do all but the end, and that too where little of the file follows.
 std::vector<int64_t> limits_of_read_ahead(std::span<const StagedMove* const> moves) {
@@ -56,7 +68,8 @@ std::vector<int64_t> limits_of_read_ahead(std::span<const StagedMove* const> mov
     const StagedMove& move = *moves[index];
     const int64_t element = element_on(move.plan, move.converting, &Axis::src_stride);
     const FileWindow window(move.plan.axes, &Axis::src_stride, element, widest_read_gap);
-    if (!move.files.source || (window.runs > 1 && window.run_bytes < furthest_read_ahead)) {
+    if (!move.files.source || move.rows_on(&Axis::src_stride) ||
+        (window.runs > 1 && window.run_bytes < furthest_read_ahead)) {
       end_stretch(index);
       first = index + 1;
       continue;
@@ -163,12 +176,12 @@ class FileWorker {
   void move(std::span<const StagedMove> parts) {
     FileMover reader(FileMover::Direction::read, stores_);
     for (const StagedMove& part : parts) {
-      if (!part.files.sink) reader.add(piece_of(part));
+      if (!part.files.sink) add_file_piece(reader, piece_of(part), part.rows);
     }
     reader.finish();
     FileMover writer(FileMover::Direction::write, stores_);
     for (const StagedMove& part : parts) {
-      if (!part.files.source) writer.add(piece_of(part));
+      if (!part.files.source) add_file_piece(writer, piece_of(part), part.rows);
     }
     writer.finish();
     for (const StagedMove& part : parts) {
@@ -273,13 +286,14 @@ const OpenFile* FileJob::keep_open(const End& end) {
 }
 
 void FileJob::add(const Move& move, Engine engine) {
-  StagedMove added{move.plan, move.dst.address, move.src.address, move.converting};
+  StagedMove added{move.plan, move.dst.address, move.src.address, move.converting, rows_of(move)};
   MoveFiles& files = added.files = {keep_open(move.dst), keep_open(move.src)};
   if (files.sink) files.sink->check_writing();
   for (const Side side : {&Axis::dst_stride, &Axis::src_stride}) {
     const bool reads = side == &Axis::src_stride;
     if ((reads ? files.source : files.sink) == nullptr) continue;
-    const FileWindow window(move.plan.axes, side, element_on(move.plan, move.converting, side),
+    const FileWindow window(axes_in_file(added, side), side,
+                            element_on(move.plan, move.converting, side),
                             reads ? widest_read_gap : 0);
     files.most_gap = window.widest_gap;
     files.slowness = std::max(files.slowness, cost_of(window) / move.plan.nbytes());

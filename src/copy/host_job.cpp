@@ -3,6 +3,8 @@
 #include "base/blocking.hpp"
 #include "copy/host/host_convert.hpp"
 #include "copy/host/host_copy.hpp"
+#include "copy/indexed_job.hpp"
+#include "copy/row_indices.hpp"
 #include "copy/staging/buffers.hpp"
 
 namespace usm {
@@ -25,6 +27,7 @@ void HostJob::add(const Move& move, Engine engine) {
     direct.dst = static_cast<char*>(move.dst.address.pointer);
     direct.src = static_cast<const char*>(move.src.address.pointer);
     direct.byte = move.src.byte;
+    direct.rows = rows_of(move);
     direct.converting = move.converting;
     return;
   }
@@ -34,7 +37,7 @@ void HostJob::add(const Move& move, Engine engine) {
     return known.sink == sink && known.source == source;
   });
   if (copy == staged_.end()) copy = staged_.insert(copy, {sink, source, {}});
-  copy->add({move.plan, move.dst.address, move.src.address, move.converting});
+  copy->add({move.plan, move.dst.address, move.src.address, move.converting, rows_of(move)});
 }
 
 void HostJob::rouse_threads() const {
@@ -56,6 +59,8 @@ void HostJob::convert(const Direct& move, const Converting& converting) {
 }
 
 void HostJob::run(const Direct& move) {
+  if (move.rows)
+    return run_indexed_on_host(*move.rows, move.plan, move.converting, move.dst, move.src);
   if (move.converting) return convert(move, *move.converting);
   const auto run_part = [&](const CopyPlan& plan, int64_t dst_offset, int64_t src_offset) {
     if (move.src == nullptr)

@@ -10,7 +10,7 @@
 
 namespace usm {
 
-// Holds addresses only, so it may outlive the request.
+// Holds addresses only, so it may outlive the request, unless that has row indices.
 class HostJob {
  public:
   void add(const Move& move, Engine engine);
@@ -29,6 +29,7 @@ class HostJob {
     char* dst = nullptr;
     const char* src = nullptr;  // null for a fill
     uint8_t byte = 0;
+    const IndexedEnd* rows = nullptr;
     std::optional<Converting> converting = Converting::none();
   };
   static void run(const Direct& move);

@@ -17,6 +17,10 @@ struct Move {
   std::optional<Converting> converting = Converting::none();
 };
 
+inline RowIndices* rows_of(const Move& move) {
+  return move.dst.rows ? move.dst.rows : move.src.rows;
+}
+
 inline bool has_file_end(const Move& move) {
   return move.dst.kind == EndKind::file || move.src.kind == EndKind::file;
 }

@@ -107,6 +107,14 @@ bool may_overlap(const Request& request) {
   return !is_on_host || !takes_turns(item, *distance + read.begin - written.begin);
 }
 
+bool may_share_bytes(const Array& one, const Array& other) {
+  const Extent first = extent_of(one.layout);
+  const Extent second = extent_of(other.layout);
+  const auto distance = distance_between(one.address(), other.address());
+  return distance && first.size() != 0 && second.size() != 0 &&
+         first.begin < *distance + second.end && *distance + second.begin < first.end;
+}
+
 bool changes_nothing(const Request& request) {
   const Item& item = request.items[0];
   return item.dst.dtype == item.src.dtype && !request.converts(item) && is_in_place(item);

@@ -9,6 +9,8 @@
 
 namespace usm {
 
+class RowIndices;
+
 inline bool is_best_reached_by_host(const Allocation& allocation) {
   if (is_in_file(allocation)) return false;
   const Device& device = allocation.device();
@@ -37,6 +39,7 @@ struct End {
   uint8_t byte;
   const Memory* memory;  // null unless made by in()
   Address address;
+  RowIndices* rows = nullptr;  // with these, its strides are apparent: see layout/indexing.hpp
 };
 
 // The two types may differ in byte order. Only a request with a conversion changes more.

@@ -9,6 +9,9 @@ constexpr int64_t least_waited_staged_bytes = int64_t{640} << 10;
 constexpr int64_t least_queued_staged_bytes = int64_t{1} << 20;
 // Without kernels, shorter rows than this move faster through the host.
 constexpr int64_t least_pitched_row_bytes = 256;
+// A kernel waits for the link once for each row of a pinned table, so threads gather short rows
+// faster.
+constexpr int64_t least_pinned_row_bytes = 4096;
 
 bool is_pageable(const EndFacts& end) {
   return end.kind == EndKind::host && end.reach == Reach::outside;
@@ -16,7 +19,12 @@ bool is_pageable(const EndFacts& end) {
 
 // All that a driver's own copy can do.
 bool is_plain_run(const ItemFacts& item) {
-  return item.method == CopyMethod::run && !item.converts;
+  return item.method == CopyMethod::run && !item.converts && !item.is_indexed;
+}
+
+bool can_kernel_read_source(const ItemFacts& item) {
+  return item.src.reach == Reach::device || (item.is_indexed && item.src.reach == Reach::pinned &&
+                                             item.row_bytes >= least_pinned_row_bytes);
 }
 
 bool is_between_host_ends(const ItemFacts& item) {
@@ -69,8 +77,9 @@ Engine choose_engine(const ItemFacts& item, const QueueFacts& queue, bool wait,
   if (!could_use_kernel(item, wait)) return Engine::staging;
   if (item.converts) return item.has_conversion_kernel ? Engine::kernel : Engine::staging;
   if (queue.has_kernels) return Engine::kernel;
-  const bool has_long_rows =
-      item.method == CopyMethod::rows && item.row_bytes >= least_pitched_row_bytes;
+  const bool has_long_rows = item.method == CopyMethod::rows &&
+                             item.row_bytes >= least_pitched_row_bytes &&
+                             item.src.kind == EndKind::device;
   return has_long_rows ? Engine::driver_rows : Engine::staging;
 }
 
@@ -79,7 +88,7 @@ Engine choose_engine(const ItemFacts& item, const QueueFacts& queue, bool wait,
 bool could_use_kernel(const ItemFacts& item, bool wait) {
   return !is_plain_run(item) && item.bytes != 0 && !is_between_host_ends(item) &&
          !is_done_at_once_by_host(item, wait) && item.dst.reach == Reach::device &&
-         item.src.reach == Reach::device;
+         can_kernel_read_source(item);
 }
 
 Route choose_route(std::span<const ItemFacts> items, const QueueFacts& queue, bool wait) {

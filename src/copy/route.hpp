@@ -10,7 +10,7 @@ namespace usm {
 enum class Reach : uint8_t {
   outside,      // pageable memory, or memory of another context
   part_pinned,  // host memory that begins in another library's pinned range, and leaves it
-  pinned,       // host memory that another library has pinned
+  pinned,       // host memory that another library has pinned, or a table that kernels can read
   context,      // of the queue's context: its host memory, or that of another of its devices
   device,       // on the queue's own device
 };
@@ -30,6 +30,8 @@ struct ItemFacts {
   bool converts = false;
   // The queue's device gives the exact bits. Needed only where could_use_kernel() holds.
   bool has_conversion_kernel = false;
+  // An end has row indices. For a pinned table, `row_bytes` is what lies together there.
+  bool is_indexed = false;
 };
 
 struct QueueFacts {

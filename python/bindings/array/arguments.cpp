@@ -76,6 +76,12 @@ void refuse_copy(const std::string& need) {
   raise(copy_required_error, need, " needs a copy, which copy=False forbids; pass copy=None");
 }
 
+void raise_axis_error(const Error& cause) {
+  // The class moved in NumPy 1.25.
+  const nb::object home = nb::getattr(numpy(), "exceptions", numpy());
+  raise(nb::object(home.attr("AxisError")).ptr(), cause.what());
+}
+
 Array placed(const Array& array, const Placement& wanted) {
   if (wanted.copy != true) {
     const std::string reason = reason_to_copy(array, wanted);
@@ -92,27 +98,33 @@ Array placed_as(const Array& array, DType dtype, const CastOptions& options,
   return clone_as(array, dtype, options, queue, kind, wanted.order);
 }
 
-void assign(const Array& dst, nb::handle value) {
+Array assigned_values(nb::handle value, DType dtype) {
   std::optional<Array> source = try_source(value);
-  const bool differs = source && source->dtype.scalar != dst.dtype.scalar;
+  const bool differs = source && source->dtype.scalar != dtype.scalar;
   if (differs && source->layout.rank() == 0 && !as_ndarray(value)) {
     // Where NumPy's indexing gives a scalar, ours and others' gives a 0-d array.
-    source = values_for(to_numpy_numbers(*source)[nb::tuple()], dst.dtype, Casting::unsafe);
+    source = values_for(to_numpy_numbers(*source)[nb::tuple()], dtype, Casting::unsafe);
   } else if (!source || (differs && is_cast_by_numpy(value))) {
-    source = values_for(value, dst.dtype, Casting::unsafe);
+    source = values_for(value, dtype, Casting::unsafe);
   } else if (differs) {
     fail(USMEM_ERROR_INVALID_TYPE, "cannot copy ", scalar_name(source->dtype.scalar), " into ",
-         scalar_name(dst.dtype.scalar), " by assigning a ", class_name(value),
+         scalar_name(dtype.scalar), " by assigning a ", class_name(value),
          "; cast it first, or call usmem.copy with 'casting'");
-  } else {
-    return copy(dst, *source);
   }
-  const bool needs_cast = source->dtype.scalar != dst.dtype.scalar;
-  if (source->layout.rank() == 0) {
-    if (needs_cast) source = cast_on_host(*source, dst.dtype);
-    return source->dtype == dst.dtype ? fill(dst, source->address().pointer) : copy(dst, *source);
+  const bool is_cast_at_once = source->layout.rank() == 0 && source->dtype.scalar != dtype.scalar;
+  return is_cast_at_once ? cast_on_host(*source, dtype) : std::move(*source);
+}
+
+void assign(const Array& dst, nb::handle value) {
+  const Array source = assigned_values(value, dst.dtype);
+  const Allocation& allocation = *source.memory.allocation;
+  // Ordinary memory can be read at once, unless a queued copy writes to it.
+  if (source.layout.rank() == 0 && source.dtype == dst.dtype && allocation.is_pageable() &&
+      !is_in_file(source) && !allocation.may_be_pending()) {
+    return fill(dst, source.address().pointer);
   }
-  usm::convert(dst, *source, {needs_cast ? Casting::unsafe : Casting::no});
+  usm::convert(dst, source,
+               {source.dtype.scalar != dst.dtype.scalar ? Casting::unsafe : Casting::no});
 }
 
 void bind_array_arguments(nb::module_& module) {

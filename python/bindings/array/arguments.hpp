@@ -24,6 +24,9 @@ DType default_dtype(const Device& device);
 // API standard asks for each.
 [[noreturn]] void refuse_copy(const std::string& need);
 
+// Raises NumPy's AxisError, which is both a ValueError and an IndexError.
+[[noreturn]] void raise_axis_error(const Error& cause);
+
 // A view if that will do, else a copy.
 Array placed(const Array& array, const Placement& wanted);
 // Always a copy, in this type.
@@ -32,5 +35,7 @@ Array placed_as(const Array& array, DType dtype, const CastOptions& options,
 
 // `dst[...] = value`: numbers, sequences and NumPy arrays are cast.
 void assign(const Array& dst, nb::handle value);
+// What that copies from. Where its type is not `dtype`, the cast is allowed.
+Array assigned_values(nb::handle value, DType dtype);
 
 }  // namespace usm::py

@@ -14,6 +14,7 @@ namespace usm::py {
 void bind_array_arguments(nb::module_& module);
 void bind_array_creation(nb::module_& module);
 void bind_array_batches(nb::module_& module);
+void bind_array_rows(nb::module_& module);
 void bind_array_copies(nb::module_& module);
 void bind_array_methods();
 void bind_array_interfaces();
@@ -204,6 +205,7 @@ void bind_array(nb::module_& module) {
   bind_array_creation(module);
   bind_array_copies(module);
   bind_array_batches(module);
+  bind_array_rows(module);
   bind_array_methods();
   bind_array_interfaces();
   bind_arrow();

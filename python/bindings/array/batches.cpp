@@ -1,6 +1,7 @@
 // copy_many, copy_many_async, stack and concat.
 #include <vector>
 
+#include "array/arguments.hpp"
 #include "array/cast_arguments.hpp"
 #include "array/copies.hpp"
 #include "array/ndarray.hpp"
@@ -131,9 +132,7 @@ Join join_along(Joining how, std::span<const Array* const> arrays, nb::handle ax
     return {how, arrays, integer_from(axis, "'axis'")};
   } catch (const Error& error) {
     if (error.status() != USMEM_ERROR_OUT_OF_BOUNDS) throw;
-    // NumPy's class is both a ValueError and an IndexError. It moved in NumPy 1.25.
-    const nb::object home = nb::getattr(numpy(), "exceptions", numpy());
-    raise(nb::object(home.attr("AxisError")).ptr(), error.what());
+    raise_axis_error(error);
   }
 }
 

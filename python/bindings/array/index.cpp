@@ -1,6 +1,7 @@
 #include "array/index.hpp"
 
 #include "array/arguments.hpp"
+#include "array/rows.hpp"
 
 namespace usm::py {
 namespace {
@@ -20,8 +21,8 @@ int64_t position_from(nb::handle item, size_t axis, int64_t extent) {
   if (!is_integer || PyErr_Occurred()) {
     PyErr_Clear();
     raise(PyExc_IndexError, "cannot index with ", class_name(item),
-          ": only integers, slices, None and ... give a view; for more, share the array with "
-          "NumPy, PyTorch or CuPy");
+          ": only integers, slices, None and ... give a view, and one array of integers a copy; "
+          "for more, share the array with NumPy, PyTorch or CuPy");
   }
   if (given < -extent || given >= extent) {
     raise(PyExc_IndexError, "index ", given, " is out of bounds for axis ", axis, " with size ",
@@ -50,9 +51,7 @@ size_t count_unnamed_axes(std::span<PyObject* const> items, size_t rank) {
 }
 
 Array indexed(const Array& array, PyObject* key) {
-  const auto items = PyTuple_Check(key) ? std::span<PyObject* const>(PySequence_Fast_ITEMS(key),
-                                                                     PyTuple_GET_SIZE(key))
-                                        : std::span<PyObject* const>(&key, 1);
+  const auto items = items_of_key(key);
   const Layout& from = array.layout;
   const size_t unnamed = count_unnamed_axes(items, from.rank());
   Array view{array.memory, array.offset, {{}, {}, from.itemsize}, array.dtype};
@@ -101,14 +100,19 @@ Array indexed(const Array& array, PyObject* key) {
 Array basic_index(const Array& array, PyObject* key) { return indexed(array, key); }
 
 PyObject* array_subscript(PyObject* self, PyObject* key) noexcept {
-  return guarded<PyObject*>(
-      nullptr, [=] { return to_python(indexed(*as_array(self), key)).release().ptr(); });
+  return guarded<PyObject*>(nullptr, [=] {
+    const Array& array = *as_array(self);
+    if (const auto rows = try_choose_rows(array, key)) return read_rows(*rows).release().ptr();
+    return to_python(indexed(array, key)).release().ptr();
+  });
 }
 
 int array_assign_subscript(PyObject* self, PyObject* key, PyObject* value) noexcept {
   return guarded(-1, [=] {
     if (value == nullptr) fail(USMEM_ERROR_INVALID_VALUE, "cannot delete elements of an array");
-    assign(indexed(*as_array(self), key), value);
+    const Array& array = *as_array(self);
+    const auto rows = try_choose_rows(array, key);
+    rows ? assign_rows(*rows, value) : assign(indexed(array, key), value);
     return 0;
   });
 }

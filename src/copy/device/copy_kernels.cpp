@@ -95,7 +95,7 @@ struct CopyKernels::State {
 
   OwnedHandle open_kernel(const KernelVariant& variant, const OwnedHandle& program) const {
     return open_handle(backend, USMEM_BE_KERNEL, &usmem_backend::open_kernel, program.get(),
-                       variant.index_bytes != 0   ? indexed_kernel_name
+                       variant.takes_indices      ? indexed_kernel_name
                        : variant.converting.table ? table_kernel_name
                                                   : copy_kernel_name);
   }

@@ -90,12 +90,11 @@ void launch_indexed_conversion(CopyKernels& kernels, const Backend& backend, Han
 }  // namespace
 
 void launch_indexed(CopyKernels& kernels, const Backend& backend, Handle queue,
-                    const IndexedEnd& rows, const CopyShape& shape, const Converting* converting,
-                    const Address& dst, const Address& src) {
-  if (converting) {
+                    const IndexedEnd& rows, const CopyShape& shape, const Conversion* conversion,
+                    const CoefficientWalk& walk, const Address& dst, const Address& src) {
+  if (conversion) {
     return launch_indexed_conversion(kernels, backend, queue, rows,
-                                     simplified(converting->walk.over(shape.axes)),
-                                     converting->conversion, dst, src);
+                                     simplified(walk.over(shape.axes)), *conversion, dst, src);
   }
   const IndexedOperands operands(backend, rows, shape.axes, dst, shape.itemsize, src,
                                  shape.itemsize);

@@ -6,6 +6,7 @@
 #include "copy/device/copy_kernels.hpp"
 #include "layout/converting.hpp"
 #include "layout/indexing.hpp"
+#include "layout/layout.hpp"
 
 namespace usm {
 
@@ -13,6 +14,7 @@ namespace usm {
 struct IndexedEnd {
   Indexing indexing;
   Address table;  // its element zero, from which apparent offsets count
+  Extent reach;   // from there
   // The indices. Each is there only if the move's engine may need it.
   const void* on_host = nullptr;
   std::optional<Address> on_device = {};
@@ -23,10 +25,10 @@ struct IndexedEnd {
 };
 
 // In both, the addresses are those of the copy's first element, apparent on the indexed side.
-// With `converting`, the shape's item size is not used.
+// With a conversion, the shape's item size is not used.
 void launch_indexed(CopyKernels& kernels, const Backend& backend, Handle queue,
-                    const IndexedEnd& rows, const CopyShape& shape, const Converting* converting,
-                    const Address& dst, const Address& src);
+                    const IndexedEnd& rows, const CopyShape& shape, const Conversion* conversion,
+                    const CoefficientWalk& walk, const Address& dst, const Address& src);
 void copy_indexed_by_rows(const Backend& backend, Handle queue, const IndexedEnd& rows,
                           const CopyShape& shape, const Address& dst, const Address& src);
 

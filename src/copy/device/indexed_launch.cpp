@@ -15,7 +15,7 @@ KernelLaunch begin_indexed_launch(const Indexing& indexing, KernelKind kind) {
   KernelLaunch launch;
   launch.variant.kind = kind;
   launch.variant.slots = indexed_slots;
-  launch.variant.index_bytes = static_cast<uint8_t>(DType{indexing.type}.itemsize());
+  launch.variant.takes_indices = true;
   launch.variant.indexes_dst = kind == KernelKind::indexed && indexing.is_of_destination();
   return launch;
 }
@@ -56,7 +56,8 @@ namespace usm {
 kernel::RowIndexing row_indexing_of(const Indexing& indexing, int64_t first_index,
                                     int64_t row_zero) {
   const bool is_signed = family_of(indexing.type) == Family::signed_integer;
-  const uint64_t sign_bit = uint64_t{is_signed} << (8 * DType{indexing.type}.itemsize() - 1);
+  const int64_t index_bytes = DType{indexing.type}.itemsize();
+  const uint64_t sign_bit = uint64_t{is_signed} << (8 * index_bytes - 1);
   const auto extent = static_cast<uint64_t>(indexing.extent);
   return {first_index,
           sign_bit,
@@ -64,7 +65,8 @@ kernel::RowIndexing row_indexing_of(const Indexing& indexing, int64_t first_inde
           extent,
           indexing.pitch,
           (int64_t{1} << (indexing.spacing_bits - 1)) - row_zero,
-          static_cast<uint64_t>(indexing.spacing_bits)};
+          static_cast<uint32_t>(indexing.spacing_bits),
+          static_cast<uint32_t>(index_bytes)};
 }
 
 void for_each_indexed_launch(const Indexing& indexing, const CopyPlan& plan, KernelMemory dst,

@@ -58,7 +58,7 @@ std::string kernel_source(const KernelVariant& variant) {
                                                 {"CHANNELS", variant.channels},
                                                 {"SRC_VECTORS", variant.src_vectors},
                                                 {"DST_VECTORS", variant.dst_vectors},
-                                                {"INDEX_BYTES", variant.index_bytes},
+
                                                 {"INDEXES_DST", variant.indexes_dst},
                                                 {"THREADS", variant.threads},
                                                 {"TILE_BYTES", variant.tile_bytes}};

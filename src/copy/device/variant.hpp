@@ -55,7 +55,7 @@ struct KernelVariant {
   uint8_t src_vectors = 0;
   uint8_t dst_vectors = 0;
   bool converts = false;
-  uint8_t index_bytes = 0;
+  bool takes_indices = false;
   bool indexes_dst = false;
   uint16_t threads = 0;
   uint16_t tile_bytes = 0;

@@ -53,15 +53,20 @@ void StagingBuffer::submit(const DeviceStep& step, bool uploads) {
   Handle queue = timeline_->queue();
   if (!step.conversion) {
     const CopyPlan plan = plan_copy(step.shape);
-    if (plan.method == CopyMethod::run || scratch() == nullptr) {
+    if ((plan.method == CopyMethod::run && !step.rows) || scratch() == nullptr) {
       const auto [dst, src] = step.ends(host_, uploads);
+      if (step.rows)
+        return copy_indexed_by_rows(timeline_->backend(), queue, *step.rows, step.shape, dst, src);
       return copy_by_rows(timeline_->backend(), queue, plan, dst, src);
     }
   }
   CopyKernels& kernels = copy_kernels_of(staging_.context, staging_.device);
   const auto [dst, src] = step.ends(scratch_, uploads);
   if (uploads) cross(step.start, step.end, true);
-  if (step.conversion) {
+  if (step.rows) {
+    launch_indexed(kernels, timeline_->backend(), queue, *step.rows, step.shape, step.conversion,
+                   step.walk, dst, src);
+  } else if (step.conversion) {
     kernels.convert(queue, step.walk.over(step.shape.axes), *step.conversion, dst, src);
   } else {
     kernels.launch(queue, step.shape, dst, src);
@@ -91,7 +96,7 @@ void StagingBuffer::start(const Load& load, Side device_side) {
   timeline_->count_submission();
   const bool uploads = device_side == &Axis::dst_stride;
   const std::vector<DeviceStep> steps = device_steps(load, device_side);
-  if (steps.size() >= least_tabled_copies && scratch() != nullptr) {
+  if (steps.size() >= least_tabled_copies && !steps[0].rows && scratch() != nullptr) {
     submit_together(steps, uploads);
   } else {
     for (const DeviceStep& step : steps) submit(step, uploads);

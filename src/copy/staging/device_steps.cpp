@@ -19,7 +19,8 @@ DeviceStep step_of_box(const Box& box, Side device_side) {
           converts ? &box.move->converting->conversion : nullptr,
           box.walk,
           box.start,
-          box.start + packing.bytes};
+          box.start + packing.bytes,
+          box.move->rows_on(device_side)};
 }
 
 bool converts_alike(const DeviceStep& one, const DeviceStep& other) {
@@ -36,8 +37,8 @@ bool differ_only_in_place(const DeviceStep& one, const DeviceStep& other) {
   const auto is_same = [](const Axis& a, const Axis& b) {
     return a.extent == b.extent && a.dst_stride == b.dst_stride && a.src_stride == b.src_stride;
   };
-  return one.device.base == other.device.base && one.device.kind == other.device.kind &&
-         one.shape.itemsize == other.shape.itemsize &&
+  return !one.rows && one.device.base == other.device.base &&
+         one.device.kind == other.device.kind && one.shape.itemsize == other.shape.itemsize &&
          std::ranges::equal(one.shape.axes, other.shape.axes, is_same) &&
          converts_alike(one, other);
 }

@@ -17,6 +17,7 @@ struct DeviceStep {
   CoefficientWalk walk;
   int64_t start;  // of the bytes in the buffer
   int64_t end;
+  const IndexedEnd* rows;  // of the device's side, or null
 
   // The destination and the source.
   std::pair<Address, Address> ends(const Address& buffer, bool uploads) const {

@@ -55,7 +55,9 @@ void LoadCutter::begin_move() {
   const StagedMove& move = moves_[move_];
   const bool source_converts = move.is_converted_by(Converter::source);
   const bool sink_converts = move.is_converted_by(Converter::sink);
-  const bool is_worth = is_worth_rearranging(move.plan);
+  const bool walks_columns = move.has_interleaved_rows() &&
+                             !(move.rows_on(&Axis::dst_stride) ? sink_ : source_).is_buffered;
+  const bool is_worth = is_worth_rearranging(move.plan) && !walks_columns;
   const bool sink_rearranges =
       sink_converts || (!source_converts && sink_.can_rearrange && is_worth);
   const bool source_rearranges =

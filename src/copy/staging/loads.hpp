@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "copy/device/indexed.hpp"
 #include "copy/file/move_files.hpp"
 #include "copy/staging/chunks.hpp"
 #include "copy/staging/converter.hpp"
@@ -15,10 +16,16 @@ struct StagedMove {
   Address dst;  // of element zero
   Address src;
   std::optional<Converting> converting = {};
+  const IndexedEnd* rows = nullptr;
   Converter converter = Converter::host;
   MoveFiles files = {};
 
   bool is_converted_by(Converter place) const { return converting && converter == place; }
+  const IndexedEnd* rows_on(Side side) const {
+    return rows && rows->indexing.side == side ? rows : nullptr;
+  }
+  // A buffer in the order of such a table would have host threads walk down its columns.
+  bool has_interleaved_rows() const { return rows && !rows->indexing.has_separate_rows; }
   // The size of an element as host threads meet it on that side: in its buffer, if it has one.
   int64_t element_on_host(Side side) const;
 };

@@ -11,6 +11,7 @@
 #include "copy/host/prefault.hpp"
 #include "copy/staging/conveyor.hpp"
 #include "copy/staging/file_tuning.hpp"
+#include "copy/staging/indexed_piece.hpp"
 #include "copy/staging/tuning.hpp"
 #include "layout/axes.hpp"
 
@@ -120,12 +121,13 @@ class Pipeline {
     if (some_convert_at(Converter::sink) && !sides.has_scratch(&Axis::dst_stride)) return false;
     if (some_convert_at(Converter::source) && !sides.has_scratch(&Axis::src_stride)) return false;
     const bool chooses_stores = is_behind_link(copy_.sink) && !copy_.source && !copy_.has_files() &&
-                                !some_convert_at(Converter::host) &&
+                                !copy_.moves[0].rows && !some_convert_at(Converter::host) &&
                                 bytes_ >= staging_tuning::least_cached_upload_bytes &&
                                 can_demote_lines();
     if (chooses_stores) stores_ = copy_.sink->upload_stores.next();
 
     const auto copy_piece = [this](const Box& box, int64_t index, char* dst, const char* src) {
+      if (copy_.rows_on_host(*box.move)) return copy_indexed_piece(box, index, dst, src);
       if (box.move->is_converted_by(Converter::host)) {
         return convert_on_host(box.pieces.conversion_plan(index, box.walk),
                                box.move->converting->conversion, dst, src);
@@ -164,6 +166,20 @@ class Pipeline {
     return true;
   }
 
+  void copy_indexed_piece(const Box& box, int64_t index, char* dst, const char* src) const {
+    const StagedMove& move = *box.move;
+    const bool converts = move.is_converted_by(Converter::host);
+    const HostPiece piece{
+        box.pieces.conversion_plan(index, converts ? box.walk : CoefficientWalk{}),
+        box.pieces[index].shape.itemsize, converts ? &move.converting->conversion : nullptr, dst,
+        src};
+    const Stores stores = is_behind_link(copy_.sink) ? Stores::streaming : stores_;
+    move_indexed_piece(*move.rows, piece, stores, [this](const HostPiece& plain) {
+      plain.conversion ? convert_on_host(plain.plan, *plain.conversion, plain.dst, plain.src)
+                       : copy_on_host(plain.plain_plan(), plain.dst, plain.src);
+    });
+  }
+
   void copy_file_part(Sides& sides, size_t slot, std::span<const Box> boxes, int64_t index) const {
     const bool reads = copy_.sink != nullptr;
     FileMover mover(reads ? FileMover::Direction::read : FileMover::Direction::write, stores_,
@@ -172,14 +188,16 @@ class Pipeline {
       const StagedMove& move = *box.move;
       const Chunk piece = box.pieces[index];
       const bool converts = move.is_converted_by(Converter::host);
-      mover.add({reads ? move.files.source : move.files.sink,
-                 static_cast<int64_t>((reads ? box.src : box.dst).address.offset),
-                 (reads ? sides.sink() : sides.source()).element_zero(slot, box),
-                 converts
-                     ? box.pieces.conversion_plan(index, box.walk)
-                     : CoefficientWalk().over(piece.shape.axes, piece.dst_offset, piece.src_offset),
-                 piece.shape.itemsize, converts ? &move.converting->conversion : nullptr,
-                 move.files.most_gap, move.files.exact_from});
+      add_file_piece(
+          mover,
+          {reads ? move.files.source : move.files.sink,
+           static_cast<int64_t>((reads ? box.src : box.dst).address.offset),
+           (reads ? sides.sink() : sides.source()).element_zero(slot, box),
+           converts ? box.pieces.conversion_plan(index, box.walk)
+                    : CoefficientWalk().over(piece.shape.axes, piece.dst_offset, piece.src_offset),
+           piece.shape.itemsize, converts ? &move.converting->conversion : nullptr,
+           move.files.most_gap, move.files.exact_from},
+          copy_.rows_on_host(move));
     }
     mover.finish();
   }
@@ -215,7 +233,8 @@ void StagedCopy::add(StagedMove move) {
     const Converter preferred =
         preferred_converter(conversion, count_of(move.plan.axes), sink != nullptr);
     const Staging* device = preferred == Converter::sink ? sink : source;
-    if (preferred != Converter::host && is_behind_link(device) && device->can_convert(conversion)) {
+    if (preferred != Converter::host && !(rows_on_host(move) && move.has_interleaved_rows()) &&
+        is_behind_link(device) && device->can_convert(conversion)) {
       move.converter = preferred;
     }
   }

@@ -14,6 +14,10 @@ struct StagedCopy {
   Staging* source;
   std::vector<StagedMove> moves;
 
+  // The move's row indices, if it is host threads that must follow them.
+  const IndexedEnd* rows_on_host(const StagedMove& move) const {
+    return sink && source ? nullptr : move.rows_on(sink ? &Axis::src_stride : &Axis::dst_stride);
+  }
   // Also chooses where the move is converted, which may load a compiler.
   void add(StagedMove move);
   // Then all moves have a file in place of the host memory.
