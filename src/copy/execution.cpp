@@ -1,7 +1,10 @@
 #include "copy/execution.hpp"
 
+#include <optional>
+#include <utility>
+
 #include "base/blocking.hpp"
-#include "copy/device/copy_kernels.hpp"
+#include "copy/device/batch_tables.hpp"
 #include "copy/device/rows.hpp"
 #include "copy/facts.hpp"
 #include "copy/host_job.hpp"
@@ -68,10 +71,25 @@ void submit_move(const Move& move, Engine engine, Queue& queue) {
   }
 }
 
+void add_to_tables(TabledCopies& copies, const Move& move) {
+  const CopyPlan& plan = move.plan;
+  if (move.converting) {
+    const auto& [conversion, walk] = *move.converting;
+    return copies.add(walk.over(plan.axes, plan.dst_offset, plan.src_offset), conversion,
+                      move.dst.address, move.src.address);
+  }
+  const Address dst = be::advance(move.dst.address, plan.dst_offset);
+  const Address src = be::advance(move.src.address, plan.src_offset);
+  if (plan.method == CopyMethod::run) return copies.add_run(plan.nbytes(), dst, src);
+  copies.add({plan.axes, plan.element}, dst, src);
+}
+
 // The driver's own wait is the quickest for one short run. It is also the only safe one for
 // pageable memory, which nothing keeps in place once a call that waits has thrown.
 bool is_waited_for_in_driver(const Move& move, Engine engine, bool is_alone) {
   if (engine != Engine::driver_copy) return false;
+  // A batch's views keep their memory in place, and one wait at its end serves them all.
+  if (!is_alone && move.dst.memory && move.src.memory) return false;
   return move.dst.address.kind == USMEM_KIND_UNKNOWN ||
          move.src.address.kind == USMEM_KIND_UNKNOWN ||
          (is_alone && move.plan.nbytes() <= most_waited_bytes);
@@ -99,7 +117,7 @@ class Execution {
     if (!has_host_work) return run_on_queue();
     // Threads follow all that the queue holds, so their event stands for both parts.
     if (has_queue_work) run_on_queue();
-    HostJob job;
+    HostJob job(moves_);
     for_each(uses_host_threads, [&](const Move& move, Engine engine) { job.add(move, engine); });
     return route_.blocks_host ? run_on_caller(job) : hand_to_helper(std::move(job));
   }
@@ -136,12 +154,20 @@ class Execution {
     if (some_wait_in_driver) queue_.timeline().wait(queue_.timeline().submitted());
     work.begin();
     bool is_complete = false;
+    std::optional<TabledCopies> tables;
+    if (std::cmp_greater_equal(std::ranges::count(route_.engines, Engine::kernel),
+                               least_tabled_copies)) {
+      tables.emplace(copy_kernels_of(queue_.context(), queue_.device()), queue_.backend(),
+                     queue_.handle());
+    }
     for_each(runs_on_queue, [&](const Move& move, Engine engine) {
+      if (tables && engine == Engine::kernel) return add_to_tables(*tables, move);
       is_complete = waits_in_driver(move, engine);
       is_complete ? copy_and_wait_in_driver(move, queue_) : submit_move(move, engine, queue_);
     });
+    if (tables) tables->finish();
     if (!schedule_.wait) return work.event();
-    is_complete ? work.completed() : work.wait();
+    is_complete && !tables ? work.completed() : work.wait();
     return {};
   }
 

@@ -58,10 +58,13 @@ ItemFacts facts_of(const Move& move, Queue& queue, bool wait) {
     item.has_conversion_kernel =
         could_use_kernel(item, wait) &&
         copy_kernels_of(queue.context(), queue.device()).can_convert(move.converting->conversion);
-    return item;
   }
-  if (plan.method != CopyMethod::run || item.is_indexed || !queue.device().traits().wants_staging)
-    return item;
+  return item;
+}
+
+void note_pinning(ItemFacts& item, const Move& move, Queue& queue) {
+  const CopyPlan& plan = move.plan;
+  if (plan.method != CopyMethod::run || item.converts || item.is_indexed) return;
   const auto look_for_pinning = [&](EndFacts& facts, const EndFacts& other, const End& end,
                                     int64_t offset) {
     if (facts.kind == EndKind::host && facts.reach == Reach::outside &&
@@ -72,7 +75,6 @@ ItemFacts facts_of(const Move& move, Queue& queue, bool wait) {
   };
   look_for_pinning(item.dst, item.src, move.dst, plan.dst_offset);
   look_for_pinning(item.src, item.dst, move.src, plan.src_offset);
-  return item;
 }
 
 }  // namespace
@@ -91,9 +93,16 @@ Route route_of(std::span<const Move> moves, Queue& queue, bool wait) {
   SmallVector<ItemFacts, 4> items;
   for (const Move& move : moves) items.push_back(facts_of(move, queue, wait));
   const DeviceTraits& traits = queue.device().traits();
+  // The driver is not asked about items that will be packed whatever it says.
+  const bool packs = wait && packs_small_items(items, wait);
+  for (size_t index = 0; traits.wants_staging && index < items.size(); ++index) {
+    if (packs && could_be_packed(items[index], wait)) continue;
+    note_pinning(items[index], moves[index], queue);
+  }
   const auto needs_to_know = [&](const ItemFacts& item) { return could_use_kernel(item, wait); };
-  const bool has_kernels = std::ranges::any_of(items, needs_to_know) &&
-                           copy_kernels_of(queue.context(), queue.device()).available();
+  const bool has_kernels =
+      (could_use_tables(items, wait) || std::ranges::any_of(items, needs_to_know)) &&
+      copy_kernels_of(queue.context(), queue.device()).available();
   return choose_route(
       items, {traits.runs_on_host, traits.wants_staging, queue.is_shared(), has_kernels}, wait);
 }

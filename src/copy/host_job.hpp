@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "copy/file_job.hpp"
+#include "copy/host/host_copy.hpp"
 #include "copy/move.hpp"
 #include "copy/route.hpp"
 #include "copy/staging/pipeline.hpp"
@@ -13,6 +14,8 @@ namespace usm {
 // Holds addresses only, so it may outlive the request, unless that has row indices.
 class HostJob {
  public:
+  // Those that will be added are among `moves`.
+  explicit HostJob(std::span<const Move> moves);
   void add(const Move& move, Engine engine);
 
   int64_t bytes() const { return bytes_; }
@@ -32,9 +35,12 @@ class HostJob {
     const IndexedEnd* rows = nullptr;
     std::optional<Converting> converting = Converting::none();
   };
-  static void run(const Direct& move);
-  static void convert(const Direct& move, const Converting& converting);
+  static void run(const Direct& move, HostCopyOptions options = {});
+  static void convert(const Direct& move, const Converting& converting, HostCopyOptions options);
+  void run_many() const;
 
+  size_t most_moves_;
+  int64_t converted_elements_ = 0;
   // Apart from the rest, so that a small copy allocates nothing.
   Direct first_direct_;
   bool has_direct_ = false;

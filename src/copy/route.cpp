@@ -1,5 +1,7 @@
 #include "copy/route.hpp"
 
+#include <algorithm>
+
 namespace usm {
 namespace {
 
@@ -12,6 +14,10 @@ constexpr int64_t least_pitched_row_bytes = 256;
 // A kernel waits for the link once for each row of a pinned table, so threads gather short rows
 // faster.
 constexpr int64_t least_pinned_row_bytes = 4096;
+// A driver call takes about as long as the link needs for this.
+constexpr int64_t least_unpacked_bytes = int64_t{256} << 10;
+// Fewer small items than this are as quick with a driver call for each.
+constexpr int64_t fewest_gathered_items = 4;
 
 bool is_pageable(const EndFacts& end) {
   return end.kind == EndKind::host && end.reach == Reach::outside;
@@ -58,8 +64,28 @@ bool is_staging_worthwhile(std::span<const ItemFacts> items, const QueueFacts& q
          bytes >= (wait ? least_waited_staged_bytes : least_queued_staged_bytes);
 }
 
-Engine choose_engine(const ItemFacts& item, const QueueFacts& queue, bool wait,
-                     bool stages_pageable) {
+bool is_within_kernels_reach(const ItemFacts& item, bool wait) {
+  return item.bytes != 0 && !is_between_host_ends(item) && !is_done_at_once_by_host(item, wait) &&
+         item.dst.reach == Reach::device && can_kernel_read_source(item);
+}
+
+template <class Test>
+bool holds_for_several(std::span<const ItemFacts> items, const Test& test) {
+  int64_t found = 0;
+  return std::ssize(items) >= fewest_gathered_items &&
+         std::ranges::any_of(items, [&](const ItemFacts& item) {
+           return test(item) && ++found == fewest_gathered_items;
+         });
+}
+
+// What the items of a request make worthwhile together.
+struct SharedWays {
+  bool stages_pageable;
+  bool packs_small;
+  bool has_tables;
+};
+
+Engine choose_engine(const ItemFacts& item, const QueueFacts& queue, bool wait, SharedWays ways) {
   if (item.bytes == 0) return Engine::none;
   if (item.src.kind == EndKind::constant) {
     return wait && item.dst.kind == EndKind::host ? Engine::host_fill : Engine::driver_fill;
@@ -70,8 +96,10 @@ Engine choose_engine(const ItemFacts& item, const QueueFacts& queue, bool wait,
   if (is_between_host_ends(item)) {
     return is_run && queue.runs_on_host ? Engine::driver_copy : Engine::host_copy;
   }
+  if (ways.packs_small && could_be_packed(item, wait)) return Engine::staging;
+  if (ways.has_tables && is_run && is_within_kernels_reach(item, wait)) return Engine::kernel;
   const auto driver_takes = [&](const EndFacts& end) {
-    return end.reach >= Reach::pinned || (is_pageable(end) && !stages_pageable);
+    return end.reach >= Reach::pinned || (is_pageable(end) && !ways.stages_pageable);
   };
   if (is_run && driver_takes(item.dst) && driver_takes(item.src)) return Engine::driver_copy;
   if (!could_use_kernel(item, wait)) return Engine::staging;
@@ -86,19 +114,36 @@ Engine choose_engine(const ItemFacts& item, const QueueFacts& queue, bool wait,
 }  // namespace
 
 bool could_use_kernel(const ItemFacts& item, bool wait) {
-  return !is_plain_run(item) && item.bytes != 0 && !is_between_host_ends(item) &&
-         !is_done_at_once_by_host(item, wait) && item.dst.reach == Reach::device &&
-         can_kernel_read_source(item);
+  return !is_plain_run(item) && is_within_kernels_reach(item, wait);
+}
+
+bool could_use_tables(std::span<const ItemFacts> items, bool wait) {
+  return holds_for_several(items,
+                           [&](const auto& one) { return is_within_kernels_reach(one, wait); });
+}
+
+// Pinned memory that is not waited for stays with the driver, which needs no host thread.
+bool could_be_packed(const ItemFacts& item, bool wait) {
+  const bool crosses = (item.dst.kind == EndKind::host && item.src.kind == EndKind::device) ||
+                       (item.dst.kind == EndKind::device && item.src.kind == EndKind::host);
+  return crosses && item.bytes != 0 && item.bytes < least_unpacked_bytes &&
+         (wait || crosses_link_pageable(item));
+}
+
+bool packs_small_items(std::span<const ItemFacts> items, bool wait) {
+  return holds_for_several(items, [&](const auto& one) { return could_be_packed(one, wait); });
 }
 
 Route choose_route(std::span<const ItemFacts> items, const QueueFacts& queue, bool wait) {
-  const bool stages_pageable = is_staging_worthwhile(items, queue, wait);
+  const SharedWays ways{is_staging_worthwhile(items, queue, wait),
+                        queue.wants_staging && packs_small_items(items, wait),
+                        queue.has_kernels && could_use_tables(items, wait)};
   Route route;
   bool has_threads = false;
   bool driver_has_pageable = false;
   bool has_file = false;
   for (const ItemFacts& item : items) {
-    const Engine engine = choose_engine(item, queue, wait, stages_pageable);
+    const Engine engine = choose_engine(item, queue, wait, ways);
     route.engines.push_back(engine);
     has_file |= has_file_end(item);
     has_threads |= uses_host_threads(engine);

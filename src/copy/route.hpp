@@ -38,7 +38,7 @@ struct QueueFacts {
   bool runs_on_host;
   bool wants_staging;
   bool is_shared;    // other libraries submit to it too
-  bool has_kernels;  // needed only where could_use_kernel() holds, since asking loads a compiler
+  bool has_kernels;  // asked only where kernels or tables could be used: that loads a compiler
 };
 
 enum class Engine : uint8_t {
@@ -67,6 +67,11 @@ struct Route {
 };
 
 bool could_use_kernel(const ItemFacts& item, bool wait);
+// So many items stay on the device that a few launches should serve them all, runs included.
+bool could_use_tables(std::span<const ItemFacts> items, bool wait);
+// If both hold, and the queue wants staging, the item shares a buffer with others.
+bool could_be_packed(const ItemFacts& item, bool wait);
+bool packs_small_items(std::span<const ItemFacts> items, bool wait);
 Route choose_route(std::span<const ItemFacts> items, const QueueFacts& queue, bool wait);
 
 }  // namespace usm

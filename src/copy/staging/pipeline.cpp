@@ -227,11 +227,11 @@ class Pipeline {
 
 }  // namespace
 
-void StagedCopy::add(StagedMove move) {
+void StagedCopy::add(StagedMove move, int64_t together) {
   if (move.converting) {
     const Conversion& conversion = move.converting->conversion;
-    const Converter preferred =
-        preferred_converter(conversion, count_of(move.plan.axes), sink != nullptr);
+    const Converter preferred = preferred_converter(
+        conversion, std::max(together, count_of(move.plan.axes)), sink != nullptr);
     const Staging* device = preferred == Converter::sink ? sink : source;
     if (preferred != Converter::host && !(rows_on_host(move) && move.has_interleaved_rows()) &&
         is_behind_link(device) && device->can_convert(conversion)) {

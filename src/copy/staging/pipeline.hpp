@@ -19,7 +19,8 @@ struct StagedCopy {
     return sink && source ? nullptr : move.rows_on(sink ? &Axis::src_stride : &Axis::dst_stride);
   }
   // Also chooses where the move is converted, which may load a compiler.
-  void add(StagedMove move);
+  // `together` counts the converted elements of its request, which share loads and launches.
+  void add(StagedMove move, int64_t together = 0);
   // Then all moves have a file in place of the host memory.
   bool has_files() const { return !moves.empty() && moves[0].files; }
 };
