@@ -16,6 +16,9 @@ using NativeStream = struct OpaqueStream*;
 using NativeEvent = struct OpaqueEvent*;
 using NativeModule = struct OpaqueModule*;
 using NativeFunction = struct OpaqueFunction*;
+using NativeGraph = struct OpaqueGraph*;
+using NativeUserObject = struct OpaqueUserObject*;
+using UserObjectDestructor = void (*)(void*);
 using NativeSource = struct OpaqueSource*;
 
 inline constexpr uintptr_t legacy_stream = 1;
@@ -135,7 +138,10 @@ struct MemoryAccess {
   X(CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
   X(CU_STREAM_NON_BLOCKING, 1) \
   X(CU_STREAM_CAPTURE_STATUS_NONE, 0) \
+  X(CU_STREAM_CAPTURE_STATUS_ACTIVE, 1) \
   X(CU_STREAM_CAPTURE_MODE_RELAXED, 2) \
+  X(CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, 1) \
+  X(CU_GRAPH_USER_OBJECT_MOVE, 1) \
   X(CU_EVENT_DISABLE_TIMING, 2) \
   X(CU_JIT_ERROR_LOG_BUFFER, 5) \
   X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6) \
@@ -161,7 +167,6 @@ struct MemoryAccess {
   X(cuCtxPushCurrent_v2, NativeContext) \
   X(cuCtxPopCurrent_v2, NativeContext*) \
   X(cuCtxGetDevice, int*) \
-  X(cuCtxSynchronize, void) \
   X(cuCtxEnablePeerAccess, NativeContext, unsigned) \
   X(cuCtxDisablePeerAccess, NativeContext) \
   X(cuThreadExchangeStreamCaptureMode, int*) \
@@ -210,11 +215,15 @@ struct MemoryAccess {
   X(cuLaunchKernel, NativeFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
     unsigned, NativeStream, void**, void**)
 
-// From CUDA 11.4, 12.4 and 12.5.
+// The first four are from CUDA 11.3, and the others from 11.4 and 12.4.
 #define USM_CUDA_OPTIONAL_FUNCTIONS(X) \
+  X(cuStreamGetCaptureInfo_v2, NativeStream, int*, uint64_t*, NativeGraph*, \
+    const struct OpaqueNode* const**, size_t*) \
+  X(cuUserObjectCreate, NativeUserObject*, void*, UserObjectDestructor, unsigned, unsigned) \
+  X(cuUserObjectRelease, NativeUserObject, unsigned) \
+  X(cuGraphRetainUserObject, NativeGraph, NativeUserObject, unsigned, unsigned) \
   X(cuDeviceGetUuid_v2, Uuid*, int) \
-  X(cuFuncGetParamInfo, NativeFunction, size_t, size_t*, size_t*) \
-  X(cuCtxRecordEvent, NativeContext, NativeEvent)
+  X(cuFuncGetParamInfo, NativeFunction, size_t, size_t*, size_t*)
 
 // All in NVRTC since 11.2.
 #define USM_NVRTC_FUNCTIONS(X) \

@@ -32,7 +32,7 @@ void follow(Queue& later, Queue& earlier) {
 // are, is mapped on its own card alone. So work on it runs there, in its place in `queue`.
 template <class Work>
 void submit_on(Device* card, Queue& queue, const Work& work) {
-  if (card == nullptr) return queue.submit(work);
+  if (card == nullptr) return queue.submit_or_capture(work);
   const Ref<Queue> runner = Queue::create(queue.context(), *card, 0);
   follow(*runner, queue);
   try {
@@ -76,6 +76,7 @@ void copy(Handle handle, const Address* dst, const Address* src, size_t size, ui
   const bool waits = flags & USMEM_BE_WAIT;
   const Crossing crossing(queue, *dst, *src);
   submit_on(crossing.runner(), queue, [&](NativeStream stream) {
+    if (waits && queue.is_admitted()) refuse_capture(stream);
     const DevicePointer from = device_pointer(src->pointer);
     if (waits && reinterpret_cast<uintptr_t>(stream) == legacy_stream &&
         src->kind == USMEM_KIND_DEVICE && dst->kind == USMEM_KIND_UNKNOWN) {

@@ -24,6 +24,7 @@ constexpr Fact fixed_facts[] = {
     {"has_pointers", 1},
     {"allocation_alignment", 256},
     {"wants_staging", 1},
+    {"waits_to_record_device", 1},
     {"kernels_read_pinned", 1},
     {"kernels_reach_any_pointer", 1},
     {"kernel_parameter_bytes", 4096},
@@ -116,7 +117,6 @@ std::optional<int64_t> number_fact(Device& device, std::string_view key) {
     return device.attribute(host_can_touch_managed() ? CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY
                                                      : CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY);
   }
-  if (key == "waits_to_record_device") return driver.cuCtxRecordEvent == nullptr;
   if (key == "shares_device") return can_share(device);
   if (key == "free_memory") return free_memory(device);
   if (key == "max_clock_frequency") return device.attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;

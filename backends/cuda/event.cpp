@@ -8,12 +8,14 @@
 #include "base/blocking.hpp"
 #include "base/process.hpp"
 #include "base/weak_table.hpp"
+#include "cuda/fence.hpp"
 
 namespace usm::cuda {
 namespace {
 
 constexpr size_t max_spare_events = 256;
 constexpr int64_t no_timeout = INT64_MAX;
+constexpr int64_t interruptible_wait_ns = 50'000'000;
 
 struct DeviceEvents {
   ShortLock spare_lock;
@@ -82,10 +84,16 @@ Ref<Event> Event::adopt(NativeEvent native) {
   return event_table().enter(native, event);
 }
 
+Ref<Event> Event::fence(Device& device) {
+  auto event = Ref<Event>::adopt(new Event(&device, nullptr, false));
+  event->fence_ = start_fence(device);
+  return event;
+}
+
 void Event::dispose() noexcept {
   if (shared_) {
     event_table().remove(native_, this);
-  } else {
+  } else if (!is_fence()) {
     DeviceEvents& events = events_of(*device_);
     const std::lock_guard guard(events.spare_lock);
     if (events.spare[timed_].size() < max_spare_events) return events.spare[timed_].push_back(this);
@@ -94,7 +102,7 @@ void Event::dispose() noexcept {
 }
 
 Event::~Event() {
-  if (device_ == nullptr) return;
+  if (device_ == nullptr || is_fence()) return;
   report_if_fails("destroying a CUDA event", [this] {
     const Current current(*device_);
     const Result result = driver.cuEventDestroy_v2(native_);
@@ -108,6 +116,7 @@ NativeEvent Event::share_native() {
 }
 
 bool Event::poll() {
+  if (is_fence()) return has_passed_fence(*device_, fence_);
   const RelaxedCapture relaxed;
   const Result result = driver.cuEventQuery(native_);
   if (result == CUDA_ERROR_NOT_READY) return false;
@@ -163,26 +172,13 @@ void record(Handle handle, Handle* out) {
     event = Event::take(queue.device(), queue.properties() & USMEM_QUEUE_PROFILING);
     USM_CUDA_CALL(cuEventRecord, event->native(), stream);
     // Another thread may have begun a capture just now, which a query of the event would break.
-    if (!queue.is_legacy()) Queue::refuse_capture(stream);
+    if (!queue.is_legacy()) refuse_capture(stream);
   });
   *out = event.leak();
 }
 
-void record_device(Handle /*context*/, Handle handle, Handle* out) {
-  auto& device = as<Device>(handle);
-  const Current current(device);
-  // Either way below breaks a capture that is under way. This finds those of blocking streams.
-  Queue::refuse_capture(reinterpret_cast<NativeStream>(legacy_stream));
-  Ref<Event> event = Event::take(device, false);
-  if (driver.cuCtxRecordEvent != nullptr) {
-    USM_CUDA_CALL(cuCtxRecordEvent, device.primary(), event->native());
-  } else {
-    // On another thread, this could meet a capture that began after our caller had returned.
-    // Afterwards the event is complete, whatever it was last recorded behind.
-    const Blocking blocking;
-    USM_CUDA_CALL(cuCtxSynchronize);
-  }
-  *out = event.leak();
+void record_device(Handle /*context*/, Handle device, Handle* out) {
+  *out = Event::fence(as<Device>(device)).leak();
 }
 
 void wait(Handle event, int64_t timeout_ns, int32_t* done) {
@@ -191,6 +187,11 @@ void wait(Handle event, int64_t timeout_ns, int32_t* done) {
 
 void order_after(Handle queue, Handle handle) {
   auto& event = as<Event>(handle);
+  if (event.is_fence()) {
+    const Blocking blocking;
+    while (!event.wait(interruptible_wait_ns)) check_interrupt();
+    return;
+  }
   as<Queue>(queue).submit(
       [&](NativeStream stream) { USM_CUDA_CALL(cuStreamWaitEvent, stream, event.native(), 0); });
 }

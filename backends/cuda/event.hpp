@@ -12,8 +12,11 @@ class Event final : public RefCounted {
   // Not yet recorded. The device's context must be current.
   static Ref<Event> take(Device& device, bool timed);
   static Ref<Event> adopt(NativeEvent native);
+  // Behind all of the card's work so far. It has no native event.
+  static Ref<Event> fence(Device& device);
 
   NativeEvent native() const { return native_; }
+  bool is_fence() const { return fence_ != 0; }
   // The native event for another library, which may hand it back to adopt().
   NativeEvent share_native();
 
@@ -34,6 +37,7 @@ class Event final : public RefCounted {
   Device* device_;  // null if adopted
   NativeEvent native_;
   bool timed_;
+  uint64_t fence_ = 0;
   std::atomic<bool> shared_{false};
   int64_t submitted_ns_ = 0;
   std::optional<int64_t> completed_ns_;

@@ -132,7 +132,7 @@ void Kernel::launch(Handle handle, const usmem_be_range& range, const usmem_be_a
   }
   if (std::ranges::find(grid.groups, 0U) != std::end(grid.groups)) return;
 
-  queue.submit([&](NativeStream stream) {
+  queue.submit_or_capture([&](NativeStream stream) {
     if (local_size != 0) reserve_local_memory(local_size);
     const Result result = driver.cuLaunchKernel(
         function_, grid.groups[0], grid.groups[1], grid.groups[2], grid.group_size[0],

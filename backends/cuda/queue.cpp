@@ -28,16 +28,6 @@ Device& device_of_stream(NativeStream stream) {
   return device_of_context(context);
 }
 
-enum class Capture : uint8_t { none, of_this_stream, of_a_blocking_stream };
-
-Capture capture_status(NativeStream stream) {
-  int status = CU_STREAM_CAPTURE_STATUS_NONE;
-  const Result result = driver.cuStreamIsCapturing(stream, &status);
-  if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return Capture::of_a_blocking_stream;
-  check("cuStreamIsCapturing", result);
-  return status == CU_STREAM_CAPTURE_STATUS_NONE ? Capture::none : Capture::of_this_stream;
-}
-
 }  // namespace
 
 Queue::Queue(Context& context, Device& device, uint32_t properties, StreamKey key)
@@ -82,7 +72,10 @@ Ref<Queue> Queue::adopt(uintptr_t stream, Device* device) {
   Ref<Queue> queue = queue_table().find(key);
   if (!queue) queue = adopt_new(key, device);
   // What the caller has put on its default stream must be covered by an event from any thread.
-  if (key.thread != 0) queue->submit([](NativeStream) {});
+  if (key.thread != 0) {
+    const Current current(*device);
+    if (!is_capturing(queue->callers_stream())) queue->submit([](NativeStream) {});
+  }
   return queue;
 }
 
@@ -108,20 +101,6 @@ void Queue::tie(NativeStream first, NativeStream then) {
   USM_CUDA_CALL(cuStreamWaitEvent, then, event->native(), 0);
 }
 
-void Queue::refuse_capture(NativeStream stream) {
-  const Capture capture = capture_status(stream);
-  if (capture == Capture::of_a_blocking_stream) {
-    fail(USMEM_ERROR_UNSUPPORTED,
-         "the default CUDA stream cannot be used while a blocking stream is under graph capture; "
-         "call usmem before or after the capture, or on another queue");
-  }
-  if (capture == Capture::of_this_stream) {
-    fail(USMEM_ERROR_UNSUPPORTED, "CUDA stream ", stream,
-         " is under graph capture, and usmem cannot track captured work; call usmem before or "
-         "after the capture");
-  }
-}
-
 void open_queue(Handle context, Handle device, uint32_t flags, Handle* out) {
   if (flags == USMEM_BE_DEFAULT && context == &default_context()) {
     *out = Queue::adopt(legacy_stream, &as<Device>(device)).leak();
@@ -134,10 +113,6 @@ void open_queue(Handle context, Handle device, uint32_t flags, Handle* out) {
 usmem_be_value query_queue(Queue& queue, std::string_view key) {
   if (key == "device") return be::number_value(be::handle_number(&queue.device()));
   if (key == "properties") return be::number_value(queue.properties());
-  if (key == "capturing") {
-    const Current current(queue.device());
-    return be::number_value(capture_status(queue.stream()) == Capture::of_this_stream);
-  }
   if (key != "context") fail_unanswered("queue", key);
   return be::number_value(be::handle_number(Ref<Context>(queue.context()).leak()));
 }

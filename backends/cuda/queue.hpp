@@ -3,7 +3,7 @@
 
 #include <compare>
 
-#include "cuda/device.hpp"
+#include "cuda/capture.hpp"
 
 namespace usm::cuda {
 
@@ -30,8 +30,12 @@ class Queue final : public RefCounted {
   uint32_t properties() const { return properties_; }
   NativeStream stream() const { return stream_; }
   bool is_legacy() const { return key_.stream == legacy_stream; }
+  // The stream that another library of this thread knows the queue by, and may capture.
+  NativeStream callers_stream() const {
+    return is_tied_to_caller() ? reinterpret_cast<NativeStream>(per_thread_stream) : stream_;
+  }
 
-  // Calls work(stream) with the device's context current.
+  // Calls work(stream) with the device's context current. Refuses a stream under capture.
   template <class Work>
   void submit(const Work& work) {
     const Current current(device_);
@@ -42,8 +46,14 @@ class Queue final : public RefCounted {
     if (tied) tie(stream_, reinterpret_cast<NativeStream>(per_thread_stream));
   }
 
-  // Captured work runs later, any number of times, when its memory may have been reused.
-  static void refuse_capture(NativeStream stream);
+  // The same for work that a graph can hold, which is captured if the runtime has admitted it.
+  template <class Work>
+  void submit_or_capture(const Work& work) {
+    if (!is_admitted()) return submit(work);
+    const Current current(device_);
+    work(callers_stream());
+  }
+  bool is_admitted() const { return queue_admitted_to_capture() == this; }
 
  private:
   Queue(Context& context, Device& device, uint32_t properties, StreamKey key);

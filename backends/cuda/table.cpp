@@ -1,4 +1,5 @@
 // The CUDA back end's table, and the operations that take any type of object.
+#include "cuda/capture.hpp"
 #include "cuda/compiler.hpp"
 #include "cuda/event.hpp"
 #include "cuda/memory.hpp"
@@ -130,6 +131,11 @@ constexpr usmem_backend table = {
     .allocate_shareable = be::entry<allocate_shareable>,
     .map_shareable = be::entry<map_shareable>,
     .unmap_shareable = be::entry<unmap_shareable>,
+    .find_capture = be::entry<find_capture>,
+    .keep_with_capture = be::entry<keep_with_capture>,
+    .admit_to_capture = be::entry<admit_to_capture>,
+    .order_in_capture = be::entry<order_in_capture>,
+    .shield_captures = be::entry<shield_captures>,
 };
 
 }  // namespace

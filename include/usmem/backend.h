@@ -68,8 +68,7 @@ enum {
  *               "dlpack_device_id"
  *               "dlpack_device", "dlpack_shared", "dlpack_host": each kind's DLPack device type
  *   context   "devices"
- *   queue     "context" (a new reference), "device", "properties", "capturing" (work given to it
- *             now would go into a graph, and is refused)
+ *   queue     "context" (a new reference), "device", "properties"
  *   event     "times": when it was submitted, began and completed, in nanoseconds
  *   program   "binary" (bytes that build accepts as USMEM_BE_BINARY)
  *   kernel    each property of dpctl's SyclKernel under its own name
@@ -208,6 +207,24 @@ typedef struct usmem_backend {
   /* No work is pending on the memory. */
   usmem_status (*unmap_shareable)(usmem_be_handle device, const usmem_be_address* memory,
                                   size_t mapped_size);
+
+  /* Graphs, which another library captures from a queue and replays. A back end has all five of
+   * these or none. Every operation on a queue under capture is refused, unless it is admitted. */
+
+  /* A number that no other capture has, or 0 if there is none. `native`, unless it is NULL, is a
+   * native queue of the same device to ask about in the queue's place. */
+  usmem_status (*find_capture)(usmem_be_handle queue, void* native, uint64_t* capture);
+  /* Calls release(data) once nothing can replay the queue's capture, or soon if this fails. That
+   * may be on a thread of the driver's, where it must not wait or call the back end. */
+  usmem_status (*keep_with_capture)(usmem_be_handle queue, void (*release)(void*), void* data);
+  /* Until it names another queue or NULL, this thread's copies, fills and launches on this one are
+   * captured. None of them waits, or has a pageable side. */
+  usmem_status (*admit_to_capture)(usmem_be_handle queue);
+  /* Within one capture, holds the queue's later work back until that of `earlier` so far. */
+  usmem_status (*order_in_capture)(usmem_be_handle queue, usmem_be_handle earlier);
+  /* Between a call with 1 and its call with 0, another library's allocator may run on this thread
+   * without invalidating a capture that it knows nothing of. */
+  usmem_status (*shield_captures)(int32_t on);
 } usmem_backend;
 
 /* What a plug-in exports, under the name "usmem_backend_table". */

@@ -1,4 +1,4 @@
-"""Makes NumPy, CuPy, PyTorch and Numba allocate from usmem's pools.
+"""Makes NumPy, CuPy, PyTorch and Numba allocate from usmem's pools, or usmem from PyTorch's.
 
 What one library frees, another can then use, and one limit covers them all.
 """
@@ -8,12 +8,23 @@ from __future__ import annotations
 import ctypes
 import functools
 import importlib
+import os
+import re
+import warnings
 from collections.abc import Callable
 from typing import Any
 
+import usmem
 from usmem import _usmem
 
-__all__ = ["Installed", "use_for_cupy", "use_for_numba", "use_for_numpy", "use_for_torch"]
+__all__ = [
+    "Installed",
+    "borrow_from_torch",
+    "use_for_cupy",
+    "use_for_numba",
+    "use_for_numpy",
+    "use_for_torch",
+]
 
 _PER_THREAD_STREAM = 2
 _MOST_CACHED_STREAMS = 64
@@ -77,22 +88,67 @@ def use_for_cupy() -> Installed:
 
 
 @functools.cache
+def borrow_from_torch() -> None:
+    """usmem's CUDA device memory comes from PyTorch's allocator, for the rest of the process.
+
+    So does CuPy's and Numba's, after `use_for_cupy()` and `use_for_numba()`. PyTorch itself is
+    unchanged, and its statistics, memory fraction and graphs cover those blocks too. Call it at any
+    time: arrays that exist stay valid. Running out of memory then raises an error that is both a
+    `usmem.USMAllocationError` and a `torch.OutOfMemoryError`.
+
+    Raises UnsupportedError if PyTorch was built without CUDA, DeviceCreationError if there is no
+    CUDA device, and RuntimeError after `use_for_torch()`.
+
+        usmem.allocators.borrow_from_torch()
+        x = usmem.empty(1 << 20, "uint8", queue="cuda")
+        assert torch.cuda.memory_allocated() >= x.nbytes
+    """
+    torch = _torch_with_cuda()
+    if use_for_torch.cache_info().currsize:
+        raise RuntimeError(
+            "PyTorch allocates from usmem since use_for_torch(), so usmem cannot allocate from "
+            "PyTorch; call only one of the two"
+        )
+    torch.cuda.init()
+    # These are what caching_allocator_alloc and _delete call, after microseconds of checks.
+    current_device = torch._C._cuda_getDevice
+    allocate_here = torch._C._cuda_cudaCachingAllocator_raw_alloc
+    free = torch._C._cuda_cudaCachingAllocator_raw_delete
+
+    def allocate(size: int, ordinal: int, stream: int) -> Any:
+        if ordinal == current_device():
+            return allocate_here(size, stream)
+        return torch.cuda.caching_allocator_alloc(size, ordinal, stream)
+
+    _usmem._borrow_device_memory(allocate, free, torch.cuda.OutOfMemoryError)
+
+
+@functools.cache
 def use_for_torch() -> None:
     """PyTorch's CUDA tensors come from the device pools, for the rest of the process.
 
-    Call it before PyTorch first uses CUDA.
+    Call it before PyTorch first uses CUDA. `torch.cuda.set_per_process_memory_fraction` then sets
+    the pool's limit. PyTorch loses its memory statistics, `cudnn.benchmark`, graphs that allocate
+    and `torch.OutOfMemoryError`, without which cuDNN cannot fall back to a smaller workspace. To
+    keep them, call `borrow_from_torch()` in its place.
+
+    Raises UnsupportedError if PyTorch was built without CUDA, DeviceCreationError if there is no
+    CUDA device, and RuntimeError once PyTorch has used CUDA or after `borrow_from_torch()`.
+
+        usmem.allocators.use_for_torch()
+        x = torch.ones(1 << 20, dtype=torch.uint8, device="cuda")
+        assert usmem.pool("cuda").stats().in_use >= x.nbytes
     """
-    torch = importlib.import_module("torch")
-    if torch.version.cuda is None:
-        raise _usmem.UnsupportedError(
-            f"PyTorch {torch.__version__} was built without CUDA, and only its CUDA allocator "
-            "can be replaced; install a CUDA build"
+    torch = _torch_with_cuda()
+    if borrow_from_torch.cache_info().currsize:
+        raise RuntimeError(
+            "usmem allocates from PyTorch since borrow_from_torch(), so PyTorch cannot allocate "
+            "from usmem; call only one of the two"
         )
-    _default_queue(0)
     if torch.cuda.is_initialized():
         raise RuntimeError(
             "PyTorch has already started its CUDA allocator, which cannot then be replaced; "
-            "call use_for_torch() before its first use of CUDA"
+            "call use_for_torch() before its first use of CUDA, or call borrow_from_torch()"
         )
     allocator = torch.cuda.memory.CUDAPluggableAllocator(
         _usmem.__file__, "usmem_torch_allocate", "usmem_torch_free"
@@ -101,7 +157,38 @@ def use_for_torch() -> None:
     hooks = allocator.allocator()
     hooks.set_record_stream_fn(_address_of(library.usmem_torch_record_stream))
     hooks.set_reset_fn(_address_of(library.usmem_torch_empty_cache))
+    _honour_memory_fraction(hooks, library.usmem_torch_set_memory_fraction)
     torch.cuda.memory.change_current_allocator(allocator)
+
+
+def _torch_with_cuda() -> Any:
+    torch = importlib.import_module("torch")
+    if torch.version.cuda is None:
+        raise _usmem.UnsupportedError(
+            f"PyTorch {torch.__version__} was built without CUDA, and usmem shares only CUDA "
+            "memory with its allocator; install a CUDA build"
+        )
+    _default_queue(0)
+    return torch
+
+
+def _honour_memory_fraction(hooks: Any, set_fraction: Any) -> None:
+    set_fraction.argtypes, set_fraction.restype = (ctypes.c_double, ctypes.c_int), None
+    # Only PyTorch's own allocator reads the fraction in these variables.
+    settings = os.environ.get("PYTORCH_CUDA_ALLOC_CONF") or os.environ.get("PYTORCH_ALLOC_CONF", "")
+    if found := re.search(r"per_process_memory_fraction\s*:\s*([^,\s]+)", settings):
+        for ordinal in range(len(usmem.get_devices(backend="cuda"))):
+            set_fraction(float(found[1]), ordinal)
+    if hasattr(hooks, "set_memory_fraction_fn"):
+        hooks.set_memory_fraction_fn(_address_of(set_fraction))
+    else:
+        warnings.warn(
+            "this PyTorch does not pass set_per_process_memory_fraction() on to usmem, so it has "
+            "no effect; set usmem.pool('cuda').limit, or call borrow_from_torch() in place of "
+            "use_for_torch()",
+            RuntimeWarning,
+            stacklevel=3,
+        )
 
 
 @functools.cache

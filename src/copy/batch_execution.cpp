@@ -4,9 +4,11 @@
 #include <map>
 #include <tuple>
 
+#include "copy/captured.hpp"
 #include "copy/overlap.hpp"
 #include "copy/profile_hook.hpp"
 #include "layout/axes.hpp"
+#include "order/capture.hpp"
 
 namespace usm {
 namespace {
@@ -29,7 +31,7 @@ GroupKey::Place grouped_place(const End& end) {
 }
 
 Event carry_out_recorded(const Request& request) {
-  if (!trace::is_recording()) [[likely]] {
+  if (!trace::is_recording() || CapturedCall::current()) [[likely]] {
     return carry_out(request);
   }
   return record_transfer(request, trace::Action::copy, [&] { return carry_out(request); });
@@ -68,6 +70,27 @@ Event carry_out_in_groups(const Batch& batch, const Schedule& schedule) {
   return (schedule.queue ? schedule.queue : first.runner)->barrier(events);
 }
 
+Event carry_out_after_saving(Batch& batch, std::span<const size_t> set_aside,
+                             const Schedule& schedule) {
+  if (set_aside.empty()) return carry_out_in_groups(batch, schedule);
+  Batch saving(set_aside.size());
+  std::vector<Memory> asides;
+  asides.reserve(set_aside.size());  // Items point at them.
+  for (const size_t position : set_aside) {
+    Item& item = batch.items[position];
+    if (changes_nothing({{&item, 1}, schedule, batch.conversion_of(item)})) {
+      item.shape.axes = {{0, 1, 1}};
+      item.walk = {};
+      continue;
+    }
+    const Detour detour = detour_through(asides.emplace_back(allocate_aside_for(item)), item);
+    saving.items.push_back(detour.saving);
+    item = detour.writing;
+  }
+  const Event saved = carry_out_in_groups(saving, schedule);
+  return carry_out_in_groups(batch, {schedule.queue, {&saved, 1}, schedule.wait});
+}
+
 }  // namespace
 
 Item& Batch::add(const Array& dst, int64_t offset, const Array& src) {
@@ -87,23 +110,13 @@ const RequestedConversion* Batch::conversion_of(const Item& item) const {
 }
 
 Event carry_out_batch(Batch& batch, std::span<const size_t> set_aside, const Schedule& schedule) {
-  if (set_aside.empty()) return carry_out_in_groups(batch, schedule);
-  Batch saving(set_aside.size());
-  std::vector<Memory> asides;
-  asides.reserve(set_aside.size());  // Items point at them.
-  for (const size_t position : set_aside) {
-    Item& item = batch.items[position];
-    if (changes_nothing({{&item, 1}, schedule, batch.conversion_of(item)})) {
-      item.shape.axes = {{0, 1, 1}};
-      item.walk = {};
-      continue;
-    }
-    const Detour detour = detour_through(asides.emplace_back(allocate_aside_for(item)), item);
-    saving.items.push_back(detour.saving);
-    item = detour.writing;
-  }
-  const Event saved = carry_out_in_groups(saving, schedule);
-  return carry_out_in_groups(batch, {schedule.queue, {&saved, 1}, schedule.wait});
+  const Ref<Queue> capturing = capturing_queue_for(batch.items, schedule.queue);
+  if (!capturing) return carry_out_after_saving(batch, set_aside, schedule);
+  return capture_items(batch.items, *capturing, schedule.depends,
+                       [&](std::span<Item> items, const Schedule& captured) {
+                         batch.items.assign(items.begin(), items.end());
+                         return carry_out_after_saving(batch, set_aside, captured);
+                       });
 }
 
 }  // namespace usm

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/blocking.hpp"
+#include "copy/captured.hpp"
 #include "copy/cast_options.hpp"
 #include "copy/execution.hpp"
 #include "copy/host/host_copy.hpp"
@@ -13,6 +14,7 @@
 #include "copy/staging/buffers.hpp"
 #include "device/discovery.hpp"
 #include "layout/axes.hpp"
+#include "memory/import.hpp"
 #include "order/submission.hpp"
 
 namespace usm {
@@ -108,6 +110,12 @@ Event copy_recorded(const Item& item, const Schedule& schedule,
                     trace::Action action = trace::Action::copy,
                     const RequestedConversion* conversion = nullptr) {
   const Request request{{&item, 1}, schedule, conversion};
+  if (const Ref<Queue> queue = capturing_queue_for(request.items, schedule.queue)) [[unlikely]] {
+    return capture_items(request.items, *queue, schedule.depends,
+                         [&](std::span<Item> items, const Schedule& captured) {
+                           return copy_item({items, captured, conversion});
+                         });
+  }
   if (!trace::is_recording()) [[likely]] {
     return copy_item(request);
   }
@@ -224,6 +232,11 @@ void fill(const Array& dst, const void* element) {
     const Extent extent = extent_of(dst.layout);
     fill_bytes(dst.memory.slice(dst.offset + extent.begin, extent.size()), value[0]);
     return;
+  }
+  if (const Ref<Queue> queue = capturing_queue_for(dst.memory, nullptr)) [[unlikely]] {
+    const Array one{view_host(value.data(), value.size(), true, {}), 0,
+                    dense_layout({}, dst.layout.itemsize), dst.dtype};
+    return copy(dst, constant_for_capture(one, *queue), queue.get());
   }
   const Item item{end_of(dst), End::borrowed(value.data(), dst.dtype),
                   shape_of(dst.layout, Dims(dst.layout.rank()))};

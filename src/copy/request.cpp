@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/blocking.hpp"
+#include "copy/captured.hpp"
 #include "copy/execution.hpp"
 #include "copy/facts.hpp"
 #include "device/discovery.hpp"
@@ -52,6 +53,7 @@ Event route_and_execute(std::span<const Move> moves, Queue& runner, const Schedu
   std::optional<Blocking> blocking;
   if (!is_brief(moves)) blocking.emplace();
   const Route route = route_of(moves, runner, schedule.wait);
+  check_against_capture(route, runner);
   Queue* asked = schedule.queue;
   if (asked == nullptr || asked == &runner) {
     return execute(moves, route, {&runner, schedule.depends, schedule.wait});

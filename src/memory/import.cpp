@@ -159,6 +159,13 @@ Memory view_address(Queue& queue, const Address& address, size_t nbytes, bool re
   return foreign_view(queue, queue.device(), address, nbytes, readonly, nullptr, std::move(owner));
 }
 
+Memory view_from_device(const Memory& pinned, Queue& queue) {
+  Address address = pinned.address();
+  address.kind = USMEM_KIND_SHARED;
+  return foreign_view(queue, queue.device(), address, pinned.nbytes, pinned.readonly,
+                      pinned.allocation.get(), Owner(pinned.allocation));
+}
+
 void note_producer_work(const Memory& memory) {
   if (!memory.queue->device().traits().runs_on_host) {
     memory.allocation->set_outside_queue(*memory.queue);

@@ -30,6 +30,9 @@ Memory view_pointer(Queue& queue, void* pointer, size_t nbytes, bool readonly, O
 // Memory whose place the caller has checked: a buffer handle, or a mapping of its own.
 Memory view_address(Queue& queue, const Address& address, size_t nbytes, bool readonly,
                     Owner owner);
+// Pinned memory as shared memory of the queue's device, whose kernels can reach it. It shares the
+// record of work.
+Memory view_from_device(const Memory& pinned, Queue& queue);
 
 // Says that the producer's work on the memory was submitted to the memory's queue.
 void note_producer_work(const Memory& memory);

@@ -2,25 +2,25 @@
 
 #include <algorithm>
 
+#include "memory/pool/borrowing.hpp"
+#include "order/capture.hpp"
+
 namespace usm {
-namespace {
-
-bool is_capturing(const Queue& queue) {
-  return queue.backend().number(USMEM_BE_QUEUE, queue.handle(), "capturing").value_or(0) != 0;
-}
-
-bool is_default_queue(Queue& queue) { return &queue == &default_queue_of(queue.device()); }
-
-}  // namespace
 
 Loan::Loan(Queue& queue, size_t size, Rule rule) : rule_(rule) {
-  if (!is_default_queue(queue) && is_capturing(queue)) {
+  const bool is_captured = queue.capture() != 0;
+  if (is_captured && !is_borrowing(queue.backend())) {
     fail(USMEM_ERROR_UNSUPPORTED, "usmem cannot allocate ", size,
          " bytes during CUDA graph capture, because a replay would use them after they were "
-         "freed; allocate before the capture, or keep the library's own allocator");
+         "freed; allocate before the capture, keep the library's own allocator, or use "
+         "usmem.allocators.borrow_from_torch()");
   }
   memory_ = allocate(queue, USMEM_KIND_DEVICE, size);
-  if (rule == Rule::any_queue) wait_for_access(memory_, Access::write);
+  if (is_captured) {
+    CapturedCall(queue).use(*memory_.allocation, Access::write);
+  } else if (rule == Rule::any_queue) {
+    wait_for_access(memory_, Access::write);
+  }
 }
 
 Loan::~Loan() {
@@ -46,7 +46,7 @@ void Loan::cover_work_on(Queue& queue) {
   Timeline& timeline = queue.timeline();
   const uint64_t count = timeline.count_submission();
   memory_.allocation->record_use(timeline, count, Access::write);
-  if (is_default_queue(queue)) return;
+  if (queue.is_default()) return;
   // The stream's owner may destroy it once its memory has gone, so the marker cannot wait.
   try {
     timeline.marker(count);

@@ -7,6 +7,7 @@
 #include "memory/checking/checking.hpp"
 #include "memory/pool/driver_slabs.hpp"
 #include "memory/pool/pool.hpp"
+#include "order/capture.hpp"
 #include "order/reaper.hpp"
 
 namespace usm {
@@ -87,7 +88,9 @@ void export_to_host(const Memory& memory) {
 
 void export_to_queue(const Memory& memory, Queue& consumer) {
   Allocation& allocation = *memory.allocation;
-  if (allocation.may_be_pending()) {
+  if (consumer.capture() != 0) {
+    CapturedCall(consumer).use(allocation, exported_access(memory));
+  } else if (allocation.may_be_pending()) {
     for (const Ticket& ticket :
          allocation.predecessors(exported_access(memory), consumer.timeline())) {
       consumer.order_after(ticket);

@@ -1,6 +1,7 @@
 #include "order/event.hpp"
 
 #include "device/discovery.hpp"
+#include "order/queue.hpp"
 #include "order/reaper.hpp"
 
 namespace usm {
@@ -16,7 +17,33 @@ std::vector<int64_t> marker_times(const Marker& marker) {
   return std::get<std::vector<int64_t>>(std::move(*value));
 }
 
+struct PlaceInCapture final : RefCounted {
+  PlaceInCapture(Queue& queue, uint64_t capture) : queue(queue), capture(capture) {}
+  Ref<Queue> queue;
+  uint64_t capture;
+};
+
 }  // namespace
+
+Event Event::captured(Queue& queue, uint64_t capture) {
+  Event event;
+  event.captured_ = make_ref<PlaceInCapture>(queue, capture);
+  return event;
+}
+
+Queue* Event::queue_in_capture(uint64_t capture) const {
+  const auto* place = static_cast<const PlaceInCapture*>(captured_.get());
+  return place && place->capture == capture ? place->queue.get() : nullptr;
+}
+
+void Event::refuse_if_capturing() const {
+  const auto* place = static_cast<const PlaceInCapture*>(captured_.get());
+  if (place == nullptr || place->queue->capture() != place->capture) return;
+  fail(
+      USMEM_ERROR_UNSUPPORTED,
+      "cannot wait for an event of a CUDA graph capture that is under way: its work runs only when "
+      "the graph is replayed; give it as 'depends' to a copy in the same capture, or leave it out");
+}
 
 Event Event::adopt(usmem_api api, void* native, Device* device) {
   return {{}, make_ref<Marker>(adopt_handle(USMEM_BE_EVENT, api, native, device), nullptr)};
@@ -29,6 +56,7 @@ bool Event::is_complete() const {
 }
 
 void Event::wait() const {
+  refuse_if_capturing();
   if (ticket_.timeline) ticket_.timeline->wait(ticket_.count);
   if (end_) end_->wait();
   release_completed(ticket_.timeline.get());

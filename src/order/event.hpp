@@ -6,6 +6,7 @@
 namespace usm {
 
 class Device;
+class Queue;
 
 // Nanoseconds on the device's clock.
 struct EventTimes {
@@ -22,6 +23,12 @@ class Event {
   Event(Ticket ticket, Ref<Marker> end, Ref<Marker> start = nullptr)
       : ticket_(std::move(ticket)), end_(std::move(end)), start_(std::move(start)) {}
   static Event adopt(usmem_api api, void* native, Device* device = nullptr);
+  // For work in a graph, which stands for no one replay. It cannot be waited for until the capture
+  // ends, and is complete from then on.
+  static Event captured(Queue& queue, uint64_t capture);
+  // The queue of work in that capture, else null.
+  Queue* queue_in_capture(uint64_t capture) const;
+  void refuse_if_capturing() const;
 
   // Both throw if the work failed.
   bool is_complete() const;
@@ -37,6 +44,7 @@ class Event {
   Ticket ticket_;
   Ref<Marker> end_;
   Ref<Marker> start_;
+  Ref<RefCounted> captured_;
 };
 
 }  // namespace usm

@@ -3,6 +3,7 @@
 #include "base/blocking.hpp"
 #include "base/weak_table.hpp"
 #include "device/discovery.hpp"
+#include "order/capture.hpp"
 #include "order/host_task.hpp"
 #include "order/reaper.hpp"
 
@@ -96,6 +97,14 @@ void* Queue::share_native(usmem_api api) {
   return native;
 }
 
+uint64_t Queue::capture_of_native(void* native) const {
+  uint64_t capture = 0;
+  if (backend().has(&usmem_backend::find_capture)) {
+    backend().call(&usmem_backend::find_capture, handle(), native, &capture);
+  }
+  return capture;
+}
+
 void Queue::wait() {
   backend().check_usable();
   wait_for_helper();
@@ -105,6 +114,10 @@ void Queue::wait() {
 }
 
 Event Queue::barrier(std::span<const Event> depends) {
+  if (CapturedCall* call = CapturedCall::on(*this)) {
+    for (const Event& event : depends) call->follow(event);
+    return call->event();
+  }
   wait_for_helper();
   for (const Event& event : depends) order_after(event);
   auto [marker, count] = timeline_->record_marker();
@@ -113,7 +126,9 @@ Event Queue::barrier(std::span<const Event> depends) {
 
 void Queue::order_after(const Event& event) {
   Marker* marker = event.marker();
-  if (!marker || marker->is_known_done() || event.ticket().timeline == timeline_) return;
+  if (!marker) return event.refuse_if_capturing();
+  if (marker->is_known_done() || event.ticket().timeline == timeline_) return;
+  if (capture() != 0) return event.wait();
   if (marker->context() == context_->handle()) {
     backend().call(&usmem_backend::order_after, handle(), marker->handle());
   } else if (device_.traits().runs_on_host) {
@@ -128,6 +143,7 @@ void Queue::order_after(const Event& event) {
 void Queue::order_after(const Ticket& ticket) {
   if (ticket.timeline == timeline_) return;
   if (ticket.timeline->backend().is_inherited()) return ticket.timeline->wait(ticket.count);
+  if (capture() != 0) return wait_ahead_of_capture(ticket);
   order_after(Event(ticket, ticket.timeline->marker(ticket.count)));
 }
 

@@ -34,12 +34,19 @@ class Queue final : public RefCounted {
   void* share_native(usmem_api api);
   void note_shared();
   bool is_shared() const { return shared_.load(std::memory_order_relaxed); }
+  bool is_default() const { return device_.kept_queue.load(std::memory_order_relaxed) == this; }
+
+  // The number of the graph capture that another library has under way on it, or 0.
+  uint64_t capture() const { return is_shared() && !is_default() ? capture_of_native(nullptr) : 0; }
+  // The same for a native queue of this one's device, which need not be adopted.
+  uint64_t capture_of_native(void* native) const;
 
   // Waits for everything submitted so far.
   void wait();
   // An event behind everything submitted so far and behind `depends`, as is all later work.
   Event barrier(std::span<const Event> depends = {});
-  // Holds later work back: on the device within a context, else by waiting on the host.
+  // Holds later work back: on the device within a context, else by waiting on the host, as it also
+  // does under capture.
   void order_after(const Event& event);
   void order_after(const Ticket& ticket);
 

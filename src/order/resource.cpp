@@ -99,9 +99,7 @@ void Resource::add_outside_work(std::vector<Ticket>& tickets, const Timeline* ex
     Timeline& timeline = queue.timeline();
     if (&timeline != except) tickets.push_back({timeline, timeline.count_submission()});
   };
-  std::unique_lock guard(use_lock(*this));
-  const Ref<Queue> outside = outside_queue_;
-  guard.unlock();
+  const Ref<Queue> outside = outside_queue();
   if (outside) add_all_of(*outside);
   Device& home = *tracked().device_;
   const bool producer_is_known = foreign_ && outside;
@@ -109,6 +107,11 @@ void Resource::add_outside_work(std::vector<Ticket>& tickets, const Timeline* ex
       &default_queue_of(home) != outside.get()) {
     add_all_of(default_queue_of(home));
   }
+}
+
+Ref<Queue> Resource::outside_queue() const {
+  const std::lock_guard guard(use_lock(*this));
+  return outside_queue_;
 }
 
 void Resource::keep_consumer(Queue& queue) {

@@ -15,6 +15,8 @@ class Resource : public RefCounted {
   Context& context() const { return *context_; }
   Device& device() const { return *device_; }
   bool is_foreign() const { return foreign_; }
+  // Equal for resources that share one record of work.
+  const void* identity() const { return &tracked(); }
 
   // Other libraries may use it, with work that our counts miss.
   bool is_exposed() const { return tracked().exposed_.load(std::memory_order_relaxed); }
@@ -34,12 +36,16 @@ class Resource : public RefCounted {
   std::vector<Ticket> pending(Access access, const Timeline* except = nullptr);
   // The part of that which work on `timeline` must be ordered behind, to follow all of it.
   std::vector<Ticket> predecessors(Access access, const Timeline& timeline);
+  // Our own unfinished work, which alone needs the memory to stay; or the part of it that work
+  // on `follower` must be ordered behind.
+  std::vector<Ticket> unfinished_uses(Access access, const Timeline* follower = nullptr);
   // Cheap, and true at least when pending() would find something.
   bool may_be_pending() const {
     return has_uses() || (is_exposed() && !tracked().device_->traits().runs_on_host);
   }
   // Another library works on this memory through `queue`.
   void set_outside_queue(Queue& queue);
+  Ref<Queue> outside_queue() const;
   // Keeps a queue open until the memory is freed, so that a marker can then cover its work.
   void keep_consumer(Queue& queue);
 
@@ -52,10 +58,7 @@ class Resource : public RefCounted {
   bool has_uses() const { return tracked().has_uses_.load(std::memory_order_acquire); }
   void set_parent(Resource& parent) { parent_ = parent.tracked(); }
 
-  // Our own unfinished work, which alone needs the memory to stay; or the part of it that work
-  // on `follower` must be ordered behind.
-  std::vector<Ticket> unfinished_uses(Access access, const Timeline* follower = nullptr);
-  // The same for a write, leaving no record. For memory that nothing refers to.
+  // unfinished_uses() for a write, leaving no record. For memory that nothing refers to.
   std::vector<Ticket> take_uses();
 
   Ref<Context> context_;

@@ -4,14 +4,18 @@
 
 namespace usm {
 
-Submission::Submission(Queue& queue, std::span<const Event> depends) : queue_(queue) {
+Submission::Submission(Queue& queue, std::span<const Event> depends)
+    : queue_(queue), captured_(CapturedCall::on(queue)) {
   queue.backend().check_usable();
   queue.wait_for_helper();
-  for (const Event& event : depends) queue.order_after(event);
+  for (const Event& event : depends) {
+    captured_ ? captured_->follow(event) : queue.order_after(event);
+  }
 }
 
 void Submission::use(Resource& resource, Access access) {
   resource.context().backend().check_usable();
+  if (captured_) return captured_->use(resource, access);
   operands_.push_back({&resource, access, resource.uses_recorded()});
   if (!resource.may_be_pending()) return;
   for (const Ticket& ticket : resource.predecessors(access, queue_.timeline())) {
@@ -20,6 +24,7 @@ void Submission::use(Resource& resource, Access access) {
 }
 
 void Submission::begin() {
+  if (captured_) return;
   if (queue_.properties() & USMEM_QUEUE_PROFILING) start_ = queue_.timeline().record_marker().first;
   before_ = queue_.timeline().submitted();
   begun_ = true;
@@ -40,12 +45,14 @@ uint64_t Submission::record() noexcept {
 }
 
 Event Submission::event() {
+  if (captured_) return captured_->event();
   record();
   auto [marker, count] = queue_.timeline().record_marker();
   return {{queue_.timeline(), count}, std::move(marker), std::move(start_)};
 }
 
 void Submission::wait() {
+  if (captured_) return captured_->event().wait();
   queue_.timeline().wait(record());
   release_completed(&queue_.timeline());
 }

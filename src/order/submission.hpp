@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/small_vector.hpp"
-#include "order/resource.hpp"
+#include "order/capture.hpp"
 
 namespace usm {
 
@@ -14,6 +14,8 @@ namespace usm {
 //
 // The uses are recorded even if an exception follows begin(), since part of the work may be
 // queued. They keep the memory and its owner in place until the work is complete.
+//
+// Within a CapturedCall on its queue it records nothing, and the graph keeps the resources.
 class Submission {
  public:
   explicit Submission(Queue& queue, std::span<const Event> depends = {});
@@ -40,6 +42,7 @@ class Submission {
   uint64_t record() noexcept;
 
   Queue& queue_;
+  CapturedCall* const captured_;
   SmallVector<Operand, 4> operands_;
   Ref<Marker> start_;
   uint64_t before_ = 0;

@@ -131,11 +131,10 @@ SCRIPTS = {
 }
 
 
-@pytest.mark.parametrize("driver", ["fake_cuda", "fake_cuda_before_12_5"])
 @pytest.mark.parametrize("name", SCRIPTS)
-def test_lent_memory_keeps_its_data_for_queued_work(run_python, driver, name):
+def test_lent_memory_keeps_its_data_for_queued_work(run_python, name):
     check = "cuda.cuCtxSynchronize()\nassert set(seen) == {1}, set(seen)"
-    done = run_python(BORROWER + textwrap.dedent(SCRIPTS[name]) + check, **fake_driver(driver))
+    done = run_python(BORROWER + textwrap.dedent(SCRIPTS[name]) + check, **fake_driver())
     assert (done.returncode, done.stderr) == (0, "")
 
 

@@ -121,7 +121,7 @@ def test_a_kernel_is_refused_virtual_memory_of_a_peer(passes):
     """)
 
 
-def test_an_old_driver_leaves_no_wait_behind_to_break_a_later_capture(passes):
+def test_waiting_for_exported_memory_does_not_break_a_later_capture(passes):
     script = """
         import time
         enter()
@@ -135,11 +135,11 @@ def test_an_old_driver_leaves_no_wait_behind_to_break_a_later_capture(passes):
         time.sleep(0.1)
         assert counts().broken_captures == 0
     """
-    passes(script, "fake_cuda_before_12_5")
+    passes(script)
 
 
 @pytest.mark.parametrize("size", [256, 1 << 20, 100 << 20])
-def test_an_old_driver_reuses_exported_memory_after_few_waits(passes, size):
+def test_exported_memory_is_reused_after_few_waits(passes, size):
     script = f"""
         for _ in range(2000):
             usmem.empty({size}, "u1").__dlpack__(stream=-1)
@@ -147,7 +147,7 @@ def test_an_old_driver_reuses_exported_memory_after_few_waits(passes, size):
         assert counts().context_waits <= 2000 * max(1 / 256, {size} / pool.budget)
         assert pool.stats().reserved <= 2 * pool.budget
     """
-    passes(script, "fake_cuda_before_12_5")
+    passes(script)
 
 
 @pytest.mark.parametrize("used_again", [False, True])

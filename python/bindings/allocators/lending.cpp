@@ -6,7 +6,12 @@
 
 namespace usm::py {
 
+void bind_borrowing(nb::module_& module);
+void bind_graph_capture();
+
 void bind_lending(nb::module_& module) {
+  bind_borrowing(module);
+  bind_graph_capture();
   module.def("_cuda_default_queue", [](intptr_t ordinal) {
     Device& device = usm::adopt_device(USMEM_API_CUDA, reinterpret_cast<void*>(ordinal));
     return to_python(default_queue_of(device));

@@ -90,6 +90,15 @@ void usmem_torch_empty_cache() {
   for (const auto& entry : one_per_device) pool_of(*entry.second, USMEM_KIND_DEVICE).trim();
 }
 
+void usmem_torch_set_memory_fraction(double fraction, int ordinal) {
+  const Uninterruptible inside_torch;
+  const Ref<Queue> queue = queue_of_torch_stream(ordinal, nullptr);
+  const auto capacity = static_cast<double>(queue->device().traits().memory_size);
+  pool_of(*queue, USMEM_KIND_DEVICE)
+      .set_limit(fraction < 1 ? std::optional(static_cast<size_t>(fraction * capacity))
+                              : std::nullopt);
+}
+
 }  // extern "C"
 #pragma GCC visibility pop
 

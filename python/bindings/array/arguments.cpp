@@ -6,6 +6,7 @@
 #include "array/viewing.hpp"
 #include "copy/cast_options.hpp"
 #include "copy/copy.hpp"
+#include "interop/graph_capture.hpp"
 
 namespace usm::py {
 namespace {
@@ -116,13 +117,14 @@ Array assigned_values(nb::handle value, DType dtype) {
 }
 
 void assign(const Array& dst, nb::handle value) {
-  const Array source = assigned_values(value, dst.dtype);
+  Array source = assigned_values(value, dst.dtype);
   const Allocation& allocation = *source.memory.allocation;
   // Ordinary memory can be read at once, unless a queued copy writes to it.
   if (source.layout.rank() == 0 && source.dtype == dst.dtype && allocation.is_pageable() &&
       !is_in_file(source) && !allocation.may_be_pending()) {
     return fill(dst, source.address().pointer);
   }
+  fix_if_captured(value, source, dst, nullptr);
   usm::convert(dst, source,
                {source.dtype.scalar != dst.dtype.scalar ? Casting::unsafe : Casting::no});
 }

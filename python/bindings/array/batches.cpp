@@ -11,6 +11,7 @@
 #include "copy/copy.hpp"
 #include "copy/joining.hpp"
 #include "device/discovery.hpp"
+#include "interop/graph_capture.hpp"
 #include "order/reaper.hpp"
 #include "runtime/handles.hpp"
 #include "support/interpreter.hpp"
@@ -105,6 +106,7 @@ class PairArguments {
 
 void copy_many_objects(nb::handle dsts, nb::handle srcs, nb::handle queue_argument,
                        nb::handle casting, nb::handle saturate) {
+  const FollowsCapture follows_capture;
   const Ref<Queue> queue = optional_queue_from(queue_argument);
   const CastOptions options = CastArguments(casting, {}, {}, saturate).options();
   copy_many(PairArguments(dsts, srcs, options).pairs(), options, queue.get());
@@ -113,6 +115,7 @@ void copy_many_objects(nb::handle dsts, nb::handle srcs, nb::handle queue_argume
 
 nb::object copy_many_objects_async(nb::handle dsts, nb::handle srcs, nb::handle queue_argument,
                                    nb::handle depends, nb::handle casting, nb::handle saturate) {
+  const FollowsCapture follows_capture;
   Ref<Queue> queue = optional_queue_from(queue_argument);
   std::vector<Event> events = events_from(depends);
   const CastOptions options = CastArguments(casting, {}, {}, saturate).options();
@@ -140,6 +143,7 @@ template <Joining How>
 nb::object join_objects(nb::handle objects, nb::handle axis, nb::handle out, nb::handle dtype,
                         nb::handle queue, nb::handle usm_type, nb::handle library, nb::handle scale,
                         nb::handle bias) {
+  const FollowsCapture follows_capture;
   ResultArguments result(out, dtype, queue, usm_type, library);
   const CastArguments cast({}, scale, bias, {});
   ArrayList list(objects, "'arrays'");

@@ -7,6 +7,7 @@
 #include "array/sources.hpp"
 #include "array/viewing.hpp"
 #include "copy/copy.hpp"
+#include "interop/graph_capture.hpp"
 #include "order/reaper.hpp"
 #include "runtime/handles.hpp"
 #include "support/interpreter.hpp"
@@ -59,7 +60,12 @@ bool try_small_copy(nb::handle dst, nb::handle src, Queue* queue) {
   if (!to.can_receive(from)) return false;
   const size_t nbytes = to.nbytes();
   if (nbytes == 0 || nbytes > largest) return false;
-  copy_bytes(to.bytes(nbytes), from.bytes(nbytes), nbytes, queue);
+  try {
+    copy_bytes(to.bytes(nbytes), from.bytes(nbytes), nbytes, queue);
+  } catch (const Error& error) {
+    if (error.status() != USMEM_ERROR_UNSUPPORTED) throw;
+    return false;  // A graph must keep its operands, which takes a view of each.
+  }
   return true;
 }
 
@@ -105,6 +111,7 @@ Signature<2, 8> copy_async_signature;
 
 nb::object copy_objects(const decltype(copy_signature)::Arguments& given) {
   const auto& [dst, src, queue_argument, casting, scale, bias, saturate] = given;
+  const FollowsCapture follows_capture;
   const Ref<Queue> queue = queue_argument ? optional_queue_from(queue_argument) : nullptr;
   if (!casting && !scale && !bias && !saturate && try_small_copy(dst, src, queue.get())) {
     return nb::none();
@@ -117,7 +124,8 @@ nb::object copy_objects(const decltype(copy_signature)::Arguments& given) {
     chunked->copy_to(to, options, queue.get());
     return nb::none();
   }
-  const Array from = source_given_view(src, view, to.dtype, options);
+  Array from = source_given_view(src, view, to.dtype, options);
+  fix_if_captured(src, from, to, queue.get());
   usm::convert(to, from, options, queue.get());
   run_deferred_releases();
   return nb::none();
@@ -125,12 +133,14 @@ nb::object copy_objects(const decltype(copy_signature)::Arguments& given) {
 
 nb::object copy_objects_async(const decltype(copy_async_signature)::Arguments& given) {
   const auto& [dst, src, queue_argument, depends, casting, scale, bias, saturate] = given;
+  const FollowsCapture follows_capture;
   const Ref<Queue> queue = optional_queue_from(queue_argument);
   std::vector<Event> events = events_from(depends);
   const CastArguments cast(casting, scale, bias, saturate);
   CastOptions options = cast.options();
   const Array to = destination_from(dst);
-  const Array from = source_from(src, to.dtype, options);
+  Array from = source_from(src, to.dtype, options);
+  fix_if_captured(src, from, to, queue.get());
   Event event = convert_async(to, from, options, queue.get(), events);
   // The views of earlier calls are quicker to drop here, while they are few and in the cache, than
   // by the thousand in the background.

@@ -2,6 +2,7 @@
 
 #include "array/arguments.hpp"
 #include "array/rows.hpp"
+#include "interop/graph_capture.hpp"
 
 namespace usm::py {
 namespace {
@@ -110,6 +111,7 @@ PyObject* array_subscript(PyObject* self, PyObject* key) noexcept {
 int array_assign_subscript(PyObject* self, PyObject* key, PyObject* value) noexcept {
   return guarded(-1, [=] {
     if (value == nullptr) fail(USMEM_ERROR_INVALID_VALUE, "cannot delete elements of an array");
+    const FollowsCapture follows_capture;
     const Array& array = *as_array(self);
     const auto rows = try_choose_rows(array, key);
     rows ? assign_rows(*rows, value) : assign(indexed(array, key), value);

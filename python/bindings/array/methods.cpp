@@ -5,6 +5,7 @@
 #include "array/cast_arguments.hpp"
 #include "array/viewing.hpp"
 #include "copy/copy.hpp"
+#include "interop/graph_capture.hpp"
 #include "runtime/handles.hpp"
 
 namespace usm::py {
@@ -71,6 +72,7 @@ nb::object reshape_array(PyArray& self, const nb::args& spread, nb::handle order
                        " and byte strides ", to_string(array.layout.strides), " to ",
                        to_string(shape)));
   }
+  const FollowsCapture follows_capture;
   const Array dense = placed(array, {.order = order, .copy = true});
   return with_layout(dense, reshaped(dense.layout, shape, order).value());
 }
@@ -90,6 +92,7 @@ void fill_array(PyArray& self, nb::handle value) {
     fail(USMEM_ERROR_INVALID_VALUE, "fill() takes one value, not ", short_repr(value),
          "; to broadcast several, write x[...] = values");
   }
+  const FollowsCapture follows_capture;
   assign(self.array, value);
 }
 
@@ -120,6 +123,7 @@ nb::object array_as_type(PyArray& self, nb::handle type, nb::handle order, nb::h
   wanted.queue = optional_queue_from(queue);
   if (wanted.queue) wanted.kind = USMEM_KIND_DEVICE;
   if (!usm_type.is_none()) wanted.kind = usm_type_from(usm_type);
+  const FollowsCapture follows_capture(!wanted.queue);
   return to_python(placed_as(self.array, dtype, cast.options(), wanted));
 }
 
@@ -227,6 +231,7 @@ void bind_array_methods() {
       [](PyArray& self, nb::handle order) {
         // Not within the braces: if it threw there, g++ 12 would destroy members not yet made.
         const Order wanted = order_from(order, "CFAK");
+        const FollowsCapture follows_capture;
         return to_python(placed(self.array, {.order = wanted, .copy = true}));
       },
       "order"_a.none() = "C", "A new array of the same kind, on the same queue.");

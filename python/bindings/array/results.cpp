@@ -10,6 +10,7 @@
 #include "array/viewing.hpp"
 #include "device/discovery.hpp"
 #include "interop/dlpack.hpp"
+#include "interop/graph_capture.hpp"
 #include "runtime/handles.hpp"
 
 namespace usm::py {
@@ -184,11 +185,12 @@ nb::object ResultMaker::wrap_by_dlpack(Array array) const {
 nb::object ResultMaker::wrap(Array array) const {
   if (library_ == Library::usmem) return to_python(std::move(array));
   if (library_ == Library::numpy) return ndarray_over(std::move(array));
+  const bool is_captured = static_cast<bool>(capturing_queue_for(array.memory, nullptr));
   if (table_ == nullptr) {
-    wait_for_access(array.memory, Access::write);
+    if (!is_captured) wait_for_access(array.memory, Access::write);
     return wrap_by_dlpack(std::move(array));
   }
-  export_to_host(array.memory);
+  is_captured ? export_unordered(array.memory) : export_to_host(array.memory);
   void* object = nullptr;
   const bool is_taken = table_->import_object(export_versioned(array, place_), &object) == 0;
   return checked(is_taken ? static_cast<PyObject*>(object) : nullptr);

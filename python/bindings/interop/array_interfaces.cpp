@@ -173,7 +173,8 @@ nb::dict make_cuda_interface(nb::handle self) {
   // The one stream must cover all pending work, and the array's queue lives as long as it does.
   export_to_queue(array.memory, queue);
   const auto stream = reinterpret_cast<uintptr_t>(queue.share_native(USMEM_API_CUDA));
-  interface["stream"] = std::max<uintptr_t>(stream, 1);
+  // A consumer may wait for the stream on the host, which would invalidate its capture.
+  interface["stream"] = queue.capture() ? nb::none() : nb::cast(std::max<uintptr_t>(stream, 1));
   return interface;
 }
 

@@ -6,6 +6,7 @@
 #include "exchange/arrow/nulls.hpp"
 #include "interop/arrow_import.hpp"
 #include "interop/dlpack.hpp"
+#include "interop/graph_capture.hpp"
 #include "interop/torch_tensor.hpp"
 #include "memory/import.hpp"
 #include "runtime/handles.hpp"
@@ -73,7 +74,8 @@ Managed* take_tensor(nb::handle capsule) {
 }
 
 template <class Managed>
-ImportedTensor consume_tensor(Managed& managed, nb::handle producer, nb::handle storage) {
+ImportedTensor consume_tensor(Managed& managed, nb::handle producer, nb::handle storage,
+                              Queue* stream) {
   Owner owner = tensor_owner(managed);
   ForeignArray foreign = read_tensor(managed);
   bool copied = false;
@@ -85,16 +87,16 @@ ImportedTensor consume_tensor(Managed& managed, nb::handle producer, nb::handle 
     foreign.readonly = is_readonly_elsewhere(producer);
   }
   if (!copied) owner = with_storage(std::move(owner), storage);
-  return {view_foreign(foreign, std::move(owner)), copied};
+  return {view_foreign(foreign, std::move(owner), stream), copied};
 }
 
 ImportedTensor consume_capsule(nb::handle capsule, nb::handle producer = {},
-                               nb::handle storage = {}) {
+                               nb::handle storage = {}, Queue* stream = nullptr) {
   if (auto* taken = take_tensor<dl::VersionedTensor>(capsule)) {
-    return consume_tensor(*taken, producer, storage);
+    return consume_tensor(*taken, producer, storage, stream);
   }
   if (auto* taken = take_tensor<dl::LegacyTensor>(capsule)) {
-    return consume_tensor(*taken, producer, storage);
+    return consume_tensor(*taken, producer, storage, stream);
   }
   fail(USMEM_ERROR_INVALID_VALUE,
        "expected a capsule whose 'name' is \"dltensor_versioned\" or \"dltensor\", but got ",
@@ -106,7 +108,8 @@ struct DlpackRequest {
   bool to_host = false;
 };
 
-nb::object request_capsule(nb::handle object, const DlpackRequest& request) {
+// `capturing` is set to the producer's current stream, if that is under capture.
+nb::object request_capsule(nb::handle object, const DlpackRequest& request, Ref<Queue>& capturing) {
   const nb::object method = object.attr(nb::handle(dlpack_names.dlpack));
   const dl::Place place =
       place_from(checked(PyObject_CallMethodNoArgs(object.ptr(), dlpack_names.dlpack_device)),
@@ -115,7 +118,9 @@ nb::object request_capsule(nb::handle object, const DlpackRequest& request) {
   // PyTorch announces it as such but takes only None for it.
   nb::dict stream;
   if (!request.to_host && (place.type == dl::cuda || place.type == dl::cuda_managed)) {
-    stream["stream"] = 1;
+    // Making the default stream wait for a captured one would invalidate the capture.
+    capturing = capturing_queue_of_producer(object, place);
+    stream["stream"] = capturing ? -1 : 1;
   }
   nb::dict keywords;
   keywords.update(stream);
@@ -133,7 +138,9 @@ nb::object request_capsule(nb::handle object, const DlpackRequest& request) {
 
 ImportedTensor import_by_method(nb::handle object, const DlpackRequest& request) {
   const nb::object storage = storage_if_tensor(object);
-  return consume_capsule(request_capsule(object, request), object, storage);
+  Ref<Queue> capturing;
+  const nb::object capsule = request_capsule(object, request, capturing);
+  return consume_capsule(capsule, object, storage, capturing.get());
 }
 
 // Nothing for a device whose ordering the table does not settle.
@@ -149,7 +156,7 @@ std::optional<Array> view_on_table_stream(nb::handle object, const dl::ExchangeT
   const Ref<Queue> producer = queue_of_cuda_stream(device, reinterpret_cast<uintptr_t>(stream));
   Array array = view_foreign(foreign, std::move(owner), producer.get());
   // PyTorch never destroys its streams. Another library's may go before the array does.
-  if (!foreign.trusted && array.memory.queue == producer) {
+  if (!foreign.trusted && array.memory.queue == producer && producer->capture() == 0) {
     export_to_queue(array.memory, default_queue_of(device));
     array.memory.queue = default_queue_of(device);
     note_producer_work(array.memory);

@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "memory/pool/borrowing.hpp"
+
 #include "base/open_file.hpp"
 
 namespace usm::py {
@@ -13,6 +15,7 @@ namespace {
 std::array<PyObject*, USMEM_ERROR_FILE_FORMAT + 1> status_exceptions;
 std::array<PyObject*, 3> creation_exceptions;
 PyObject* unavailable_exception;
+PyObject* lender_exhausted_exception;
 
 void set_error_text(PyObject* type, const char* message) noexcept {
   // A driver's message, or a compiler's log, need not be UTF-8.
@@ -31,7 +34,9 @@ void set_runtime_error(const Error& error) noexcept {
   if (const auto* failed = dynamic_cast<const FileError*>(&error)) return set_file_error(*failed);
   // The signal handler that interrupted a wait has already set its own exception.
   if (error.status() == USMEM_ERROR_INTERRUPTED && PyErr_Occurred()) return;
-  set_error_text(exception_for(error.status()), error.what());
+  const bool is_lenders = dynamic_cast<const LenderExhausted*>(&error) != nullptr;
+  set_error_text(is_lenders ? lender_exhausted_exception : exception_for(error.status()),
+                 error.what());
 }
 
 PyObject* builtin_class(nb::exception_type type) {
@@ -67,6 +72,10 @@ PyObject* exception_for(usmem_status status) {
 PyObject* creation_error(Creating what) { return creation_exceptions[static_cast<size_t>(what)]; }
 
 PyObject* unavailable_error() { return unavailable_exception; }
+
+void set_lender_exhausted_error(nb::handle type) {
+  lender_exhausted_exception = type.inc_ref().ptr();
+}
 
 void set_python_error() noexcept {
   try {

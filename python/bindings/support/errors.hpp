@@ -8,6 +8,9 @@ namespace usm::py {
 // Both an UnsupportedError and an AttributeError, so that hasattr() and getattr() work.
 PyObject* unavailable_error();
 
+// What a LenderExhausted becomes. The lender sets it before it lends.
+void set_lender_exhausted_error(nb::handle type);
+
 enum class Creating : uint8_t { sub_device, context, queue };
 PyObject* creation_error(Creating what);
 

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/blocking.hpp"
+#include "copy/device/captured_table.hpp"
 #include "copy/device/rule.hpp"
 
 namespace usm {
@@ -148,6 +149,12 @@ void CoefficientTables::use(Handle queue, const Conversion& conversion,
                             const CoefficientRange& range,
                             FunctionRef<void(const usmem_be_argument&)> submit) {
   const size_t bytes = range.count * kernel::words_per_coefficient(conversion) * sizeof(uint64_t);
+  if (CapturedCall* call = CapturedCall::current(); call && call->queue().handle() == queue) {
+    const Address table = captured_table(*call, bytes, [&](void* words) {
+      kernel::write_coefficients(conversion, range, static_cast<uint64_t*>(words));
+    });
+    return submit({USMEM_BE_ARG_MEMORY, bytes, nullptr, table});
+  }
   Tables taken;
   {
     const std::lock_guard guard(lock_);

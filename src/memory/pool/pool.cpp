@@ -26,11 +26,11 @@ bool pooling_is_on() {
   return setting == "on";
 }
 
-size_t default_budget(const Device& device) {
+}  // namespace
+
+size_t default_budget_of(const Device& device) {
   return std::min(device.traits().memory_size / 16, size_t{2} << 30);
 }
-
-}  // namespace
 
 Block::Block(PoolState& pool, Span* span) : Allocation(0), pool(pool), span(span) {
   address_ = start();
@@ -94,7 +94,9 @@ PoolState::PoolState(Context& context, Device& device, usmem_kind kind,
       cache_capacity(enabled && !make_inspector ? most_cached_bytes : 0),
       tells_sanitizer(has_address_sanitizer() &&
                       (kind != USMEM_KIND_DEVICE || device.traits().runs_on_host)),
-      budget(enabled ? default_budget(device) : 0),
+      budget(enabled && !(kind == USMEM_KIND_DEVICE && is_borrowing(context.backend()))
+                 ? default_budget_of(device)
+                 : 0),
       source_(std::move(source)) {
   if (context.backend().has(&usmem_backend::record_device)) {
     whole_device = make_ref<Timeline>(context.backend(), context.handle(), device.handle());
@@ -255,6 +257,10 @@ Ref<Allocation> Pool::allocate(Queue& queue, size_t size, size_t alignment) {
   }
   if (block == nullptr) block = pool.obtain(queue, pool.request_for(size, alignment));
   return block->hand_out(pool.context, size);
+}
+
+Ref<Allocation> Pool::allocate_own(Queue& queue, size_t size) {
+  return state_->allocate_own(queue, state_->request_for(size, 0));
 }
 
 PoolStats Pool::stats() {

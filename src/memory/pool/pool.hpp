@@ -32,6 +32,8 @@ class Pool final : public ContextPart {
 
   // `alignment` is 0 or a power of two. Throws USMEM_ERROR_OUT_OF_MEMORY.
   Ref<Allocation> allocate(Queue& queue, size_t size, size_t alignment);
+  // The same from its slabs, even if it borrows.
+  Ref<Allocation> allocate_own(Queue& queue, size_t size);
 
   PoolStats stats();
   // Caps `reserved`. Setting it trims; live memory above it stays.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "memory/pool/arena.hpp"
+#include "memory/pool/borrowing.hpp"
 #include "memory/pool/inspector.hpp"
 #include "memory/pool/pool.hpp"
 #include "memory/pool/size_classes.hpp"
@@ -65,6 +66,8 @@ struct BlockRequest {
   bool is_small() const { return size <= largest_small_block; }
 };
 
+size_t default_budget_of(const Device& device);
+
 class PoolState {
  public:
   PoolState(Context& context, Device& device, usmem_kind kind, std::unique_ptr<SlabSource> source,
@@ -85,6 +88,7 @@ class PoolState {
   const size_t cache_capacity;
   const bool tells_sanitizer;  // the program runs under AddressSanitizer, and can reach this memory
   std::unique_ptr<Inspector> inspector;  // may be null
+  BorrowedBlocks borrowed{*this};
 
   BlockRequest request_for(size_t size, size_t alignment) const {
     BlockRequest request{size, round_up_to(size + (size == 0), granule),
@@ -130,6 +134,7 @@ class PoolState {
 
   // watched.cpp: the same, when more than the allocation is wanted.
   Ref<Allocation> allocate_watched(Queue& queue, const BlockRequest& request);
+  Ref<Allocation> allocate_own(Queue& queue, const BlockRequest& request);
   void release_watched(Block& block) noexcept;
   void show_to_program(const Address& start, size_t size) const noexcept;
   void hide_from_program(const Address& start, size_t size) const noexcept;

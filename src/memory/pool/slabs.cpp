@@ -172,6 +172,7 @@ size_t PoolState::release_free_slabs() {
 
 size_t PoolState::trim() {
   context.backend().check_usable();
+  borrowed.wait_for_dropped();
   wait_for_pending();
   flush_caches();
   return release_free_slabs();

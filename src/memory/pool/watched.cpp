@@ -1,4 +1,4 @@
-// Allocating and freeing while a profile, USMEM_CHECK or AddressSanitizer watches.
+// Allocating and freeing while a profile, USMEM_CHECK or AddressSanitizer watches, or pools borrow.
 #include "memory/pool/pool_state.hpp"
 #include "memory/pool/sanitizer.hpp"
 #include "memory/records/profile_hooks.hpp"
@@ -6,6 +6,15 @@
 namespace usm {
 
 Ref<Allocation> PoolState::allocate_watched(Queue& queue, const BlockRequest& request) {
+  // Guards need room around a block, and poison needs it after it is freed.
+  Ref<Allocation> lent =
+      inspector ? nullptr : borrowed.allocate(queue, request.asked, request.alignment);
+  if (!lent) return allocate_own(queue, request);
+  trace::note_allocation(*lent, queue);
+  return lent;
+}
+
+Ref<Allocation> PoolState::allocate_own(Queue& queue, const BlockRequest& request) {
   Ref<Allocation> allocation = inspector ? inspector->allocate(queue, request)
                                          : obtain(queue, request)->hand_out(context, request.asked);
   show_to_program(allocation->address(), request.asked);

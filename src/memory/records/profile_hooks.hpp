@@ -8,8 +8,8 @@
 
 namespace usm::trace {
 
-// Profiles come and go. A pool that inspects its blocks sets its bit for good.
-enum : uint32_t { watcher_profile = 1, watcher_inspection = 2 };
+// Profiles come and go. A pool that inspects its blocks sets its bit for good, as does borrowing.
+enum : uint32_t { watcher_profile = 1, watcher_inspection = 2, watcher_borrowing = 4 };
 extern std::atomic<uint32_t> watchers;
 
 inline bool is_watched() { return watchers.load(std::memory_order_relaxed) != 0; }

@@ -19,6 +19,8 @@ std::string shape_of() {
   using Bare = std::remove_cv_t<T>;
   if constexpr (std::is_pointer_v<Bare>) {
     return shape_of<std::remove_pointer_t<Bare>>() + "*";
+  } else if constexpr (std::is_function_v<Bare>) {
+    return "function";
   } else if constexpr (std::is_void_v<Bare> || std::is_class_v<Bare>) {
     return std::is_void_v<Bare> ? "void" : "struct";
   } else {

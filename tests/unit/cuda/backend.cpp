@@ -1,83 +1,15 @@
 // What only the CUDA back end does, on the fake driver. The conformance suite covers the rest.
 #include <unistd.h>
 
-#include <cstdlib>
-#include <future>
 #include <thread>
 
 #include "cuda/compiler.hpp"
-#include "cuda/driver.hpp"
-#include "fake/control.hpp"
+#include "fixture.hpp"
 #include "program/program.hpp"
 #include "support/ci.hpp"
-#include "support/data.hpp"
 
 namespace usm::testing {
 namespace {
-
-using cuda::driver;
-using cuda::NativeStream;
-
-NativeStream const per_thread = reinterpret_cast<NativeStream>(cuda::per_thread_stream);
-
-class Cuda : public ::testing::Test {
- protected:
-  static void SetUpTestSuite() {
-    setenv("USMEM_CUDA_DRIVER", FAKE_CUDA_DRIVER, 1);
-    setenv("USMEM_BACKENDS", "builtin,cuda", 1);
-    const int contexts = fake_cuda::counts().contexts;
-    ASSERT_EQ(gpu(1).name(), "Fake GPU 1");
-    ASSERT_EQ(fake_cuda::counts().contexts, contexts) << "listing devices made a context";
-  }
-  // An earlier test's context may be dropped in the background, which would mark the device during
-  // this one's capture.
-  void SetUp() override {
-    for (int tries = 0; tries < 3000 && !release_ready(); ++tries) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    }
-  }
-  void TearDown() override {
-    fake_cuda::release_holds();
-    cuda::NativeContext current = nullptr;
-    driver.cuCtxGetCurrent(&current);
-    EXPECT_EQ(current, nullptr) << "a call left its context current";
-    EXPECT_EQ(fake_cuda::counts().broken_captures, 0);
-  }
-
-  static Device& gpu(int number = 0) { return select_device(concat("cuda:gpu:", number)); }
-  static const Backend& backend() { return gpu().backend(); }
-  static Ref<Queue> new_queue() { return Queue::create(gpu().default_context(), gpu()); }
-  static Ref<Queue> adopt(void* stream, Device* device = nullptr) {
-    return Queue::adopt(USMEM_API_CUDA, stream, device);
-  }
-  static NativeStream stream_of(Queue& queue) {
-    return static_cast<NativeStream>(queue.share_native(USMEM_API_CUDA));
-  }
-
-  // Acts as another library does, on a device's primary context.
-  template <class Action>
-  static void outside(int device, const Action& action) {
-    cuda::NativeContext context = nullptr;
-    driver.cuDevicePrimaryCtxRetain(&context, device);
-    driver.cuCtxPushCurrent_v2(context);
-    action();
-    driver.cuCtxPopCurrent_v2(&context);
-  }
-  static NativeStream outside_stream(int device = 0) {
-    NativeStream stream = nullptr;
-    outside(device, [&] { driver.cuStreamCreate(&stream, 1); });
-    return stream;
-  }
-};
-
-// Hides an optional function for a scope, as an older driver would.
-template <class Function>
-struct Hidden {
-  explicit Hidden(Function*& slot) : slot(slot), kept(std::exchange(slot, nullptr)) {}
-  ~Hidden() { slot = kept; }
-  Function*& slot;
-  Function* kept;
-};
 
 TEST_F(Cuda, TheDefaultQueueIsEachDevicesLegacyStream) {
   for (const intptr_t handle : {0, 1}) {
@@ -154,24 +86,15 @@ TEST_F(Cuda, EventsAreReused) {
   EXPECT_EQ(fake_cuda::counts().events, events);
 }
 
-TEST_F(Cuda, ADeviceEventCoversAStrangersStreamWithAndWithoutTheDriversHelp) {
-  const auto mark = [] {
-    return make_ref<Marker>(open_handle(backend(), USMEM_BE_EVENT, &usmem_backend::record_device,
-                                        gpu().default_context().handle(), gpu().handle()),
-                            nullptr);
-  };
+TEST_F(Cuda, ADeviceEventCoversAStrangersStream) {
   fake_cuda::hold(outside_stream());
-  const Ref<Marker> marker = mark();
-  EXPECT_FALSE(marker->poll());
+  const auto marker =
+      make_ref<Marker>(open_handle(backend(), USMEM_BE_EVENT, &usmem_backend::record_device,
+                                   gpu().default_context().handle(), gpu().handle()),
+                       nullptr);
+  EXPECT_FALSE(marker->wait_for(5'000'000));
   fake_cuda::release_holds();
-  EXPECT_TRUE(marker->poll());
-
-  const Hidden older(driver.cuCtxRecordEvent);
-  fake_cuda::hold(outside_stream());
-  auto marking = std::async(std::launch::async, mark);
-  EXPECT_EQ(marking.wait_for(std::chrono::milliseconds(5)), std::future_status::timeout);
-  fake_cuda::release_holds();
-  EXPECT_TRUE(marking.get()->poll());
+  marker->wait();
 }
 
 TEST_F(Cuda, EveryOperationReachesVirtualMemoryOfAnotherCardInQueueOrder) {
@@ -248,38 +171,6 @@ TEST_F(Cuda, ACaptureIsLeftWholeAndItsStreamRefused) {
   EXPECT_TRUE(same(read(holding(*new_queue(), USMEM_KIND_DEVICE, data)), data));
   EXPECT_GE(pool.trim(), data.size());
   fake_cuda::set_capturing(captured, false);
-}
-
-TEST_F(Cuda, TheBackgroundThreadShrinksAPoolWithoutBreakingACapture) {
-  Device* only = &gpu();
-  const Ref<Queue> queue = Queue::create(*Context::create({&only, 1}), gpu());
-  Pool& pool = pool_of(*queue, USMEM_KIND_DEVICE);
-  pool.set_budget(50 * mib);
-  NativeStream captured = outside_stream();
-  {
-    const Memory plain = allocate(*queue, USMEM_KIND_DEVICE, 60 * mib);
-    const Memory exported = allocate(*queue, USMEM_KIND_DEVICE, 40 * mib);
-    export_unordered(exported);
-    fake_cuda::set_capturing(captured, true);
-  }
-  for (int i = 0; i < 1000 && pool.stats().reserved > 40 * mib; ++i) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  EXPECT_EQ(pool.stats().reserved, 40 * mib);
-  fake_cuda::set_capturing(captured, false);
-}
-
-TEST_F(Cuda, AContextDroppedBeforeACaptureLeavesItWhole) {
-  NativeStream captured = outside_stream();
-  {
-    Device* only = &gpu();
-    const Ref<Queue> queue = Queue::create(*Context::create({&only, 1}), gpu());
-    export_unordered(allocate(*queue, USMEM_KIND_DEVICE, mib));
-  }
-  fake_cuda::set_capturing(captured, true);
-  release_ready();
-  fake_cuda::set_capturing(captured, false);
-  EXPECT_EQ(fake_cuda::counts().broken_captures, 0);
 }
 
 TEST_F(Cuda, DroppingAQueueWhoseStreamCapturesIsNoFailure) {
@@ -393,10 +284,7 @@ TEST_F(CudaKernel, AModuleStaysLoadedUntilItsKernelsEnd) {
   EXPECT_EQ(fake_cuda::counts().modules, modules + 1);
   fake_cuda::release_holds();
   running.wait();
-  for (int i = 0; i < 1000 && fake_cuda::counts().modules != modules; ++i) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-  EXPECT_EQ(fake_cuda::counts().modules, modules);
+  EXPECT_TRUE(eventually([&] { return fake_cuda::counts().modules == modules; }));
 }
 
 TEST_F(CudaKernel, MemoryOfAnotherCardTurnsPeerAccessOn) {

@@ -4,12 +4,12 @@ add_library(fake_cuda_parts OBJECT ${fake_cuda_sources})
 target_include_directories(fake_cuda_parts PUBLIC ${PROJECT_SOURCE_DIR}/backends)
 target_compile_options(fake_cuda_parts PRIVATE -O0)
 target_link_libraries(fake_cuda_parts PRIVATE usmem_warnings)
-foreach(driver fake_cuda fake_cuda_before_12_5)
+foreach(driver fake_cuda fake_cuda_before_11_3)
   add_library(${driver} SHARED)
   target_link_libraries(${driver} PUBLIC fake_cuda_parts)
 endforeach()
-target_link_options(fake_cuda_before_12_5 PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/fake/before_12_5.map)
+target_link_options(fake_cuda_before_11_3 PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/fake/before_11_3.map)
 
 target_link_libraries(test_cuda PRIVATE fake_cuda)
 target_compile_definitions(test_cuda PRIVATE FAKE_CUDA_DRIVER="$<TARGET_FILE:fake_cuda>")

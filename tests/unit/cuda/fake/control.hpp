@@ -7,6 +7,7 @@
 //   FAKE_CUDA_NO_PEERS=1        neither card can reach the other
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "cuda/abi.hpp"
@@ -29,14 +30,23 @@ struct Counts {
   int events = 0;
   int modules = 0;
   int broken_captures = 0;
-  int context_waits = 0;
+  int context_waits = 0;  // one for each free
   int event_queries = 0;
 };
 
 // The stream's later work does not run until release_holds().
 void hold(NativeStream stream);
 void release_holds();
+
+// A capture is in CUDA's global mode. What it holds lives until its replays have run, and the last
+// of these has gone.
+using Graph = std::shared_ptr<struct FakeGraph>;
+void begin_capture(NativeStream stream);
+Graph end_capture(NativeStream stream);
 void set_capturing(NativeStream stream, bool capturing);
+void replay(const Graph& graph, NativeStream stream);
+size_t node_count(const Graph& graph);
+
 // Every call that needs a context fails with this, until it is set to 0.
 void set_failure(Result result);
 Counts counts();

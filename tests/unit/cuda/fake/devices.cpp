@@ -12,6 +12,7 @@ namespace fake_cuda {
 namespace {
 
 thread_local std::vector<FakeContext*> context_stack;
+thread_local bool calls_are_forbidden = false;
 
 struct FakeModule {
   std::string text;  // of PTX; a cubin is taken to hold any kernel
@@ -67,7 +68,12 @@ State& state() {
   return *instance;
 }
 
-FakeContext* current_context() { return context_stack.empty() ? nullptr : context_stack.back(); }
+void forbid_calls_on_this_thread() { calls_are_forbidden = true; }
+
+FakeContext* current_context() {
+  if (calls_are_forbidden) std::abort();
+  return context_stack.empty() ? nullptr : context_stack.back();
+}
 
 void set_failure(Result result) {
   const std::lock_guard guard(state().mutex);
@@ -225,6 +231,10 @@ Result cuLaunchKernel(NativeFunction function, unsigned gx, unsigned gy, unsigne
     Launch launch{{gx, gy, gz}, {bx, by, bz}, shared};
     for (const size_t size : *reinterpret_cast<std::vector<size_t>*>(function)) {
       std::memcpy(&launch.arguments.emplace_back(), *values++, size);
+    }
+    if (target.capture) {
+      target.submit([] { return true; });
+      return give(&state().launch, launch);
     }
     ++state().queued_kernels;
     lock_managed(true);

@@ -47,8 +47,9 @@ Result allocate_region(DevicePointer* out, size_t size, int type, bool managed) 
 }
 
 Result free_region(DevicePointer pointer, int type) {
-  return in_context([&](FakeContext&) {
+  return in_context([&](FakeContext& context) {
     if (const Result result = refuse_during_capture()) return result;
+    drain(context);
     const auto found = state().regions.find(pointer);
     if (found == state().regions.end() || found->second.type != type) {
       return CUDA_ERROR_INVALID_VALUE;
@@ -74,7 +75,9 @@ Result copy_pitched(DevicePointer dst, size_t dst_pitch, DevicePointer src, size
     char* to = bytes_at(dst, (rows - 1) * dst_pitch + width);
     const char* from = bytes_at(src, (rows - 1) * src_pitch + width);
     if (to == nullptr || from == nullptr) return CUDA_ERROR_INVALID_VALUE;
-    stream.work.emplace_back([=] {
+    // A replay would read or write whatever is at a pageable address by then.
+    if (stream.capture && !(region_at(dst) && region_at(src))) return invalidate(*stream.capture);
+    stream.submit([=] {
       for (size_t row = 0; row < rows; ++row) {
         std::memcpy(to + row * dst_pitch, from + row * src_pitch, width);
       }
@@ -188,7 +191,7 @@ Result cuMemsetD8Async(DevicePointer dst, unsigned char value, size_t size, Nati
     char* to = region_at(dst) ? bytes_at(dst, size) : nullptr;
     if (to == nullptr || !is_mapped_on(stream.context->device, dst))
       return CUDA_ERROR_INVALID_VALUE;
-    stream.work.emplace_back([=] {
+    stream.submit([=] {
       std::memset(to, value, size);
       return true;
     });

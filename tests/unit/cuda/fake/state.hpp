@@ -31,14 +31,30 @@ struct FakeContext {
   bool destroyed = false;  // by a reset, until it is retained again
 };
 
+struct FakeGraph {
+  struct Node {
+    std::vector<size_t> after;
+    std::function<bool()> work;
+  };
+  uint64_t id;
+  bool is_invalid = false;
+  std::vector<Node> nodes;
+  std::vector<std::shared_ptr<void>> user_objects;
+};
+
 struct FakeStream {
   FakeContext* context;
-  bool capturing = false;
+  bool is_blocking = false;
+  bool is_legacy = false;
+  Graph capture;
+  std::vector<size_t> tail;                // the nodes that the next captured one follows
   std::deque<std::function<bool()>> work;  // each says whether it could run
   uint64_t done = 0;
 
   uint64_t end() const { return done + work.size(); }
   bool run_to(uint64_t count);
+  // Queues the step, or captures it.
+  void submit(std::function<bool()> step);
 };
 
 using Point = std::pair<FakeStream*, uint64_t>;
@@ -74,6 +90,11 @@ FakeContext* current_context();
 FakeStream* find_stream(NativeStream handle);
 // Blocks, with the lock released, while a hold is in the way.
 void drain(FakeStream& stream);
+void drain(FakeContext& context);
+Result invalidate(FakeGraph& capture);
+// The legacy stream cannot be used while a blocking stream captures. Null for any other.
+FakeGraph* capture_that_blocks(const FakeStream& legacy);
+void forbid_calls_on_this_thread();
 // As a real driver does, unless the thread's capture mode is relaxed.
 Result refuse_during_capture();
 // Where managed access is not concurrent, keeps the host out of that memory, or lets it in.
@@ -92,7 +113,9 @@ template <class Body>
 Result on_stream(NativeStream handle, const Body& body) {
   return in_context([&](FakeContext& context) -> Result {
     FakeStream* stream = find_stream(handle);
-    return stream && stream->context == &context ? body(*stream) : CUDA_ERROR_INVALID_HANDLE;
+    if (!stream || stream->context != &context) return CUDA_ERROR_INVALID_HANDLE;
+    FakeGraph* blocked_by = capture_that_blocks(*stream);
+    return blocked_by ? invalidate(*blocked_by) : body(*stream);
   });
 }
 

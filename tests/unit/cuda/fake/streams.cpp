@@ -1,4 +1,4 @@
-// Streams, events and graph capture.
+// Streams and events.
 #include <algorithm>
 #include <chrono>
 #include <thread>
@@ -9,13 +9,13 @@
 namespace fake_cuda {
 namespace {
 
-thread_local int capture_mode = 0;
-
 struct FakeEvent {
   FakeContext* context;
   bool timed;
   std::vector<Point> points;
   std::shared_ptr<std::chrono::steady_clock::time_point> time;
+  std::weak_ptr<FakeGraph> capture;  // that it was last recorded in
+  std::vector<size_t> nodes;
 };
 
 FakeEvent& event_of(NativeEvent event) { return *reinterpret_cast<FakeEvent*>(event); }
@@ -25,13 +25,6 @@ bool reach(const std::vector<Point>& points) {
 }
 
 FakeStream* new_stream() { return &state().streams.emplace_back(FakeStream{current_context()}); }
-
-Result break_any_capture() {
-  const auto capturing = [](const FakeStream& stream) { return stream.capturing; };
-  if (std::ranges::none_of(state().streams, capturing)) return CUDA_SUCCESS;
-  ++state().counts.broken_captures;
-  return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-}
 
 }  // namespace
 
@@ -54,7 +47,10 @@ FakeStream* find_stream(NativeStream handle) {
   }
   FakeStream*& stream =
       (number == per_thread_stream ? per_thread : legacy)[current_context()->device];
-  if (stream == nullptr) stream = new_stream();
+  if (stream == nullptr) {
+    stream = new_stream();
+    (number == per_thread_stream ? stream->is_blocking : stream->is_legacy) = true;
+  }
   return stream;
 }
 
@@ -66,8 +62,11 @@ void drain(FakeStream& stream) {
   }
 }
 
-Result refuse_during_capture() {
-  return capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED ? CUDA_SUCCESS : break_any_capture();
+void drain(FakeContext& context) {
+  ++state().counts.context_waits;
+  for (size_t i = 0, count = state().streams.size(); i < count; ++i) {
+    if (state().streams[i].context == &context) drain(state().streams[i]);
+  }
 }
 
 void hold(NativeStream handle) {
@@ -82,21 +81,13 @@ void release_holds() {
   for (FakeStream& stream : state().streams) stream.run_to(stream.end());
 }
 
-void set_capturing(NativeStream handle, bool capturing) {
-  const std::lock_guard guard(state().mutex);
-  find_stream(handle)->capturing = capturing;
-}
-
 extern "C" {
 
-Result cuThreadExchangeStreamCaptureMode(int* mode) {
-  std::swap(*mode, capture_mode);
-  return CUDA_SUCCESS;
-}
-
-Result cuStreamCreate(NativeStream* out, unsigned) {
+Result cuStreamCreate(NativeStream* out, unsigned flags) {
   return in_context([&](FakeContext&) {
-    *out = reinterpret_cast<NativeStream>(new_stream());
+    FakeStream* stream = new_stream();
+    stream->is_blocking = (flags & CU_STREAM_NON_BLOCKING) == 0;
+    *out = reinterpret_cast<NativeStream>(stream);
     state().live_streams.insert(*out);
     ++state().counts.streams;
     return CUDA_SUCCESS;
@@ -119,33 +110,36 @@ Result cuStreamGetCtx(NativeStream handle, NativeContext* out) {
   return CUDA_SUCCESS;
 }
 
-Result cuStreamIsCapturing(NativeStream handle, int* status) {
-  return on_stream(handle, [&](FakeStream& stream) {
-    *status = stream.capturing;
-    return CUDA_SUCCESS;
-  });
-}
-
 Result cuStreamSynchronize(NativeStream handle) {
   return on_stream(handle, [](FakeStream& stream) {
+    if (stream.capture) return invalidate(*stream.capture);
     drain(stream);
     return refuse_during_capture();
   });
 }
 
+// usmem never calls this, but other libraries do.
 Result cuCtxSynchronize() {
-  return in_context([](FakeContext& context) {
-    ++state().counts.context_waits;
-    if (const Result result = break_any_capture()) return result;
-    for (size_t i = 0, count = state().streams.size(); i < count; ++i) {
-      if (state().streams[i].context == &context) drain(state().streams[i]);
+  return in_context([](FakeContext& context) -> Result {
+    for (const FakeStream& stream : state().streams) {
+      if (stream.capture) return invalidate(*stream.capture);
     }
+    drain(context);
     return CUDA_SUCCESS;
   });
 }
 
 Result cuStreamWaitEvent(NativeStream handle, NativeEvent event, unsigned) {
   return on_stream(handle, [&](FakeStream& stream) {
+    if (const Graph capture = event_of(event).capture.lock()) {
+      if (stream.is_legacy || (stream.capture && stream.capture != capture))
+        return invalidate(*capture);
+      stream.capture = capture;
+      stream.tail.insert(stream.tail.end(), event_of(event).nodes.begin(),
+                         event_of(event).nodes.end());
+      return CUDA_SUCCESS;
+    }
+    if (stream.capture) return invalidate(*stream.capture);
     stream.work.emplace_back([points = event_of(event).points] { return reach(points); });
     return CUDA_SUCCESS;
   });
@@ -172,6 +166,9 @@ Result cuEventRecord(NativeEvent handle, NativeStream target) {
   return on_stream(target, [&](FakeStream& stream) {
     FakeEvent& event = event_of(handle);
     if (event.context != stream.context) return CUDA_ERROR_INVALID_HANDLE;
+    event.capture = stream.capture;
+    event.nodes = stream.tail;
+    if (stream.capture) return CUDA_SUCCESS;
     event.time = std::make_shared<std::chrono::steady_clock::time_point>();
     stream.work.emplace_back([time = event.time] {
       *time = std::chrono::steady_clock::now();
@@ -182,25 +179,12 @@ Result cuEventRecord(NativeEvent handle, NativeStream target) {
   });
 }
 
-Result cuCtxRecordEvent(NativeContext context, NativeEvent handle) {
-  return in_context([&](FakeContext&) {
-    if (const Result result = break_any_capture()) return result;
-    FakeEvent& event = event_of(handle);
-    event.points.clear();
-    for (FakeStream& stream : state().streams) {
-      if (stream.context == reinterpret_cast<FakeContext*>(context) && !stream.work.empty()) {
-        event.points.emplace_back(&stream, stream.end());
-      }
-    }
-    return CUDA_SUCCESS;
-  });
-}
-
 Result cuEventQuery(NativeEvent event) {
   const std::lock_guard guard(state().mutex);
   ++state().counts.event_queries;
   if (state().failure != CUDA_SUCCESS) return state().failure;
   if (const Result result = refuse_during_capture()) return result;
+  if (const Graph capture = event_of(event).capture.lock()) return invalidate(*capture);
   return reach(event_of(event).points) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 

@@ -1,0 +1,23 @@
+"""A training step whose inputs usmem allocates from PyTorch."""
+
+import json
+import subprocess
+import sys
+
+from usmem.bench import OURS, Bench, Skip, training
+from usmem.bench.peers import cuda_modules
+
+
+def run(bench: Bench) -> None:
+    queue = bench.gpu_queue()
+    with bench.row("training step, borrowing from PyTorch") as row:
+        if not cuda_modules(queue)[0]:
+            raise Skip("PyTorch cannot run on this device, or is not installed")
+        # Borrowing lasts as long as the process, and would change the other groups' figures.
+        ordinal = queue.device.filter_string.rpartition(":")[2]
+        command = [sys.executable, "-m", training.__name__, ordinal, str(bench.scale)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        row.check(done.returncode == 0, done.stderr.strip().rpartition("\n")[2])
+        seconds = json.loads(done.stdout)
+        row.times(seconds)
+        row.costs([name for name in seconds if name != OURS], at_most=1.02)
