@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "copy/captured.hpp"
 #include "copy/copy.hpp"
 #include "copy/execution.hpp"
 #include "copy/overlap.hpp"
@@ -115,6 +116,16 @@ class RowCopy {
   int64_t row_span_;
 };
 
+void refuse_indices_under_capture(const Array& dst, const Array& src, const Array& indices,
+                                  Queue* queue) {
+  for (const Array* array : {&dst, &src, &indices}) {
+    if (!capturing_queue_for(array->memory, queue)) continue;
+    fail(USMEM_ERROR_UNSUPPORTED,
+         "cannot take or put during CUDA graph capture: the host checks the indices, and a replay "
+         "would skip that; call it before or after the capture");
+  }
+}
+
 }  // namespace
 
 size_t table_axis(const Array& table, int64_t axis) {
@@ -157,6 +168,7 @@ void take(const Array& dst, const Array& table, const Array& indices, int64_t ax
   check_destination(dst);
   const CheckedCast cast = checked_cast(dst.dtype, table.dtype, shape, options);
   if (indices.layout.count() == 0) return;
+  refuse_indices_under_capture(dst, table, indices, queue);
   if (queue) wait_for_queued_work(*queue);
   IndexList list(indices, may_share_bytes(dst, indices));
   list.check(table.layout.shape[chosen], chosen, is_on_device(table) && is_on_device(dst));
@@ -180,6 +192,7 @@ void put(const Array& table, const Array& indices, const Array& values, int64_t 
   Array source = broadcast(values);
   const CheckedCast cast = checked_cast(table.dtype, values.dtype, shape, options);
   if (indices.layout.count() == 0) return;
+  refuse_indices_under_capture(table, values, indices, queue);
   if (queue) wait_for_queued_work(*queue);
   IndexList list(indices, may_share_bytes(table, indices));
   list.check(table.layout.shape[chosen], chosen, false);

@@ -50,6 +50,8 @@ def test_calls_without_a_queue_join_the_capture_of_the_current_stream(passes):
                 ("source is pageable", lambda: usmem.copy(x, np.ones(4, "u1"))),
                 ("pageable", lambda: usmem.copy_many([x], [np.ones(4, "u1")])),
                 ("needs a kernel", lambda: usmem.copy(x, y[::-1])),
+                ("indices", lambda: usmem.take(x, [0])),
+                ("indices", lambda: usmem.put(x, [0], 1)),
             ]:
                 with pytest.raises(usmem.UnsupportedError, match=words):
                     refused()

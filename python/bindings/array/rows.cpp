@@ -6,6 +6,7 @@
 #include "array/sources.hpp"
 #include "array/viewing.hpp"
 #include "copy/take.hpp"
+#include "interop/graph_capture.hpp"
 #include "support/interpreter.hpp"
 
 namespace usm::py {
@@ -14,6 +15,7 @@ namespace {
 // The core's status for an index is a ValueError elsewhere.
 template <class Action>
 void raising_index_error(const Action& action) {
+  const FollowsCapture follows_capture;
   try {
     action();
   } catch (const Error& error) {
