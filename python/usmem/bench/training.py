@@ -1,4 +1,4 @@
-"""The process in which the group gpu-training times its steps: DEVICE_ORDINAL SCALE."""
+"""The process in which the group gpu-pool times its steps: DEVICE_ORDINAL SCALE."""
 
 import functools
 import importlib
