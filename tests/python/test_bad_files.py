@@ -103,6 +103,8 @@ BAD = {
     "hole": (one(shape=[1], data_offsets=[4, 8]), "hole of 4 bytes before tensor 'a'"),
     "overlap": (safetensors_bytes({"a": A, "b": A}, bytes(8)), "'a' and 'b' overlap"),
     "metadata of numbers": (safetensors_bytes({"__metadata__": {"a": 1}}), "strings to strings"),
+    "metadata is a tensor": (safetensors_bytes({"__metadata__": A}, bytes(8)), "a tensor"),
+    "header is a tensor": (safetensors_bytes(A, bytes(8)), "object of names"),
     "npy short": (NPY[:-1], f"{len(NPY)} bytes, but it has {len(NPY) - 1}"),
     "npy magic only": (NPY[:7], "truncated"),
     "npy version 4": (npy_bytes("{}", version=4), "version 4.0"),

@@ -157,6 +157,7 @@ ACCEPTED = {
     "an unknown field": {"a": {**A, "later": [{"x": 1.5}]}},
     "a leading space": " " + json.dumps({"a": A}),
     "much leading space": " " * 1000 + json.dumps({"a": A}),
+    "metadata that looks like a tensor": {"__metadata__": dict.fromkeys(A, "F32"), "a": A},
     "indented": json.dumps({"a": A}, indent=2),
     "brackets in text": {"__metadata__": {"k": '\\"' + "[" * 99, "\\": "{" * 99}, "a": A},
     # Lengths whose bytes begin a pickle, JSON, a web page and gzip.

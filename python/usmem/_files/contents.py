@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from usmem._files import safetensors
+from usmem._files.collector import collector_paused
 from usmem._files.entry import Entry
 from usmem._files.index import read_index
 from usmem._files.recognition import Format, file_in, format_of
 from usmem._files.refusal import Malformed, quoted, reading
 from usmem._files.source import Source
-from usmem._usmem import FileFormatError
+from usmem._usmem import FileArray, FileFormatError
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -27,6 +28,10 @@ class Contents:
     entries: dict[str, Entry]
     metadata: dict[str, str] = field(default_factory=dict)
     close: Callable[[], None] = lambda: None
+
+    @collector_paused()
+    def regions(self) -> list[FileArray]:
+        return [entry.region() for entry in self.entries.values()]
 
 
 def _open_shard(index: Source, name: str) -> Source:
@@ -97,6 +102,7 @@ def _read(path: str, opened: ExitStack) -> Contents | None:
     return contents
 
 
+@collector_paused()
 def read_contents(given: Path) -> Contents:
     path = os.fsdecode(given)
     if stat.S_ISDIR(os.stat(path).st_mode):

@@ -10,7 +10,7 @@ from usmem._files.strict_json import parse_object
 
 
 def read_index(source: Source) -> tuple[dict[str, str], dict[str, str]]:
-    """The shard of each tensor, and the metadata that is text."""
+    """The shard of each tensor, and the metadata that its author added as text."""
     if source.size > MAX_HEADER_BYTES:
         raise Malformed(
             f"it is JSON of {source.size} bytes, and the limit for an index is {MAX_HEADER_BYTES}"
@@ -39,7 +39,9 @@ def read_index(source: Source) -> tuple[dict[str, str], dict[str, str]]:
     given = index.get("metadata")
     metadata = given.items() if type(given) is dict else ()
     shard_of = {tensor: plain[name] for tensor, name in shards.items()}
-    return shard_of, {key: text for key, text in metadata if type(text) is str}
+    return shard_of, {
+        key: text for key, text in metadata if type(text) is str and key != "total_size"
+    }
 
 
 def make_index(shards: Mapping[str, str], total_size: int, metadata: Mapping[str, str]) -> bytes:

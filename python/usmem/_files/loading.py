@@ -128,7 +128,7 @@ def load(
     """
     with closing(read_contents(path)) as contents:
         is_single = contents.format == "npy"
-        regions = [entry.region() for entry in contents.entries.values()]
+        regions = contents.regions()
         dtypes = None
         if dtype is not None:
             # A type that is no type is refused even where no array would take it.

@@ -11,6 +11,7 @@ import numpy as np
 from usmem import _usmem
 from usmem._files import safetensors
 from usmem._files.chunked import as_pieces
+from usmem._files.collector import collector_paused
 from usmem._files.entry import is_floating
 from usmem._files.moving import is_fortran
 from usmem._files.pieces import Pieces
@@ -113,6 +114,7 @@ def checked_metadata(metadata: Mapping[str, str] | None, format: Format) -> dict
     return dict(metadata)
 
 
+@collector_paused()
 def checked_arrays(
     data: Any, dtype: "_DTypeLike | None", format: Format, casts_all: bool
 ) -> list[Outgoing]:

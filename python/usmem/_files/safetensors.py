@@ -7,7 +7,7 @@ from typing import Any
 from usmem._files.entry import Entry
 from usmem._files.refusal import MAX_HEADER_BYTES, Malformed, element_count, quoted, wrong_size
 from usmem._files.source import Source
-from usmem._files.strict_json import parse_object
+from usmem._files.strict_json import Pairs, parse_object, without_repeats
 
 METADATA_KEY = "__metadata__"
 
@@ -29,9 +29,10 @@ _TYPES: dict[str, tuple[str | None, int]] = {
     "F6_E3M2": (None, 6),
 }
 CODES = {name: code for code, (name, _) in _TYPES.items() if name is not None}
+_READABLE = frozenset(CODES.values())
 
 
-def _entry(source: Source, data_start: int, name: str, fields: Any) -> Entry:
+def _entry(source: Source, data_start: int, fields: Any) -> Entry:
     try:
         code, shape, offsets = fields["dtype"], fields["shape"], fields["data_offsets"]
     except KeyError as error:
@@ -54,13 +55,7 @@ def _entry(source: Source, data_start: int, name: str, fields: Any) -> Entry:
             f"span {end - begin}"
         )
     type_name = ours or code
-    entry = Entry(source.file, data_start + begin, end - begin, tuple(shape), type_name, type_name)
-    if ours is None:
-        entry.problem = (
-            f"tensor {quoted(name)} has the type {quoted(code)}, which usmem lacks; "
-            "usmem.open_file reads the other tensors"
-        )
-    return entry
+    return Entry(source.file, data_start + begin, end - begin, tuple(shape), type_name, type_name)
 
 
 def _check_tiling(entries: dict[str, Entry], data_start: int, size: int) -> None:
@@ -81,7 +76,8 @@ def _metadata(value: Any) -> dict[str, str]:
     if value is None:
         return {}
     if type(value) is not dict or not all(type(text) is str for text in value.values()):
-        raise Malformed(f"its {METADATA_KEY} must map strings to strings, but is {quoted(value)}")
+        found = "a tensor" if type(value) is Entry else quoted(value)
+        raise Malformed(f"its {METADATA_KEY} must map strings to strings, but is {found}")
     return value
 
 
@@ -90,15 +86,31 @@ def read_header(source: Source) -> tuple[dict[str, Entry], dict[str, str]]:
     length = int.from_bytes(source.read(0, 8), "little")
     if length > MAX_HEADER_BYTES:
         raise Malformed(f"its header claims {length} bytes, and the limit is {MAX_HEADER_BYTES}")
-    header = parse_object(source.read(8, length), "its header")
+    data_start = 8 + length
+
+    def make_object(pairs: Pairs) -> Entry | dict[str, Any]:
+        """The usual description becomes an entry at once, so that its parts never pile up."""
+        fields = without_repeats(pairs)
+        try:
+            is_usual = fields.get("dtype") in _READABLE
+            return _entry(source, data_start, fields) if is_usual else fields
+        except (Malformed, TypeError):
+            return fields
+
+    header = parse_object(source.read(8, length), "its header", make_object)
     metadata = _metadata(header.pop(METADATA_KEY, None))
-    try:
-        # Each description is dropped as it is read, so that a long header is not held twice.
-        for name, fields in header.items():
-            header[name] = _entry(source, 8 + length, name, fields)
-    except Malformed as error:
-        raise Malformed(f"tensor {quoted(name)} is not valid: {error}") from None
-    _check_tiling(header, 8 + length, source.size)
+    for name, fields in header.items():
+        if type(fields) is not Entry:
+            # It is faulty, or of a type that we lack, and only now is its name known.
+            try:
+                entry = header[name] = _entry(source, data_start, fields)
+            except Malformed as error:
+                raise Malformed(f"tensor {quoted(name)} is not valid: {error}") from None
+            entry.problem = (
+                f"tensor {quoted(name)} has the type {quoted(entry.type_name)}, which usmem lacks; "
+                "usmem.open_file reads the other tensors"
+            )
+    _check_tiling(header, data_start, source.size)
     return header, metadata
 
 

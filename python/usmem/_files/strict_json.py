@@ -2,9 +2,12 @@
 
 import json
 from collections import Counter
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 from usmem._files.refusal import MAX_NESTING, Malformed, quoted
+
+Pairs: TypeAlias = list[tuple[str, Any]]
 
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
@@ -25,7 +28,7 @@ def _is_too_deep(text: bytes) -> bool:
     return b"[" in brackets
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: Pairs) -> dict[str, Any]:
     found = dict(pairs)
     if len(found) != len(pairs):
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
@@ -33,14 +36,16 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def parse_object(text: bytes, what: str) -> dict[str, Any]:
+def parse_object(
+    text: bytes, what: str, make_object: Callable[[Pairs], Any] = without_repeats
+) -> dict[str, Any]:
     """Parses UTF-8. `what` names it in errors."""
     if _is_too_deep(text):
         raise Malformed(f"{what} is nested more than {MAX_NESTING} deep, which is the limit")
     try:
-        value = json.loads(text.decode(), object_pairs_hook=_without_repeats)
+        value = json.loads(text.decode(), object_pairs_hook=make_object)
         if b"\\ud" in text or b"\\uD" in text:
-            json.dumps(value, ensure_ascii=False).encode()
+            json.dumps(value, ensure_ascii=False, default=bool).encode()
     except UnicodeDecodeError as error:
         raise Malformed(f"{what} is not UTF-8, at its byte {error.start}") from None
     except UnicodeEncodeError as error:
@@ -49,5 +54,5 @@ def parse_object(text: bytes, what: str) -> dict[str, Any]:
     except ValueError as error:
         raise Malformed(f"{what} is not valid JSON: {error}") from None
     if type(value) is not dict:
-        raise Malformed(f"{what} must be a JSON object, not {quoted(value)}")
+        raise Malformed(f"{what} must be a JSON object of names, but begins {text[:40]!r}")
     return value

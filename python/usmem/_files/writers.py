@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from usmem import _usmem
 from usmem._files import npy, safetensors
 from usmem._files.atomic import write_all
+from usmem._files.collector import collector_paused
 from usmem._files.entry import region
 from usmem._files.moving import Advance, move
 from usmem._files.outgoing import Outgoing
@@ -30,9 +31,10 @@ class RegionWriter:
         write_all(descriptor, self._header, path)
         with closing(_usmem.OpenFile(descriptor, path)) as file:
             pairs, offset = [], len(self._header)
-            for x in self._arrays:
-                pairs.append((region(file, offset, x.shape, x.dtype, x.fortran), x.source))
-                offset += x.nbytes
+            with collector_paused():
+                for x in self._arrays:
+                    pairs.append((region(file, offset, x.shape, x.dtype, x.fortran), x.source))
+                    offset += x.nbytes
             move(pairs, _usmem.write_arrays, advance)
             # A network file system reports a failed write to the first close, so make that ours.
             with errors_naming(path):
@@ -43,6 +45,7 @@ def npy_writer(array: Outgoing) -> RegionWriter:
     return RegionWriter(npy.make_header(array.shape, array.dtype, array.fortran), [array])
 
 
+@collector_paused()
 def safetensors_writer(arrays: Sequence[Outgoing], metadata: Mapping[str, str]) -> RegionWriter:
     # The format allows no padding, but with the widest elements first each tensor is aligned.
     in_file = sorted(arrays, key=lambda x: -x.itemsize)

@@ -61,7 +61,7 @@ def _convert(options: argparse.Namespace, shard_bytes: int | None) -> None:
             )
         if contents.format == "npy":
             names = [os.path.splitext(os.path.basename(contents.path))[0]]
-        sources = whole_sources(contents, [entry.region() for entry in contents.entries.values()])
+        sources = whole_sources(contents, contents.regions())
         data: Any = sources[0] if format == "npy" else dict(zip(names, sources, strict=True))
         arrays = checked_arrays(data, options.dtype, format, casts_all=contents.format == "npy")
         kept = {} if format in ("npy", "npz") else contents.metadata
