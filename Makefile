@@ -1,4 +1,4 @@
-# make demo [FILE=array.npy]   set up, then turn images into a float16 batch on the best device
+# make demo [FILE=...]         set up, then make a float16 batch, or load a file, on the best device
 # make test [PEERS=no]         set up, then run every test; PEERS=no leaves out other libraries
 # make test-compat             what was written or built for the release, against this build
 # make soak [SCALE=20] [SEED=1]   the proofs at length, under sanitizers: see docs/reliability.md
@@ -171,7 +171,8 @@ soak-fuzz: $(VENV)/has-build
 	$(SANITIZED_RUN) tools/libfuzzer.sh $(BUILD)-fuzz/tests/usmem_fuzz $(SCALE)
 
 soak-python: $(READY) test-free-threaded
-	$(BIN)/python -m pytest -q -s --timeout $(HUNG_AFTER) tests/python/test_{fuzz,stress,hard_cases}.py
+	$(BIN)/python -m pytest -q -s --timeout $(HUNG_AFTER) \
+	  tests/python/test_{fuzz,file_fuzz,stress,hard_cases}.py tests/package/test_file_faults.py
 	USMEM_BACKENDS=builtin $(FREE_THREADED)/venv/bin/python -m pytest -q -s --timeout $(HUNG_AFTER) \
 	  tests/python/test_stress.py -k 'gil or threads_allocate'
 

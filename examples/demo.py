@@ -1,6 +1,9 @@
 """Turns images into a normalised float16 batch on the best device, shares it, and checks it.
 
-python examples/demo.py [ARRAY.npy]
+python examples/demo.py [FILE]
+
+A .npy file takes the place of the images. A .npz or .safetensors file, or a sharded checkpoint, is
+loaded whole.
 """
 
 import argparse
@@ -11,21 +14,13 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+from demo_checkpoint import show_checkpoint
 
 import usmem
 
 # Of ImageNet's red, green and blue, from 0 to 255.
 MEAN = np.array([123.675, 116.28, 103.53])
 DEVIATION = np.array([58.395, 57.12, 57.375])
-
-
-def load(path: str | None) -> np.ndarray:
-    if path is None:
-        return np.random.default_rng(0).integers(0, 256, (256, 224, 224, 3), np.uint8)
-    try:
-        return np.lib.format.open_memmap(path, mode="r")
-    except (OSError, ValueError) as error:
-        sys.exit(f"cannot read {path} as a .npy file of numbers: {error}")
 
 
 def new_axes(ndim: int) -> tuple[int, ...]:
@@ -69,13 +64,8 @@ def share(x: usmem.Array) -> tuple[str, int]:
     return "a second usmem array", usmem.asarray(x, copy=False).usm_data._pointer
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", nargs="?", help="a .npy file (default: 256 random RGB images)")
-    array = load(parser.parse_args().file)
+def show_array(array: np.ndarray, queue: usmem.Queue) -> None:
     view = array.transpose(new_axes(array.ndim))
-    queue = usmem.Queue()
-    print(f"Device    {queue.device.filter_string}, {queue.device.name}")
     # Complex numbers have no float16 form, so they only change their layout.
     is_real = array.dtype.kind in "biuf"
     dtype = np.dtype(np.float16) if is_real else array.dtype.newbyteorder("=")
@@ -83,11 +73,8 @@ def main() -> None:
     print(f"Array     {array.dtype} {array.shape}, {size} -> {dtype} {view.shape}")
 
     scale, bias = normalisation(array) if is_real else (None, None)
-    try:
-        x = usmem.empty(view.shape, dtype, queue=queue)
-        usmem.copy(x, view, scale=scale, bias=bias)
-    except (TypeError, ValueError, BufferError, MemoryError) as error:
-        sys.exit(f"cannot move this array: {error}")
+    x = usmem.empty(view.shape, dtype, queue=queue)
+    usmem.copy(x, view, scale=scale, bias=bias)
     expected = np.empty(view.shape, dtype)
     between = np.empty(view.shape, scale.dtype) if is_real else expected
 
@@ -114,6 +101,25 @@ def main() -> None:
     print(f"usmem     {ours * 1e3:6.1f} ms, converted and on the device, in one pass")
     print(f"NumPy     {numpys * 1e3:6.1f} ms, converted and still on the host")
     print(f"Ratio     {numpys / ours:6.1f} times NumPy's speed")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", help="by default, 256 random RGB images")
+    path = parser.parse_args().file
+    queue = usmem.Queue()
+    print(f"Device    {queue.device.filter_string}, {queue.device.name}")
+    if path is None:
+        show_array(np.random.default_rng(0).integers(0, 256, (256, 224, 224, 3), np.uint8), queue)
+        return
+    try:
+        with usmem.open_file(path) as file:
+            if isinstance(file, usmem.FileArray):
+                show_array(usmem.load(path, library="numpy"), queue)
+            else:
+                show_checkpoint(file, queue)
+    except (OSError, ValueError, MemoryError) as error:
+        sys.exit(f"The demo cannot move this file: {error}")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 // A seccomp filter holds each call of the caller and its later threads until our thread answers.
 #define _GNU_SOURCE
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -10,11 +11,12 @@
 #include <stdatomic.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum fault { FAIL_ONE, FILL_DISK, KILL, INTERRUPT };
+enum fault { FAIL_ONE, FILL_DISK, KILL, INTERRUPT, ONLY_PLAIN_READS };
 
 static atomic_int listener = -1;
 static atomic_int calls;
@@ -25,6 +27,15 @@ static int needs_room(int number) {
   return number == SYS_write || number == SYS_pwrite64 || number == SYS_pwritev ||
          number == SYS_pwritev2 || number == SYS_fallocate || number == SYS_linkat ||
          number == SYS_fsync;
+}
+
+// What a file system without mappings or direct reads says, in a sandbox without io_uring.
+static int refusal_of(const struct seccomp_data* call) {
+  const int sets_flags =
+      call->nr == SYS_openat || (call->nr == SYS_fcntl && call->args[1] == F_SETFL);
+  if (sets_flags && (call->args[2] & O_DIRECT) != 0) return -EINVAL;
+  if (call->nr == SYS_mmap && (call->args[3] & MAP_ANONYMOUS) == 0) return -ENODEV;
+  return call->nr == SYS_io_uring_setup ? -EPERM : 0;
 }
 
 static void* answer_calls(void* unused) {
@@ -40,6 +51,7 @@ static void* answer_calls(void* unused) {
     if (position >= chosen_call && chosen_fault == FILL_DISK && needs_room(call.data.nr)) {
       answer.error = -ENOSPC;
     }
+    if (chosen_fault == ONLY_PLAIN_READS) answer.error = refusal_of(&call.data);
     if (answer.error != 0) answer.flags = 0;
     ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
   }
@@ -56,7 +68,9 @@ int go_wrong_at(int position, enum fault fault) {
   struct sock_filter steps[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
       LET_PASS(brk),
-      LET_PASS(mmap),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K,
+               fault == ONLY_PLAIN_READS ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ALLOW),
       LET_PASS(munmap),
       LET_PASS(mremap),
       LET_PASS(mprotect),

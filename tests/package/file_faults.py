@@ -22,7 +22,7 @@ from format_samples import fingerprint, read_plainly
 
 import usmem
 
-FAULTS = ["error", "full disk", "kill", "Ctrl-C"]
+FAULTS = ["error", "full disk", "kill", "Ctrl-C", "only plain reads"]
 # A file's name or a number of shards, before and after.
 SAVES = {
     "npy": ("model.npy", "model.npy"),
@@ -73,7 +73,7 @@ def model(form, seed):
     random = np.random.default_rng(seed)
     if form == "model.npy":
         # Enough for the engine's threads to share.
-        return random.integers(0, 255, (3, 1 << 20), "u1")
+        return random.integers(0, 255, (3, 700_000), "u1")
     return {"a": random.random((4, 8), "f4").T, "b": random.random(16)}
 
 
@@ -133,6 +133,8 @@ def faulty_saves(before, after, fault):
 def faulty_loads(fault):
     folder.mkdir(exist_ok=True)
     data = model(2, 0)
+    if fault == "only plain reads":
+        data["large"] = np.tile(np.arange(251, dtype="u1"), 1 << 15)
     save(2, data)
     np.savez(folder / "stored.npz", **data)
     np.savez_compressed(folder / "deflated.npz", **data)
@@ -143,6 +145,13 @@ def faulty_loads(fault):
             assert fingerprint(usmem.load(path)) == expected
 
     read_all()
+    if fault == "only plain reads":
+        for path in folder.iterdir():
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        yield in_child(read_all, 0, fault)
+        return
     for position in itertools.count():
         end = in_child(read_all, position, fault)
         if end == "not reached":

@@ -8,6 +8,8 @@ import sys
 
 import numpy as np
 import pytest
+from format_samples import small_model
+from mpi_launch import on_two_ranks
 
 import usmem
 
@@ -84,6 +86,20 @@ def test_loader(root, run):
 def test_demo(root, run, tmp_path, array):
     np.save(tmp_path / "array.npy", array)
     assert "Verified" in run("python", root / "examples/demo.py", tmp_path / "array.npy").stdout
+
+
+@pytest.mark.parametrize("name", ["a model.safetensors", "a.npz", "shards"])
+def test_demo_loads_a_checkpoint(root, run, tmp_path, name):
+    usmem.save(tmp_path / name, small_model(), max_shard_bytes=None if "." in name else 130)
+    output = run("python", root / "examples/demo.py", tmp_path / name).stdout
+    assert "6 arrays" in output and "Verified" in output
+
+
+def test_each_rank_loads_its_own_shards(root):
+    output = on_two_ranks(root / "examples/load_shards.py")
+    assert "Rank 0 loaded 3,141,128 of 6,288,392 bytes" in output
+    assert "Rank 1 loaded 3,147,272 of" in output
+    assert "all 10 tensors match" in output
 
 
 def test_demo_says_what_is_wrong_with_a_file(root, run, tmp_path):

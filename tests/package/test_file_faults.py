@@ -14,15 +14,15 @@ HERE = Path(__file__).parent
 FAULTS = ["error", "full disk", "kill", "Ctrl-C"]
 # `make soak` gives every fault to every scenario.
 SCENARIOS = {
-    "npy": FAULTS,
-    "npz": FAULTS,
+    "npy": ["full disk", "kill"],
+    "npz": ["error", "kill", "Ctrl-C"],
     "safetensors": FAULTS,
-    "same shards": FAULTS,
-    "first file": ["error", "kill"],
-    "first shards": ["error", "kill"],
-    "fewer shards": ["error", "kill"],
-    "more shards": ["error", "kill"],
-    "shards over a file": ["error", "kill"],
+    "same shards": ["error", "kill", "Ctrl-C"],
+    "first file": ["kill"],
+    "first shards": ["error"],
+    "fewer shards": ["kill"],
+    "more shards": ["full disk"],
+    "shards over a file": ["kill"],
 }
 
 
@@ -60,6 +60,10 @@ def test_the_old_checkpoint_or_the_new_is_whole(ends_of, scenario):
 
 def test_a_load_raises_or_gives_the_right_values(ends_of):
     assert ends_of("load", ["error"])["error"]["OSError"] > 30
+
+
+def test_a_load_needs_no_mapping_direct_read_or_io_uring(ends_of):
+    assert ends_of("load", ["only plain reads"]) == {"only plain reads": {"done": 1}}
 
 
 @pytest.mark.parametrize("sync", [True, False])

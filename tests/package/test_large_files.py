@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import tempfile
 import zipfile
 
 import numpy as np
@@ -48,8 +49,11 @@ def sparse_safetensors(path, code, shape, nbytes, last):
 
 
 def test_the_last_byte_of_a_tensor_beyond_one_read(growth, tmp_path):
-    sparse_safetensors(tmp_path / "a", "U8", [2**31 + 8], 2**31 + 8, b"\x2a")
-    assert growth("assert usmem.load('a')['a'][-2:].tolist() == [0, 42]") < 2048 + 128
+    # Reading the holes of a file in memory fills no page cache.
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as file:
+        (tmp_path / "a").symlink_to(file.name)
+        sparse_safetensors(tmp_path / "a", "U8", [2**31 + 8], 2**31 + 8, b"\x2a")
+        assert growth("assert usmem.load('a')['a'][-2:].tolist() == [0, 42]") < 2048 + 128
 
 
 @pytest.mark.parametrize("output", ["b.safetensors", "b.npz"])

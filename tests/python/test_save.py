@@ -100,6 +100,26 @@ def test_every_tensor_is_aligned_in_the_file(tmp_path):
         assert (start + header[name]["data_offsets"][0]) % values.itemsize == 0
 
 
+def test_numbers_and_lists_are_arrays(target):
+    target.save({"epoch": 3, "losses": [0.5, 0.25], "rate": np.float32(2)})
+    expected = {"epoch": np.array(3), "losses": np.array([0.5, 0.25]), "rate": np.array(2, "f4")}
+    assert fingerprint(read_plainly(target.path)) == fingerprint(expected)
+
+
+def test_bfloat16_needs_no_ml_dtypes(tmp_path, run_python):
+    done = run_python(f"""
+        import sys
+        sys.modules["ml_dtypes"] = None
+        import usmem
+        path = {str(tmp_path / "a.safetensors")!r}
+        usmem.save(path, {{"a": [1.5, 257.0]}}, dtype="bfloat16")
+        usmem.save(path, usmem.open_file(path))
+        assert usmem.load(path)["a"].dtype_name == "bfloat16"
+        print(usmem.load(path, dtype="float32")["a"].tolist())
+    """)
+    assert (done.stdout, done.stderr) == ("[1.5, 256.0]\n", "")
+
+
 def test_any_text_is_a_name(target):
     names = [
         '"quoted"',

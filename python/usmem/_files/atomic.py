@@ -88,7 +88,7 @@ class Folder:
         descriptor = None
         with errors_naming(self.shown):
             # A file that has no name until it is whole leaves nothing behind after a kill.
-            if os.path.isdir(_OWN_DESCRIPTORS):
+            if hasattr(os, "O_TMPFILE") and os.path.isdir(_OWN_DESCRIPTORS):
                 with _unless_refused(errno.EISDIR):
                     descriptor = self._open(".", os.O_TMPFILE, mode)
             is_named = descriptor is None

@@ -11,6 +11,7 @@ from usmem._files.contents import Contents, Path, read_contents
 from usmem._files.entry import is_floating
 from usmem._files.moving import move, progress_bar
 from usmem._files.pieces import Pieces
+from usmem._files.recognition import Format
 from usmem._usmem import Array, FileArray
 
 if TYPE_CHECKING:
@@ -33,6 +34,16 @@ class FileMapping(Mapping[str, FileArray]):
     def metadata(self) -> dict[str, str]:
         """The strings that were saved beside the arrays."""
         return dict(self._contents.metadata)
+
+    @property
+    def path(self) -> str:
+        """The file or index that was opened, even if a folder was given."""
+        return self._contents.path
+
+    @property
+    def format(self) -> Format:
+        """One of "safetensors", "npz" and "sharded"."""
+        return self._contents.format
 
     def close(self) -> None:
         """Closes the files. Reading any of their arrays is then a ValueError."""
@@ -57,7 +68,7 @@ class FileMapping(Mapping[str, FileArray]):
         self.close()
 
     def __repr__(self) -> str:
-        return f"<usmem.FileMapping of {len(self)} arrays in {self._contents.path!r}>"
+        return f"<usmem.FileMapping of {len(self)} arrays in {self.path!r}>"
 
 
 def open_file(path: Path) -> Any:

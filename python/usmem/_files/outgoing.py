@@ -48,7 +48,10 @@ def _source(value: Any) -> Array | FileArray | Pieces:
         raise TypeError(f"it is a {type(value).__name__}, not an array")
     if getattr(value, "requires_grad", False):
         value = value.detach()
-    return as_pieces(value) or _usmem.asarray(value)
+    try:
+        return _usmem.asarray(value, copy=False)
+    except _usmem.CopyRequiredError:
+        return as_pieces(value) or _usmem.asarray(value)
 
 
 def _outgoing(

@@ -36,6 +36,7 @@ class _ShardSet:
         # What goes as soon as the index does not name it: the old shards, and those that we made.
         old = {_final_name(name) for name in self._in_use()}
         self._ours = {name for name in old if self._is_shard(name)}
+        self._is_index_unsynced = False
 
     def _is_shard(self, name: str) -> bool:
         shard = SHARD_NAME.fullmatch(name)
@@ -66,8 +67,10 @@ class _ShardSet:
 
         def publish(draft: str) -> None:
             folder.sync()
+            self._is_index_unsynced = True
             folder.rename(draft, self._index)
             folder.sync()
+            self._is_index_unsynced = False
 
         # All that needs room comes first, so that a full disk leaves the old checkpoint.
         final_index = draft_index(finals)
@@ -89,6 +92,9 @@ class _ShardSet:
 
     def sweep(self) -> None:
         """Goes by the index on the disk, so it is right wherever a save stopped."""
+        if self._is_index_unsynced:
+            # A power cut could bring back the last index, without its shards.
+            self._folder.sync()
         in_use = self._in_use()
         for name in self._folder.names():
             final = _final_name(name)
@@ -129,7 +135,6 @@ def replace_shards(
                 shard_set.replace(shards, index_for)
             except BaseException:
                 with suppress(OSError):
-                    folder.sync()
                     shard_set.sweep()
                 raise
             shard_set.sweep()
