@@ -128,7 +128,8 @@ Event carry_out_from_aside(const Request& request) {
 
 Memory allocate_aside_for(const Item& item) {
   const int64_t bytes = packed_source(item).bytes;
-  return item.dst.kind != EndKind::device
+  // Arrays that change places with the host's, to make room on a device, need no more room there.
+  return item.dst.kind != EndKind::device || item.src.kind != EndKind::device
              ? allocate(default_queue_of(host_device()), USMEM_KIND_HOST, bytes)
              : allocate(*item.dst.memory->queue, USMEM_KIND_DEVICE, bytes);
 }

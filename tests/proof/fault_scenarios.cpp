@@ -1,6 +1,7 @@
 #include "proof/fault_scenarios.hpp"
 
 #include "copy/cast_options.hpp"
+#include "copy/joining.hpp"
 #include "copy/request.hpp"
 #include "exchange/dlpack/dlpack.hpp"
 #include "program/program.hpp"
@@ -228,6 +229,56 @@ void through_files(World& world) {
   EXPECT_TRUE(same(sink.bytes(), sample(staged_size)));
 }
 
+constexpr std::array<size_t, 5> batch_sizes{100, 7, 300, 1, 64};
+
+// Small arrays go up, across to wider ones, back, and down.
+void batch_up_across_and_down(World& world, bool wait) {
+  std::vector<Ref<HostData>> results;
+  std::array<std::vector<Array>, 5> stops;
+  for (const size_t size : batch_sizes) {
+    const Data data(sample(direct_size).begin(), sample(direct_size).begin() + size);
+    stops[0].push_back(as_vector(make_ref<HostData>(data)->view(), Scalar::uint8));
+    stops[1].push_back(as_vector(allocate(*world.one, on_device, size), Scalar::uint8));
+    stops[2].push_back(as_vector(allocate(*world.one, on_device, 2 * size), Scalar::int16));
+    stops[3].push_back(as_vector(allocate(*world.one, on_device, size), Scalar::uint8));
+    results.push_back(make_ref<HostData>(Data(size)));
+    stops[4].push_back(as_vector(results.back()->view(), Scalar::uint8));
+  }
+  for (size_t stop = 1; stop < stops.size(); ++stop) {
+    if (wait) {
+      copy_many(stops[stop], stops[stop - 1], {Casting::unsafe});
+    } else {
+      copy_many_async(stops[stop], stops[stop - 1], {Casting::unsafe}).wait();
+    }
+  }
+  for (const auto& result : results) {
+    EXPECT_TRUE(std::equal(result->data.begin(), result->data.end(), sample(direct_size).begin()));
+  }
+}
+
+// Each source is set aside, and each pair has a queue of its own.
+void turn_a_ring(World& world) {
+  std::vector<Array> ring;
+  for (Queue* queue : {world.one.get(), world.peer.get(), world.apart.get(), world.host.get()}) {
+    ring.push_back(as_vector(filled(*queue, 64, static_cast<uint8_t>(ring.size())), Scalar::uint8));
+  }
+  std::vector<Array> next = ring;
+  std::rotate(next.begin(), next.begin() + 1, next.end());
+  copy_many(ring, next, {});
+  for (size_t index = 0; index < ring.size(); ++index) {
+    EXPECT_TRUE(same(read(ring[index].memory), Data(64, (index + 1) % ring.size())));
+  }
+}
+
+// The boxes merge, and one kernel interleaves them.
+void stack_as_columns(World& world) {
+  const Array vector = as_vector(make_ref<HostData>(Data{1, 2, 3})->view(), Scalar::uint8);
+  const std::vector<const Array*> arrays(4, &vector);
+  const Array out = as_rows(allocate(*world.one, on_device, 12), 3, 4, 4);
+  Join(Joining::stack, arrays, 1).write(out, {});
+  EXPECT_TRUE(same(read(out.memory), {1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3}));
+}
+
 constexpr Scenario scenarios[] = {
     {"direct", [](World& w) { through_borrowed(*w.one, on_device, direct_size); }},
     {"shared_kind", [](World& w) { through_borrowed(*w.two, USMEM_KIND_SHARED, direct_size); }},
@@ -249,6 +300,11 @@ constexpr Scenario scenarios[] = {
     {"pinned_by_others", through_pinned},
     {"many_items", many_items},
     {"overlap", overlap},
+    {"batch", [](World& w) { batch_up_across_and_down(w, true); }},
+    {"batch_in_tables", [](World& w) { batch_up_across_and_down(w, true); }, Kernels::compiled},
+    {"batch_async", [](World& w) { batch_up_across_and_down(w, false); }, Kernels::compiled},
+    {"batch_ring", turn_a_ring},
+    {"stacked_columns", stack_as_columns, Kernels::compiled},
     {"files", through_files},
     {"converted", [](World& w) { widen_and_narrow(*w.host, USMEM_KIND_HOST, *w.one, 100); }},
     {"converted_within", [](World& w) { widen_and_narrow(*w.one, on_device, *w.two, 100); }},

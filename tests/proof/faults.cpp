@@ -101,6 +101,9 @@ bool fail_one_call(const Scenario& scenario, size_t skip, usmem_status status) {
     }
   }
   const std::string call = testdev::last_failed_call();
+  // The pool of the host outlives the world, and holds a freed block's work until it next looks.
+  error_of([] { pool_of(default_queue_of(host_device()), USMEM_KIND_HOST).trim(); });
+  release_ready();
   EXPECT_TRUE(before.are_back()) << call;
   testdev::reset();
   // A marker that only a poll wanted is asked for again, and so is memory. A cached kernel that
@@ -132,10 +135,12 @@ TEST(Faults, EachIsReportedAndLeaksNothingAndTheNextCallWorks) {
       }
     }
   }
-  for (const char* call : {"users_kernel build", "users_binary load", "users_kernel open_kernel",
-                           "users_kernel launch", "copy_kernels build", "cached_copy_kernels load",
-                           "copy_kernels open_kernel", "copy_kernels launch",
-                           "converting_kernels launch", "converted_in_scratch launch"}) {
+  for (const char* call :
+       {"users_kernel build", "users_binary load", "users_kernel open_kernel",
+        "users_kernel launch", "copy_kernels build", "cached_copy_kernels load",
+        "copy_kernels open_kernel", "copy_kernels launch", "converting_kernels launch",
+        "converted_in_scratch launch", "batch_in_tables launch", "batch_async launch",
+        "stacked_columns launch"}) {
     EXPECT_TRUE(failed_calls.contains(call)) << call << " was never made to fail";
   }
   print_count(concat("faults in ", fault_scenarios().size(), " scenarios"), "injected faults",

@@ -155,16 +155,31 @@ TEST(Routes, SendTheNarrowerTypeOverTheLink) {
   EXPECT_EQ(converter(Scalar::float16, Scalar::uint8, small), Converter::host);
 }
 
-TEST(Routes, StageSmallItemsWhoseSumIsLarge) {
-  std::vector<ItemFacts> items(255, run(here, pageable, small));
-  items.push_back(run(here, here, large));
+TEST(Routes, StageItemsWhoseSumIsLarge) {
+  std::vector<ItemFacts> items{run(here, pageable, medium), run(here, here, large)};
   EXPECT_EQ(choose_route(items, gpu, false).engines.front(), driver_copy);
-  items.push_back(run(pageable, here, small));
+  items.push_back(run(pageable, here, medium));
   const Route route = choose_route(items, gpu, false);
-  EXPECT_EQ(std::ranges::count(route.engines, staging), 256);
-  EXPECT_EQ(route.engines[255], driver_copy);
+  EXPECT_EQ(route.engines, (SmallVector<Engine, 8>{staging, driver_copy, staging}));
   EXPECT_FALSE(route.blocks_host);
   EXPECT_FALSE(route.can_be_captured);
+}
+
+TEST(Routes, GatherFourSmallItemsOrMore) {
+  const auto engine = [](size_t count, ItemFacts item, QueueFacts queue, bool wait) {
+    return choose_route(std::vector<ItemFacts>(count, item), queue, wait).engines.back();
+  };
+  EXPECT_EQ(engine(3, run(here, pageable, small), gpu, true), driver_copy);
+  EXPECT_EQ(engine(4, run(here, pageable, small), gpu, false), staging);
+  EXPECT_EQ(engine(4, run(own_host, here, small), gpu, true), staging);
+  EXPECT_EQ(engine(4, run(own_host, here, small), gpu, false), driver_copy);
+  EXPECT_EQ(engine(4, run(here, pinned_by_others, large), gpu, true), driver_copy);
+  EXPECT_EQ(engine(3, run(here, here, small), gpu, true), driver_copy);
+  EXPECT_EQ(engine(4, run(here, here, small), gpu, true), kernel);
+  EXPECT_EQ(engine(4, run(here, here, small), bare_gpu, true), driver_copy);
+  EXPECT_EQ(engine(4, run(here, on_peer, small), gpu, true), driver_copy);
+  EXPECT_EQ(engine(4, run(on_processor, on_processor, small), processor, true), host_copy);
+  EXPECT_TRUE(choose_route(std::vector(4, run(here, here, small)), gpu, false).can_be_captured);
 }
 
 }  // namespace
