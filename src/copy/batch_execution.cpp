@@ -4,9 +4,11 @@
 #include <map>
 #include <tuple>
 
+#include "base/blocking.hpp"
 #include "copy/captured.hpp"
 #include "copy/overlap.hpp"
 #include "copy/profile_hook.hpp"
+#include "copy/staging/pipeline.hpp"
 #include "layout/axes.hpp"
 #include "order/capture.hpp"
 
@@ -30,11 +32,36 @@ GroupKey::Place grouped_place(const End& end) {
   return {&end.memory->allocation->device(), end.memory->kind(), end.kind};
 }
 
-Event carry_out_recorded(const Request& request) {
-  if (!trace::is_recording() || CapturedCall::current()) [[likely]] {
+// Plans for a window of items stay in the cache. Work that is not waited for stays whole, for its
+// one event, and so do a file's regions, which are put in the order in which they lie.
+Event carry_out_in_windows(const Request& request) {
+  constexpr size_t window = 1024;
+  const auto has_file = [](const Item& item) {
+    return item.dst.kind == EndKind::file || item.src.kind == EndKind::file;
+  };
+  std::span<const Item> left = request.items;
+  if (left.size() <= window || !request.schedule.wait || std::ranges::any_of(left, has_file)) {
     return carry_out(request);
   }
-  return record_transfer(request, trace::Action::copy, [&] { return carry_out(request); });
+  const Blocking blocking;
+  int64_t uninterrupted = 0;
+  for (size_t windows = (left.size() + window - 1) / window; windows != 0; --windows) {
+    if (uninterrupted >= uninterrupted_bytes) check_interrupt();
+    uninterrupted %= uninterrupted_bytes;
+    const std::span<const Item> items = left.first(left.size() / windows);
+    carry_out({items, request.schedule, request.conversion});
+    for (const Item& item : items) uninterrupted += count_of(item.shape.axes) * item.shape.itemsize;
+    left = left.subspan(items.size());
+  }
+  return {};
+}
+
+Event carry_out_recorded(const Request& request) {
+  if (!trace::is_recording() || CapturedCall::current()) [[likely]] {
+    return carry_out_in_windows(request);
+  }
+  return record_transfer(request, trace::Action::copy,
+                         [&] { return carry_out_in_windows(request); });
 }
 
 Event carry_out_in_groups(const Batch& batch, const Schedule& schedule) {

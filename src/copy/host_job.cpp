@@ -46,6 +46,11 @@ void HostJob::add(const Move& move, Engine engine) {
     return known.sink == sink && known.source == source;
   });
   if (copy == staged_.end()) copy = staged_.insert(copy, {sink, source, {}});
+  const CopyPlan& plan = move.plan;
+  if (most_moves_ > 1 && plan.method == CopyMethod::run && !move.converting && !(sink && source)) {
+    return copy->add_run(plan.nbytes(), be::advance(move.dst.address, plan.dst_offset),
+                         be::advance(move.src.address, plan.src_offset));
+  }
   if (staged_.size() == 1) copy->moves.reserve(most_moves_);
   copy->add({move.plan, move.dst.address, move.src.address, move.converting, rows_of(move)},
             converted_elements_);

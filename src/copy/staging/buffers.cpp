@@ -51,6 +51,13 @@ void StagingBuffer::cross(int64_t start, int64_t end, bool uploads) {
 
 void StagingBuffer::submit(const DeviceStep& step, bool uploads) {
   Handle queue = timeline_->queue();
+  if (step.chain) {
+    return step.for_each_run([&](const RunChain::Link& run) {
+      const Address host = be::advance(host_, run.start);
+      timeline_->backend().call(&usmem_backend::copy, queue, uploads ? &run.device : &host,
+                                uploads ? &host : &run.device, run.bytes, 0U);
+    });
+  }
   if (!step.conversion) {
     const CopyPlan plan = plan_copy(step.shape);
     if ((plan.method == CopyMethod::run && !step.rows) || scratch() == nullptr) {
@@ -81,7 +88,12 @@ void StagingBuffer::submit_together(std::span<const DeviceStep> steps, bool uplo
                       timeline_->queue());
   for (const DeviceStep& step : steps) {
     const auto [dst, src] = step.ends(scratch_, uploads);
-    if (step.conversion) {
+    if (step.chain) {
+      step.for_each_run([&](const RunChain::Link& run) {
+        const Address packed = be::advance(scratch_, run.start);
+        copies.add_run(run.bytes, uploads ? run.device : packed, uploads ? packed : run.device);
+      });
+    } else if (step.conversion) {
       copies.add(step.walk.over(step.shape.axes), *step.conversion, dst, src);
     } else {
       copies.add(step.shape, dst, src);
@@ -96,7 +108,7 @@ void StagingBuffer::start(const Load& load, Side device_side) {
   timeline_->count_submission();
   const bool uploads = device_side == &Axis::dst_stride;
   const std::vector<DeviceStep> steps = device_steps(load, device_side);
-  if (steps.size() >= least_tabled_copies && !steps[0].rows && scratch() != nullptr) {
+  if (count_of_copies(steps) >= least_tabled_copies && !steps[0].rows && scratch() != nullptr) {
     submit_together(steps, uploads);
   } else {
     for (const DeviceStep& step : steps) submit(step, uploads);

@@ -20,7 +20,8 @@ DeviceStep step_of_box(const Box& box, Side device_side) {
           box.walk,
           box.start,
           box.start + packing.bytes,
-          box.move->rows_on(device_side)};
+          box.move->rows_on(device_side),
+          box.move->chain.get()};
 }
 
 bool converts_alike(const DeviceStep& one, const DeviceStep& other) {
@@ -37,7 +38,7 @@ bool differ_only_in_place(const DeviceStep& one, const DeviceStep& other) {
   const auto is_same = [](const Axis& a, const Axis& b) {
     return a.extent == b.extent && a.dst_stride == b.dst_stride && a.src_stride == b.src_stride;
   };
-  return !one.rows && one.device.base == other.device.base &&
+  return !one.rows && !one.chain && !other.chain && one.device.base == other.device.base &&
          one.device.kind == other.device.kind && one.shape.itemsize == other.shape.itemsize &&
          std::ranges::equal(one.shape.axes, other.shape.axes, is_same) &&
          converts_alike(one, other);
@@ -49,6 +50,22 @@ std::pair<int64_t, int64_t> pace_between(const DeviceStep& one, const DeviceStep
 }
 
 }  // namespace
+
+void DeviceStep::for_each_run(RunChain::Visit visit) const {
+  const auto begin = static_cast<int64_t>(device.offset);
+  chain->for_each_device_run(begin, begin + end - start, [&](RunChain::Link run) {
+    run.start += start - begin;
+    visit(run);
+  });
+}
+
+size_t count_of_copies(std::span<const DeviceStep> steps) {
+  size_t count = 0;
+  for (const DeviceStep& step : steps) {
+    step.chain ? step.for_each_run([&](const RunChain::Link&) { ++count; }) : void(++count);
+  }
+  return count;
+}
 
 std::vector<DeviceStep> device_steps(const Load& load, Side device_side) {
   std::vector<DeviceStep> steps;

@@ -1,12 +1,14 @@
 // Cuts staged moves into loads that each fill one buffer, and loads into parts for threads. Pure.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "copy/device/indexed.hpp"
 #include "copy/file/move_files.hpp"
 #include "copy/staging/chunks.hpp"
 #include "copy/staging/converter.hpp"
+#include "copy/staging/run_chain.hpp"
 #include "device/backend.hpp"
 
 namespace usm {
@@ -19,6 +21,8 @@ struct StagedMove {
   const IndexedEnd* rows = nullptr;
   Converter converter = Converter::host;
   MoveFiles files = {};
+  // If there is one, the plan is a run as long as it, and the addresses' offsets are places in it.
+  std::shared_ptr<RunChain> chain = {};
 
   bool is_converted_by(Converter place) const { return converting && converter == place; }
   const IndexedEnd* rows_on(Side side) const {

@@ -101,6 +101,11 @@ class Pipeline {
  private:
   void prefault_destinations() const {
     for (const StagedMove& move : copy_.moves) {
+      if (move.chain) {
+        for (const RunChain::Link& link : move.chain->links())
+          prefault({link.host, link.host + link.bytes});
+        continue;
+      }
       char* zero = static_cast<char*>(move.dst.pointer) + move.plan.dst_offset;
       const int64_t element = move.element_on_host(&Axis::dst_stride);
       prefault(dense_bytes({move.plan.method, element, move.plan.axes}, &Axis::dst_stride, zero));
@@ -138,6 +143,11 @@ class Pipeline {
     const auto copy_part = [&](size_t slot, std::span<const Box> boxes, int64_t piece) {
       if (copy_.has_files()) return copy_file_part(sides, slot, boxes, piece);
       for (const Box& box : boxes) {
+        if (box.move->chain) {
+          copy_chain_piece(box, piece,
+                           (copy_.sink ? sides.sink() : sides.source()).element_zero(slot, box));
+          continue;
+        }
         copy_piece(box, piece, sides.sink().element_zero(slot, box),
                    sides.source().element_zero(slot, box));
       }
@@ -164,6 +174,18 @@ class Pipeline {
                                        static_cast<double>(conveyor.cut_bytes()) / time.count());
     }
     return true;
+  }
+
+  void copy_chain_piece(const Box& box, int64_t index, char* buffer) const {
+    const Chunk piece = box.pieces[index];
+    const auto zero = static_cast<int64_t>(box.dst.address.offset);
+    const int64_t begin = zero + piece.dst_offset;
+    const int64_t end = begin + count_of(piece.shape.axes) * piece.shape.itemsize;
+    box.move->chain->for_each_link(begin, end, [&](const RunChain::Link& link) {
+      char* packed = buffer + (link.start - zero);
+      copy_on_host({CopyMethod::run, 1, {{link.bytes, 1, 1}}}, copy_.sink ? packed : link.host,
+                   copy_.sink ? link.host : packed);
+    });
   }
 
   void copy_indexed_piece(const Box& box, int64_t index, char* dst, const char* src) const {
@@ -239,6 +261,17 @@ void StagedCopy::add(StagedMove move, int64_t together) {
     }
   }
   moves.push_back(std::move(move));
+}
+
+void StagedCopy::add_run(int64_t bytes, const Address& dst, const Address& src) {
+  if (moves.empty() || !moves[0].chain) {
+    StagedMove chained{{CopyMethod::run, 16, {{0, 16, 16}}}, {}, {}};
+    chained.chain = std::make_shared<RunChain>();
+    moves.insert(moves.begin(), std::move(chained));
+  }
+  StagedMove& move = moves[0];
+  move.chain->add(bytes, sink ? dst : src, static_cast<char*>((sink ? src : dst).pointer));
+  move.plan.axes[0].extent = move.chain->bytes() / move.plan.element;
 }
 
 void rouse_threads_for(const StagedCopy& copy) { rouse_workers(threads_for(copy)); }

@@ -21,6 +21,8 @@ struct StagedCopy {
   // Also chooses where the move is converted, which may load a compiler.
   // `together` counts the converted elements of its request, which share loads and launches.
   void add(StagedMove move, int64_t together = 0);
+  // Adds to the chain, which is the first move. One side is host memory, and no file.
+  void add_run(int64_t bytes, const Address& dst, const Address& src);
   // Then all moves have a file in place of the host memory.
   bool has_files() const { return !moves.empty() && moves[0].files; }
 };
