@@ -393,6 +393,22 @@ usmem_status usmem_array_concat_into(usmem_array dst, const usmem_array* arrays,
                                      int64_t axis, const usmem_conversion* conversion,
                                      usmem_queue queue);
 
+/* Rows of a table, chosen along one axis by `indices`: integers of any type, shape and place, which
+ * are never altered. Negative ones count from the end. The rows have the table's shape, with that
+ * of the indices in place of the axis. An index or an axis that is out of range is
+ * USMEM_ERROR_OUT_OF_BOUNDS, and nothing is written. Each function waits. */
+
+/* NumPy's take. The new array is in C order, on `queue` or else the table's. */
+usmem_status usmem_array_take(usmem_array table, usmem_array indices, int64_t axis,
+                              usmem_queue queue, usmem_kind kind, usmem_array* out);
+/* The same into `dst`, which has the rows' shape, and whose type permits the cast. */
+usmem_status usmem_array_take_into(usmem_array dst, usmem_array table, usmem_array indices,
+                                   int64_t axis, const usmem_conversion* conversion,
+                                   usmem_queue queue);
+/* usmem_array_convert from `values` to the rows. Where a row is named twice, the last wins. */
+usmem_status usmem_array_put(usmem_array table, usmem_array indices, usmem_array values,
+                             int64_t axis, const usmem_conversion* conversion, usmem_queue queue);
+
 /* DLPack and Arrow. Include their own headers for the structs. */
 
 struct DLManagedTensor;

@@ -9,4 +9,5 @@
 #include <usmem/cpp/profile.hpp>
 #include <usmem/cpp/program.hpp>
 #include <usmem/cpp/queue.hpp>
+#include <usmem/cpp/rows.hpp>
 #include <usmem/cpp/sharing.hpp>

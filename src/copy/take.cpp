@@ -131,7 +131,7 @@ void refuse_indices_under_capture(const Array& dst, const Array& src, const Arra
 size_t table_axis(const Array& table, int64_t axis) {
   const int64_t rank = std::ssize(table.layout.shape);
   if (axis < -rank || axis >= rank) {
-    fail(USMEM_ERROR_INVALID_VALUE, "axis ", axis, " is out of bounds for an array of shape ",
+    fail(USMEM_ERROR_OUT_OF_BOUNDS, "axis ", axis, " is out of bounds for an array of shape ",
          to_string(table.layout.shape));
   }
   return static_cast<size_t>(axis < 0 ? axis + rank : axis);

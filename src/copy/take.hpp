@@ -6,7 +6,7 @@
 
 namespace usm {
 
-// Counts a negative axis from the end. Throws USMEM_ERROR_INVALID_VALUE if the table lacks it.
+// Counts a negative axis from the end. Throws USMEM_ERROR_OUT_OF_BOUNDS if the table lacks it.
 size_t table_axis(const Array& table, int64_t axis);
 // Throws USMEM_ERROR_INVALID_TYPE unless it is an integer type. Booleans are a mask, not indices.
 void check_index_type(DType dtype);
