@@ -2,7 +2,7 @@
 set(usmem_kernel_source "")
 foreach(name dialect.cl parameters.h common.cl arithmetic.cl numbers.cl converting.cl
     gather.cl rows.cl channels.cl transpose.cl tile.cl convert_blocks.cl convert_transpose.cl
-    indexed_parameters.h indexed.cl batch.cl)
+    indexed_parameters.h indexed.cl index_scans.cl batch.cl)
   set(path ${PROJECT_SOURCE_DIR}/kernels/${name})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)

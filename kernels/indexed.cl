@@ -1,7 +1,7 @@
 // take and put: any copy or conversion whose source or destination finds its rows through indices.
 // That side's offsets are apparent ones, as src/layout/indexing.hpp explains. A thread has SLOTS
 // elements in flight, or in a conversion SLOTS vectors of INNER elements that lie within one row.
-#if defined(KERNEL_INDEXED) || defined(KERNEL_INDEX_CHECK)
+#if defined(KERNEL_INDEXED) || defined(KERNEL_INDEX_SCAN)
 
 #define LOAD_INDICES(Index) \
   UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) { \
@@ -32,7 +32,9 @@ FUNCTION void rows_at(u64* found, const i64* positions, const GLOBAL u8* indices
                             const Parameters p, const GLOBAL u8* RESTRICT indices, \
                             const RowIndexing rows, \
                             const GLOBAL u64* RESTRICT table GRID_PARAMETER)
+#endif
 
+#ifdef KERNEL_INDEXED
 typedef struct {
   i64 dst;  // from each memory argument
   i64 src;
@@ -66,22 +68,7 @@ FUNCTION void find_places(RealPlace* places, u32 first, const Launch* launch, co
   }
 }
 
-#if defined(KERNEL_INDEX_CHECK)
-// Sets the byte at `dst` if an index is out of range. The launch's `src` is its first position.
-INDEXED_KERNEL(GatherParameters) {
-  const u32 first = GROUP * (THREADS * SLOTS) + THREAD;
-  i64 positions[SLOTS];
-  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
-    positions[slot] = p.launch.src + min(first + slot * THREADS, p.launch.items - 1);
-  }
-  u64 found[SLOTS];
-  rows_at(found, positions, indices, &rows);
-  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
-    if (found[slot] >= rows.extent) dst[p.launch.dst] = 1;
-  }
-}
-
-#elif defined(CONVERTS)
+#ifdef CONVERTS
 INDEXED_KERNEL(ConvertParameters) {
   const u32 first = GROUP * (THREADS * SLOTS) + THREAD;
   RealPlace places[SLOTS];

@@ -9,3 +9,17 @@ typedef struct {
   u32 spacing_bits;
   u32 index_bytes;
 } RowIndexing;
+
+// The steps of kernels/index_scans.cl.
+#define CHECK_INDICES 0
+#define CLAIM_ROWS 1
+#define KEEP_LAST 2
+
+typedef struct {
+  i64 dst;  // from each memory argument
+  i64 src;
+  u32 step;
+  u32 count;
+  u32 slot_mask;  // the hash table's size, less 1
+  u32 padding;
+} IndexScanParameters;

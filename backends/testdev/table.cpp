@@ -38,6 +38,7 @@ usmem_be_value describe_device(const DeviceObject& device, std::string_view key)
     if (key == "kernel_dialect") return be::text_value("opencl");
     if (key == "compiler_id") return be::text_value("the test's compiler");
     if (key == "max_work_group_size") return be::number_value(256);
+    if (key == "kernels_read_pinned") return be::number_value(1);
     if (key == "rounds_to_nearest") return be::number_value(1);
   }
   if (key == "allocation_alignment") return be::number_value(256);

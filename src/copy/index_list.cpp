@@ -2,18 +2,19 @@
 
 #include "base/blocking.hpp"
 #include "copy/copy.hpp"
-#include "copy/device/indexed.hpp"
+#include "copy/device/index_scans.hpp"
 #include "copy/execution.hpp"
 #include "copy/facts.hpp"
 #include "copy/host/index_scans.hpp"
 #include "device/discovery.hpp"
+#include "layout/indexing.hpp"
 #include "order/submission.hpp"
 
 namespace usm {
 namespace {
 
-// Fewer come to the host sooner than a kernel and its answer could.
-constexpr int64_t least_device_checked_bytes = int64_t{128} << 10;
+// The host scans fewer sooner than a kernel could, though they have to cross the link.
+constexpr int64_t least_device_scanned_indices = 8 << 10;
 
 // A buffer that has no pointer may begin at any address.
 bool is_readable_in_place(const Array& indices) {
@@ -72,35 +73,38 @@ const Array& IndexList::on_device_of(Queue& queue) {
   return *on_device_;
 }
 
-bool IndexList::are_all_inside_on_device(int64_t extent) const {
-  const Array& indices = *on_device_;
-  Queue& queue = indices.queue();
-  CopyKernels& kernels = copy_kernels_of(queue.context(), queue.device());
-  if (!is_on_device_of(End::in(indices.memory), queue) || !kernels.available()) return false;
-  const Memory flag = allocate(queue, USMEM_KIND_DEVICE, 1);
-  const Address address = flag.address();
-  const Blocking blocking;
-  {
-    Submission work(queue);
-    work.use(*flag.allocation, Access::write);
-    work.use(*indices.memory.allocation, Access::read);
-    work.begin();
-    queue.backend().call(&usmem_backend::fill, queue.handle(), &address, uint8_t{0}, size_t{1});
-    launch_index_check(kernels, queue.backend(), queue.handle(),
-                       {.type = type(), .extent = extent, .spacing_bits = 1}, indices.address(),
-                       indices.layout.count(), address);
+void IndexList::expect_use_on(Queue& queue) {
+  if (count() >= least_device_scanned_indices && count() <= IndexScans::most_indices &&
+      !queue.device().traits().has_only_host_memory &&
+      copy_kernels_of(queue.context(), queue.device()).available()) {
+    scanner_ = &queue;
   }
-  uint8_t is_outside = 0;
-  const Item answer{End::borrowed(&is_outside), End::in(flag), {}};
+}
+
+void IndexList::scan_on_device(int64_t extent, std::initializer_list<const Memory*> written,
+                               FunctionRef<void(const IndexScans&)> scan) {
+  Queue& queue = *scanner_;
+  const Array& indices = on_device_of(queue);
+  const Blocking blocking;
+  Submission work(queue);
+  for (const Memory* memory : written) work.use(*memory->allocation, Access::write);
+  work.use(*indices.memory.allocation, Access::read);
+  work.begin();
+  scan({copy_kernels_of(queue.context(), queue.device()), queue.backend(), queue.handle(),
+        indices.address(), type(), count(), extent});
+}
+
+bool IndexList::are_all_inside_on_device(int64_t extent) {
+  uint32_t is_outside = 0;
+  const Memory flag = allocate(*scanner_, USMEM_KIND_DEVICE, sizeof is_outside);
+  scan_on_device(extent, {&flag}, [&](const IndexScans& scans) { scans.check(flag.address()); });
+  const Item answer{End::borrowed(&is_outside), End::in(flag), {{}, sizeof is_outside}};
   carry_out({{&answer, 1}, {nullptr, {}, true}});
   return is_outside == 0;
 }
 
-void IndexList::check(int64_t extent, size_t axis, bool stays_on_device) {
-  if (!on_host_ && stays_on_device && on_device_->layout.nbytes() >= least_device_checked_bytes &&
-      are_all_inside_on_device(extent)) {
-    return;
-  }
+void IndexList::check(int64_t extent, size_t axis) {
+  if (!on_host_ && scanner_ && are_all_inside_on_device(extent)) return;
   const Array& indices = on_host();
   if (const auto position = find_index_outside(scanned(indices), extent)) {
     refuse_index(indices, *position, extent, axis);
@@ -108,6 +112,21 @@ void IndexList::check(int64_t extent, size_t axis, bool stays_on_device) {
 }
 
 void IndexList::keep_last_of_repeats(int64_t extent) {
+  scanner_ ? keep_last_on_device(extent) : keep_last_on_host(extent);
+}
+
+void IndexList::keep_last_on_device(int64_t extent) {
+  const Array kept = allocate_array(*scanner_, USMEM_KIND_DEVICE,
+                                    dense_layout(shape(), sizeof(int64_t)), {Scalar::int64});
+  const Memory scratch = allocate(*scanner_, USMEM_KIND_DEVICE, IndexScans::scratch_bytes(count()));
+  scan_on_device(extent, {&kept.memory, &scratch}, [&](const IndexScans& scans) {
+    scans.keep_last(kept.address(), scratch.address());
+  });
+  on_device_ = kept;
+  on_host_.reset();
+}
+
+void IndexList::keep_last_on_host(int64_t extent) {
   const Array& indices = on_host();
   std::optional<Array> kept;
   mark_overwritten_indices(scanned(indices), extent, [&] {

@@ -1,24 +1,15 @@
-// Checks the arguments of take and put, and makes a request with an indexed end.
+// Checks the arguments of take and put, and sets aside what they would overwrite.
 #include "copy/take.hpp"
-
-#include <algorithm>
-#include <cstdlib>
-#include <utility>
 
 #include "copy/captured.hpp"
 #include "copy/copy.hpp"
 #include "copy/execution.hpp"
 #include "copy/overlap.hpp"
-#include "copy/profile_hook.hpp"
-#include "copy/row_indices.hpp"
-#include "copy/staging/chunks.hpp"
+#include "copy/row_copy.hpp"
 #include "device/discovery.hpp"
 
 namespace usm {
 namespace {
-
-// Apparent offsets are added to addresses, and to each other.
-constexpr int most_apparent_bits = 60;
 
 // Between two files, too, the rows wait in memory.
 bool needs_aside(const Array& written, const Array& read) {
@@ -33,88 +24,6 @@ Array allocate_beside(const Array& array) {
                         on_device ? USMEM_KIND_DEVICE : USMEM_KIND_HOST,
                         dense_like(array.layout, Order::keep), array.dtype);
 }
-
-// A take or a put whose arguments are checked, and share no bytes.
-class RowCopy {
- public:
-  RowCopy(const Array& table, size_t axis, Side table_side, const CheckedCast& cast, bool converts,
-          Queue* queue)
-      : table_(table),
-        axis_(axis),
-        table_side_(table_side),
-        cast_(cast),
-        converts_(converts),
-        queue_(queue) {
-    Layout row = table.layout;
-    row.shape[axis] = 1;
-    row_span_ = extent_of(row).size();
-  }
-
-  // `rows` has the shape of the chosen rows.
-  void run(const Array& rows, IndexList& indices, CoefficientWalk walk) const {
-    const int64_t positions = dense_layout(indices.shape(), 1).count();
-    if (positions == 1 ||
-        (positions - 1) >> std::max(most_apparent_bits - spacing_bits_for(row_span_), 0) == 0) {
-      return run_whole(rows, indices, walk);
-    }
-    const Dims& shape = indices.shape();
-    const size_t cut =
-        std::ranges::find_if(shape, [](int64_t extent) { return extent > 1; }) - shape.begin();
-    const int64_t half = shape[cut] / 2;
-    for (const auto& [first, count] : {std::pair{int64_t{0}, half}, {half, shape[cut] - half}}) {
-      Array part = rows;
-      part.offset += first * rows.layout.strides[axis_ + cut];
-      part.layout.shape[axis_ + cut] = count;
-      IndexList some = indices.part(cut, first, count);
-      run(part, some, walk.from(std::cmp_equal(walk.axis, axis_ + cut) ? first : 0));
-    }
-  }
-
- private:
-  void run_whole(const Array& rows, IndexList& indices, CoefficientWalk walk) const {
-    const Layout& layout = table_.layout;
-    const int64_t pitch = layout.strides[axis_];
-    const Indexing indexing{table_side_,
-                            indices.type(),
-                            layout.shape[axis_],
-                            pitch,
-                            spacing_bits_for(row_span_),
-                            std::abs(pitch) >= row_span_};
-    const Dims positions = dense_layout(indices.shape(), 1).strides;
-    Axes axes(rows.layout.rank());
-    for (size_t index = 0; index < axes.size(); ++index) {
-      Axis& axis = axes[index];
-      axis.extent = rows.layout.shape[index];
-      axis.*other_side(table_side_) = rows.layout.strides[index];
-      axis.*table_side_ = axis.extent == 1 ? 0
-                          : index < axis_  ? layout.strides[index]
-                          : index < axis_ + positions.size()
-                              ? positions[index - axis_] << indexing.spacing_bits
-                              : layout.strides[index + 1 - positions.size()];
-    }
-    RowIndices row_indices(indexing, table_, indices);
-    End table = End::in(table_.memory, table_.offset, table_.dtype);
-    table.rows = &row_indices;
-    const End other = End::in(rows.memory, rows.offset, rows.dtype);
-    const End& dst = indexing.is_of_destination() ? table : other;
-    const Item item{
-        dst, indexing.is_of_destination() ? other : table, {axes, dst.dtype.itemsize()}, walk};
-    const Request request{{&item, 1}, {queue_, {}, true}, converts_ ? &cast_.conversion : nullptr};
-    if (!trace::is_recording()) [[likely]] {
-      carry_out(request);
-      return;
-    }
-    record_transfer(request, trace::Action::copy, [&] { return carry_out(request); });
-  }
-
-  const Array& table_;
-  const size_t axis_;
-  const Side table_side_;
-  const CheckedCast& cast_;
-  const bool converts_;
-  Queue* const queue_;
-  int64_t row_span_;
-};
 
 void refuse_indices_under_capture(const Array& dst, const Array& src, const Array& indices,
                                   Queue* queue) {
@@ -171,12 +80,14 @@ void take(const Array& dst, const Array& table, const Array& indices, int64_t ax
   refuse_indices_under_capture(dst, table, indices, queue);
   if (queue) wait_for_queued_work(*queue);
   IndexList list(indices, may_share_bytes(dst, indices));
-  list.check(table.layout.shape[chosen], chosen, is_on_device(table) && is_on_device(dst));
+  if (is_on_device(table)) list.expect_use_on(table.queue());
+  list.check(table.layout.shape[chosen], chosen);
   if (dst.layout.count() == 0) return;
-  const RowCopy rows(table, chosen, &Axis::src_stride, cast, !options.asks_nothing(), queue);
-  if (!needs_aside(dst, table)) return rows.run(dst, list, {cast.varying_axis});
+  const RowCopy rows{chosen, &Axis::src_stride, options.asks_nothing() ? nullptr : &cast.conversion,
+                     queue};
+  if (!needs_aside(dst, table)) return rows.run(table, dst, list, {cast.varying_axis});
   const Array aside = allocate_beside(dst);
-  rows.run(aside, list, {cast.varying_axis});
+  rows.run(table, aside, list, {cast.varying_axis});
   copy(dst, aside, queue);
 }
 
@@ -195,7 +106,8 @@ void put(const Array& table, const Array& indices, const Array& values, int64_t 
   refuse_indices_under_capture(table, values, indices, queue);
   if (queue) wait_for_queued_work(*queue);
   IndexList list(indices, may_share_bytes(table, indices));
-  list.check(table.layout.shape[chosen], chosen, false);
+  if (is_on_device(table)) list.expect_use_on(table.queue());
+  list.check(table.layout.shape[chosen], chosen);
   if (source.layout.count() == 0) return;
   list.keep_last_of_repeats(table.layout.shape[chosen]);
   if (needs_aside(table, values)) {
@@ -203,8 +115,9 @@ void put(const Array& table, const Array& indices, const Array& values, int64_t 
     copy(aside, values, queue);
     source = broadcast(aside);
   }
-  RowCopy(table, chosen, &Axis::dst_stride, cast, !options.asks_nothing(), queue)
-      .run(source, list, {cast.varying_axis});
+  const RowCopy rows{chosen, &Axis::dst_stride, options.asks_nothing() ? nullptr : &cast.conversion,
+                     queue};
+  rows.run(table, source, list, {cast.varying_axis});
 }
 
 }  // namespace usm

@@ -2,6 +2,7 @@
 
 #include "copy/device/launch.hpp"
 #include "layout/copy_kernel.hpp"
+#include "proof/fault_rows.hpp"
 #include "unit/kernels/scratch.hpp"
 
 namespace usm::testing {
@@ -13,44 +14,30 @@ void run_add(const usmem_be_range& range, std::span<char* const> arguments) {
   }
 }
 
-// Gives `visit` the addresses of each item of a launch whose steps begin at that offset.
 template <class Visit>
-void for_each_item(std::span<char* const> arguments, size_t steps_offset, const Visit& visit) {
-  kernel::Launch launch{};
-  std::memcpy(&launch, arguments[2], sizeof launch);
-  std::vector<kernel::Step> steps(launch.rank);
-  std::memcpy(steps.data(), arguments[2] + steps_offset, steps.size() * sizeof(kernel::Step));
-  for (uint64_t item = 0; item < launch.items; ++item) {
-    uint64_t index = item;
-    uint64_t dst = launch.dst;
-    uint64_t src = launch.src;
-    for (const kernel::Step& step : steps) {
-      index = ((index * step.multiplier >> 32) + index) >> step.shift;
-      dst += index * step.dst;
-      src += index * step.src;
-    }
-    visit(arguments[0] + dst, arguments[1] + src);
-  }
+void for_each_address(std::span<char* const> arguments, size_t steps_offset, const Visit& visit) {
+  for_each_item(arguments, steps_offset,
+                [&](int64_t dst, int64_t src) { visit(arguments[0] + dst, arguments[1] + src); });
 }
 
 // What kernels/gather.cl does.
 testdev::KernelBody gathering(size_t element) {
   return [element](const usmem_be_range&, auto arguments) {
-    for_each_item(arguments, offsetof(kernel::GatherParameters, steps),
-                  [&](char* dst, const char* src) { std::memcpy(dst, src, element); });
+    for_each_address(arguments, offsetof(kernel::GatherParameters, steps),
+                     [&](char* dst, const char* src) { std::memcpy(dst, src, element); });
   };
 }
 
 // What kernels/convert_blocks.cl does to dense integers that are not negative.
 testdev::KernelBody resizing(size_t to, size_t from, size_t block) {
   return [=](const usmem_be_range&, auto arguments) {
-    for_each_item(arguments, offsetof(kernel::ConvertParameters, steps),
-                  [&](char* dst, const char* src) {
-                    std::memset(dst, 0, block * to);
-                    for (size_t index = 0; index < block; ++index) {
-                      std::memcpy(dst + index * to, src + index * from, std::min(to, from));
-                    }
-                  });
+    for_each_address(arguments, offsetof(kernel::ConvertParameters, steps),
+                     [&](char* dst, const char* src) {
+                       std::memset(dst, 0, block * to);
+                       for (size_t index = 0; index < block; ++index) {
+                         std::memcpy(dst + index * to, src + index * from, std::min(to, from));
+                       }
+                     });
   };
 }
 
@@ -87,11 +74,14 @@ testdev::KernelBody batching(bool is_strided, size_t to, size_t from) {
 
 testdev::KernelBody compile_for_test(std::string_view source, std::string_view name) {
   if (name == "add" && source == "add") return run_add;
-  if (name != copy_kernel_name) return nullptr;
+  if (name != copy_kernel_name && name != indexed_kernel_name) return nullptr;
   const auto macro = [&](const char* macro_name) {
     const std::string heading = concat("#define ", macro_name, ' ');
     return std::stoul(std::string(source.substr(source.find(heading) + heading.size(), 2)));
   };
+  if (source.starts_with("#define KERNEL_INDEX_SCAN")) return scan_indices;
+  if (source.starts_with("#define KERNEL_INDEXED"))
+    return moving_rows(macro("ELEMENT"), macro("INDEXES_DST") != 0);
   if (source.starts_with("#define KERNEL_GATHER")) return gathering(macro("ELEMENT"));
   if (source.starts_with("#define KERNEL_BATCH")) {
     const bool converts = source.find("#define CONVERTS\n") != std::string_view::npos;

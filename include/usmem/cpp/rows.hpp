@@ -24,7 +24,8 @@ inline void take_into(const Array& dst, const Array& table, const Array& indices
 }
 
 // Assigns `values` to the elements that take() would read; of repeated indices, the last wins. It
-// also throws where convert() would, for values that do not broadcast or a cast that is not allowed.
+// also throws where convert() would, for values that do not broadcast or a cast that is not
+// allowed.
 inline void put(const Array& table, const Array& indices, const Array& values, int64_t axis = 0,
                 const Conversion& conversion = {}, const Queue& queue = {}) {
   const usmem_conversion options = conversion.get();

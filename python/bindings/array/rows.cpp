@@ -108,7 +108,7 @@ Raises IndexError, with the value, for an index that is out of range; TypeError 
 not integers, such as a mask; and ValueError for an axis or an 'out' that does not fit. Nothing is
 written then.
 
-    vectors = usmem.take(table, ids, queue="cuda", dtype="bfloat16", library="torch"))";
+    vectors = usmem.take(table, ids, queue="gpu", dtype="bfloat16", library="torch"))";
 
 constexpr const char* put_doc =
     R"(Assigns values to the elements of x that take(x, indices, axis=axis) would read.

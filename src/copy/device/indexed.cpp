@@ -10,10 +10,6 @@
 namespace usm {
 namespace {
 
-KernelOperand operand_of_run(const Backend& backend, const Address& start, int64_t bytes) {
-  return {backend, start, {}, &Axis::src_stride, bytes};
-}
-
 // A kernel is given all the rows that an index could name.
 KernelOperand operand_of_table(const Backend& backend, const IndexedEnd& rows, const Axes& axes,
                                int64_t apparent, int64_t itemsize) {
@@ -40,8 +36,8 @@ class IndexedOperands {
     const bool writes_table = indexing.is_of_destination();
     const int64_t apparent = rows.apparent_offset(writes_table ? dst : src);
     const int64_t last = indexing.position_at(apparent + reach_of(axes, indexing.side, 0).end);
-    const KernelOperand indices =
-        operand_of_run(backend, *rows.on_device, (last + 1) * DType{indexing.type}.itemsize());
+    const KernelOperand indices(backend, *rows.on_device, {}, &Axis::src_stride,
+                                (last + 1) * DType{indexing.type}.itemsize());
     indices_ = indices.argument;
     int64_t& offset = (writes_table ? this->dst : this->src).memory.offset;
     parameters_ = row_indexing_of(indexing, indices.memory.offset, offset);
@@ -121,22 +117,6 @@ void copy_indexed_by_rows(const Backend& backend, Handle queue, const IndexedEnd
   for_each_row(rows.indexing, rows.on_host, shape.axes,
                writes_table ? rows.apparent_offset(dst) : 0,
                writes_table ? 0 : rows.apparent_offset(src), -1, copy_row);
-}
-
-void launch_index_check(CopyKernels& kernels, const Backend& backend, Handle queue,
-                        const Indexing& indexing, const Address& indices, int64_t count,
-                        const Address& flag) {
-  const KernelOperand list =
-      operand_of_run(backend, indices, count * DType{indexing.type}.itemsize());
-  const KernelOperand answer = operand_of_run(backend, flag, 1);
-  const kernel::RowIndexing parameters = row_indexing_of(indexing, list.memory.offset, 0);
-  const std::array more{list.argument,
-                        usmem_be_argument{USMEM_BE_ARG_VALUE, sizeof parameters, &parameters},
-                        list.argument};
-  for_each_index_check(indexing, count, answer.memory, kernels.limits(),
-                       [&](const KernelLaunch& launch) {
-                         kernels.submit(queue, launch, answer.argument, list.argument, more);
-                       });
 }
 
 }  // namespace usm

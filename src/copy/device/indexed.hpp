@@ -32,9 +32,4 @@ void launch_indexed(CopyKernels& kernels, const Backend& backend, Handle queue,
 void copy_indexed_by_rows(const Backend& backend, Handle queue, const IndexedEnd& rows,
                           const CopyShape& shape, const Address& dst, const Address& src);
 
-// Sets the byte at `flag` if one of the first `count` indices is out of range.
-void launch_index_check(CopyKernels& kernels, const Backend& backend, Handle queue,
-                        const Indexing& indexing, const Address& indices, int64_t count,
-                        const Address& flag);
-
 }  // namespace usm

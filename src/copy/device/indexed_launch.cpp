@@ -11,17 +11,17 @@ namespace {
 // Each load waits for that of its index, so a thread keeps more in flight than in a plain copy.
 constexpr int64_t indexed_slots = 4;
 
-KernelLaunch begin_indexed_launch(const Indexing& indexing, KernelKind kind) {
+KernelLaunch begin_indexed_launch(const Indexing& indexing) {
   KernelLaunch launch;
-  launch.variant.kind = kind;
+  launch.variant.kind = KernelKind::indexed;
   launch.variant.slots = indexed_slots;
   launch.variant.takes_indices = true;
-  launch.variant.indexes_dst = kind == KernelKind::indexed && indexing.is_of_destination();
+  launch.variant.indexes_dst = indexing.is_of_destination();
   return launch;
 }
 
-KernelLaunch launch_by_elements(const Indexing& indexing, KernelKind kind, const Piece& piece) {
-  KernelLaunch launch = begin_indexed_launch(indexing, kind);
+KernelLaunch launch_by_elements(const Indexing& indexing, const Piece& piece) {
+  KernelLaunch launch = begin_indexed_launch(indexing);
   GatherParameters& parameters = launch.parameters.gather = {};
   describe_launch(piece, piece.axes, usual_threads(piece) * indexed_slots, parameters.launch,
                   parameters.steps, launch);
@@ -39,7 +39,7 @@ KernelLaunch launch_by_vectors(const Indexing& indexing, const Piece& piece,
   Axes starts = patches_of(piece, vector);
   starts.push_back({2, vector.inner * piece.element, vector.inner * piece.src_element});
 
-  KernelLaunch launch = begin_indexed_launch(indexing, KernelKind::indexed);
+  KernelLaunch launch = begin_indexed_launch(indexing);
   describe_conversion(piece, conversion, vector, usual_threads(piece) * indexed_slots, launch);
   launch.variant.wide = true;
   ConvertingVariant& variant = launch.variant.converting;
@@ -74,7 +74,7 @@ void for_each_indexed_launch(const Indexing& indexing, const CopyPlan& plan, Ker
   kernel::Piece piece{plan.axes, plan.element, plan.element, dst, src, limits};
   std::ranges::reverse(piece.axes);
   kernel::for_each_small_piece(std::move(piece), [&](const kernel::Piece& part) {
-    submit(kernel::launch_by_elements(indexing, KernelKind::indexed, part));
+    submit(kernel::launch_by_elements(indexing, part));
   });
 }
 
@@ -85,14 +85,6 @@ void for_each_indexed_launch(const Indexing& indexing, const ConversionPlan& pla
                                [&](const kernel::Piece& part) {
                                  submit(kernel::launch_by_vectors(indexing, part, conversion));
                                });
-}
-
-void for_each_index_check(const Indexing& indexing, int64_t count, KernelMemory flag,
-                          const KernelLimits& limits, SubmitLaunch submit) {
-  kernel::for_each_small_piece(
-      {{{count, 0, 1}}, 1, 1, flag, {}, limits}, [&](const kernel::Piece& part) {
-        submit(kernel::launch_by_elements(indexing, KernelKind::index_check, part));
-      });
 }
 
 }  // namespace usm

@@ -23,8 +23,5 @@ void for_each_indexed_launch(const Indexing& indexing, const CopyPlan& plan, Ker
 void for_each_indexed_launch(const Indexing& indexing, const ConversionPlan& plan,
                              const Conversion& conversion, KernelMemory dst, KernelMemory src,
                              const KernelLimits& limits, SubmitLaunch submit);
-// These set the byte at `flag` if one of the `count` indices is out of range.
-void for_each_index_check(const Indexing& indexing, int64_t count, KernelMemory flag,
-                          const KernelLimits& limits, SubmitLaunch submit);
 
 }  // namespace usm

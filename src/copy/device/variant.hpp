@@ -18,7 +18,7 @@ enum class KernelKind : uint8_t {
   convert_blocks,
   convert_transpose,
   indexed,
-  index_check,
+  index_scan,
   batch
 };
 enum class KernelForm : uint8_t { plain, shifted, repeated, strided, split, join, packed, turned };

@@ -19,7 +19,7 @@ if(USMEM_OCLGRIND_ICD)
   set(vendors ${CMAKE_CURRENT_BINARY_DIR}/oclgrind_vendors)
   file(WRITE ${vendors}/oclgrind.icd "${USMEM_OCLGRIND_ICD}\n")
   add_test(NAME test_kernels_oclgrind COMMAND test_kernels
-    --gtest_filter=*.EachFormCopiesExactly/opencl:*.RandomLayoutsCopyExactly/opencl:*.EachFormConvertsExactly/opencl:On/Batches.*/opencl)
+    --gtest_filter=*.EachFormCopiesExactly/opencl:*.RandomLayoutsCopyExactly/opencl:*.EachFormConvertsExactly/opencl:On/Batches.*/opencl:On/IndexedKernels.*/opencl)
   set(environment OCL_ICD_VENDORS=${vendors}/ OCL_ICD_FILENAMES= USMEM_TEST_KERNEL_CASES=20
     USMEM_TEST_KERNEL_BYTES=24000
     OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 OCLGRIND_CHECK_API=1

@@ -5,6 +5,8 @@
 #include <optional>
 
 #include "copy/device/batch_tables.hpp"
+#include "copy/device/index_scans.hpp"
+#include "copy/device/indexed_launch.hpp"
 #include "os/library.hpp"
 #include "support/ci.hpp"
 #include "unit/kernels/conversion_cases.hpp"
@@ -68,6 +70,14 @@ TEST(KernelSource, EachFormCompilesForCudaWithoutWarnings) {
   sources[kernel_source(batch_variant(limits, KernelForm::strided, 16))] = "a batch of walks";
   const Conversion scaled{{Scalar::float16}, {Scalar::uint8}, false, some_coefficients(3)};
   sources[kernel_source(batch_variant(limits, scaled))] = "a batch of conversions";
+  sources[kernel_source(IndexScans::variant(limits))] = "the scans of indices";
+  const auto add_rows = [&](const KernelLaunch& launch) {
+    sources[kernel_source(launch.variant)] = "rows";
+  };
+  for_each_indexed_launch({.side = &Axis::dst_stride, .spacing_bits = 9},
+                          plan_copy({{{5, 512, 64}, {64, 1, 1}}}), {}, {}, limits, add_rows);
+  for_each_indexed_launch({.side = &Axis::src_stride, .spacing_bits = 9},
+                          {{{3, 128, 512}, {64, 2, 1}}, 0}, scaled, {}, {}, limits, add_rows);
   for (const auto& [source, name] : sources) {
     const auto [compiled, log] = nvrtc->compile(source);
     EXPECT_TRUE(compiled && log.find("warning") == std::string::npos) << name << '\n' << log;
