@@ -59,15 +59,19 @@ def _entry(source: Source, data_start: int, fields: Any) -> Entry:
 
 
 def _check_tiling(entries: dict[str, Entry], data_start: int, size: int) -> None:
-    reached, last = data_start, ""
-    for offset, nbytes, name in sorted((e.offset, e.nbytes, name) for name, e in entries.items()):
-        if offset < reached:
-            raise Malformed(f"the tensors {quoted(last)} and {quoted(name)} overlap")
-        if offset > reached:
+    def name_of(entry: Entry | None) -> str:
+        return quoted(next(name for name, other in entries.items() if other is entry))
+
+    reached, last = data_start, None
+    # An empty tensor goes before the one that begins at its offset.
+    for entry in sorted(entries.values(), key=lambda x: 2 * x.offset + (x.nbytes > 0)):
+        if entry.offset < reached:
+            raise Malformed(f"the tensors {name_of(last)} and {name_of(entry)} overlap")
+        if entry.offset > reached:
             raise Malformed(
-                f"there is a hole of {offset - reached} bytes before tensor {quoted(name)}"
+                f"there is a hole of {entry.offset - reached} bytes before tensor {name_of(entry)}"
             )
-        reached, last = offset + nbytes, name
+        reached, last = entry.offset + entry.nbytes, entry
     if reached != size:
         raise wrong_size(reached, size)
 
