@@ -29,6 +29,7 @@ constexpr int64_t file_share_bytes = mib;
 constexpr int64_t least_staged_round_bytes = 128 * mib;
 constexpr int64_t least_file_bytes_per_thread = 256 * kib;
 constexpr int most_file_threads = 16;
+constexpr int most_writing_threads = 4;
 // Twice the widest window that systems are commonly set to.
 constexpr int64_t furthest_read_ahead = 32 * mib;
 
@@ -221,9 +222,16 @@ class FileWorker {
 void run_files_on_host(std::span<const StagedMove> moves) {
   int64_t bytes = 0;
   int64_t cost = 0;
+  int most_threads = 1;
   for (const StagedMove& move : moves) {
     bytes += move.plan.nbytes();
     cost += cost_of(move);
+    // Writes to one file take turns in the kernel, so more threads help only with other work.
+    const bool only_writes =
+        !move.files.source && !move.converting && move.plan.method == CopyMethod::run;
+    most_threads = std::max(most_threads, only_writes       ? 1
+                                          : move.files.sink ? most_writing_threads
+                                                            : most_file_threads);
     if (move.files.sink) continue;
     const CopyPlan written{move.plan.method,
                            element_on(move.plan, move.converting, &Axis::dst_stride),
@@ -232,7 +240,7 @@ void run_files_on_host(std::span<const StagedMove> moves) {
                          static_cast<char*>(move.dst.pointer) + move.plan.dst_offset));
   }
   const auto threads = static_cast<int>(std::clamp<int64_t>(
-      cost / least_file_bytes_per_thread, 1, std::min(most_file_threads, thread_count())));
+      cost / least_file_bytes_per_thread, 1, std::min(most_threads, thread_count())));
   const int64_t share =
       std::clamp(cost / threads / 2, least_file_bytes_per_thread, file_share_bytes);
   FileShares shares(moves, share);

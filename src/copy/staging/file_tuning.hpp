@@ -7,11 +7,11 @@ namespace usm::staging_tuning {
 
 // `cost` is `bytes` times the moves' slowness.
 inline Pace pace_with_file(int64_t bytes, int64_t cost, bool writes) {
-  Pace pace{sizes(bytes), slots, threads(cost, false)};
+  Pace pace{sizes(bytes), slots, static_cast<int>(std::clamp<int64_t>(cost / (128 * kib), 1, 16))};
   if (writes) {
     // Writes to one file take turns in the kernel, and long ones get larger pages of its cache.
     pace.sizes.part_bytes = mib;
-    pace.threads = std::min(pace.threads, 4);
+    pace.threads = std::min(pace.threads, 3);
   }
   pace.sizes.part_bytes = std::max(kib, pace.sizes.part_bytes / (cost / bytes));
   return pace;

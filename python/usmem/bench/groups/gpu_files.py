@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import usmem
-from usmem.bench import OURS, Bench, Row, extra_memory, optional_module
+from usmem.bench import OURS, Bench, Row, Skip, extra_memory, optional_module
 from usmem.bench import checkpoints as shared
 from usmem.bench.models import MODELS, scaled
 from usmem.bench.peers import cuda_modules
@@ -113,8 +113,15 @@ class _Checkpoints:
 
     def load_evicted(self, row: Row) -> None:
         def sample(load: Loader) -> float:
-            shared.evict(self.path)
-            return self._seconds(lambda: load(self.path))
+            for _ in range(2):
+                shared.evict(self.path)
+                before = shared.bytes_from_disk()
+                seconds = self._seconds(lambda: load(self.path))
+                if shared.bytes_from_disk() - before > 0.95 * self.path.stat().st_size:
+                    return seconds
+                # A loader that still maps the file keeps it in the cache, but not a new one.
+                usmem.save(self.path, self.tensors)
+            raise Skip("the file stays in the page cache")
 
         shared.require_disk(self.path)
         self._race(row, sample, 1 if self.bench.quick else 3)
