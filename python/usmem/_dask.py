@@ -26,6 +26,7 @@ def register(sizeof: Any) -> None:
     Array.__array_function__ = DynamicClassAttribute(_duck_array_mark)  # type: ignore[attr-defined]
     _once_imported("dask.array.dispatch", _register_array_functions)
     _once_imported("distributed.protocol", _register_serialisers)
+    _once_imported("distributed.shuffle._core", _let_shuffles_send_device_memory)
 
 
 def _once_imported(name: str, action: Callable[[ModuleType], None]) -> None:
@@ -89,6 +90,21 @@ def _register_array_functions(dispatch: Any) -> None:
 
     dispatch.concatenate_lookup.register(Array, concatenate)
     dispatch.take_lookup.register(Array, take)
+
+
+def _let_shuffles_send_device_memory(shuffles: Any) -> None:
+    """A rechunk between workers sizes its parts by memoryview, and offers no other way."""
+    mean_size = getattr(shuffles, "_mean_shard_size", None)
+    if mean_size is None:
+        return
+
+    def mean_size_or_zero(shards: object) -> int:
+        try:
+            return int(mean_size(shards))
+        except BufferError:
+            return 0  # small parts are pickled, which any array can be
+
+    shuffles._mean_shard_size = mean_size_or_zero
 
 
 def _register_serialisers(protocol: Any) -> None:

@@ -311,6 +311,12 @@ void bind_pickling(nb::module_& module) {
   static PyMethodDef functions[] = {{"_unpickle", unpickle, METH_VARARGS, nullptr}, {}};
   if (PyModule_AddFunctions(module.ptr(), functions) != 0) nb::raise_python_error();
   unpickle_function = nb::getattr(module, "_unpickle").release().ptr();
+  // The other functions must be told to, or they could not be sent to a worker process.
+  const nb::object ours = module.attr("asarray");
+  nb::module_::import_("copyreg").attr("pickle")(
+      ours.type(), nb::cpp_function([](nb::handle function) -> nb::object {
+        return function.attr("__qualname__");
+      }));
 
   bound_class<PyDevice>().def("__reduce__", [](const PyDevice& self) {
     return reduced(nb::none(), "device", stored_device(*self.device));
