@@ -21,6 +21,7 @@ _NAMES = {
     "_usmem": """
         Array Context Device Event FileArray Platform Pool PoolStats Queue
         asarray asnumpy copy copy_async empty from_dlpack full get_platforms pool zeros
+        empty_like full_like zeros_like
         check_memory open_shared share
         to_device to_host
         concat copy_many copy_many_async put stack take

@@ -60,8 +60,10 @@ from usmem._usmem import copy_async as copy_async
 from usmem._usmem import copy_many as copy_many
 from usmem._usmem import copy_many_async as copy_many_async
 from usmem._usmem import empty as empty
+from usmem._usmem import empty_like as empty_like
 from usmem._usmem import from_dlpack as from_dlpack
 from usmem._usmem import full as full
+from usmem._usmem import full_like as full_like
 from usmem._usmem import get_platforms as get_platforms
 from usmem._usmem import open_shared as open_shared
 from usmem._usmem import pool as pool
@@ -72,6 +74,7 @@ from usmem._usmem import take as take
 from usmem._usmem import to_device as to_device
 from usmem._usmem import to_host as to_host
 from usmem._usmem import zeros as zeros
+from usmem._usmem import zeros_like as zeros_like
 from usmem.enum_types import backend_type as backend_type
 from usmem.enum_types import device_type as device_type
 from usmem.enum_types import event_status_type as event_status_type

@@ -24,6 +24,7 @@ from usmem._flags import Flags
 # A Queue, a Device, a filter string, another library's queue or stream, or None.
 _QueueLike: TypeAlias = object
 _DTypeLike: TypeAlias = DTypeLike | _TorchDType
+_Order: TypeAlias = Literal["C", "F", "A", "K"]
 _Casting: TypeAlias = Literal["no", "safe", "same_kind", "unsafe"]
 _Library: TypeAlias = Literal["numpy", "torch", "cupy", "jax"] | None
 _Factor: TypeAlias = ArrayLike | Array | None
@@ -332,6 +333,7 @@ class Array(_Exporter):
     flags: Final[Flags]
     usm_type: Final[str]
     usm_data: Final[Memory]
+    base: Final[Memory]
     queue: Final[Queue]
     sycl_queue: Final[Queue]
     context: Final[Context]
@@ -374,6 +376,8 @@ class Array(_Exporter):
     def to_pyopencl(self) -> Any: ...
     def item(self) -> Any: ...
     def tolist(self) -> Any: ...
+    def ravel(self, order: _Order = "C") -> Array: ...
+    def tobytes(self, order: _Order = "C") -> bytes: ...
     def _get_flags(self) -> tuple[bool, bool, bool]: ...
     def _set_writable(self, writable: bool, /) -> None: ...
     def __len__(self) -> int: ...
@@ -487,7 +491,38 @@ def read_arrays(
     fill: Callable[[list[Array]], object] | None = None,
 ) -> list[Any]: ...
 def write_arrays(regions: Sequence[FileArray], sources: Sequence[object]) -> None: ...
-def asnumpy(x: object) -> NDArray[Any]: ...
+def empty_like(
+    x: object,
+    dtype: _DTypeLike | None = None,
+    order: _Order = "K",
+    *,
+    shape: _Range | None = None,
+    queue: _QueueLike = None,
+    usm_type: Literal["device", "shared", "host"] | None = None,
+    library: _Library | None = None,
+) -> Any: ...
+def zeros_like(
+    x: object,
+    dtype: _DTypeLike | None = None,
+    order: _Order = "K",
+    *,
+    shape: _Range | None = None,
+    queue: _QueueLike = None,
+    usm_type: Literal["device", "shared", "host"] | None = None,
+    library: _Library | None = None,
+) -> Any: ...
+def full_like(
+    x: object,
+    fill_value: object,
+    dtype: _DTypeLike | None = None,
+    order: _Order = "K",
+    *,
+    shape: _Range | None = None,
+    queue: _QueueLike = None,
+    usm_type: Literal["device", "shared", "host"] | None = None,
+    library: _Library | None = None,
+) -> Any: ...
+def asnumpy(x: object, order: _Order | None = None) -> NDArray[Any]: ...
 def copy(
     dst: object,
     src: object,

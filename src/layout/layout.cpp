@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <numeric>
 
 #include "base/error.hpp"
 
@@ -96,34 +97,44 @@ Layout dense_layout(const Dims& shape, int64_t itemsize, Order order) {
   return layout;
 }
 
-Layout dense_like(const Layout& layout, Order order) {
-  if (order == Order::any || order == Order::keep) {
-    if (is_c_contiguous(layout)) {
-      order = Order::c;
-    } else if (is_f_contiguous(layout)) {
-      order = Order::fortran;
-    }
-  }
-  if (order != Order::keep) {
-    return dense_layout(layout.shape, layout.itemsize, order == Order::any ? Order::c : order);
-  }
+Order settled_order(const Layout& layout, Order order) {
+  if (order == Order::c || order == Order::fortran) return order;
+  if (is_c_contiguous(layout)) return Order::c;
+  if (is_f_contiguous(layout)) return Order::fortran;
+  return order == Order::any ? Order::c : order;
+}
+
+Dims axes_in_order(const Layout& layout, Order order) {
+  order = settled_order(layout, order);
+  Dims axes(layout.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  if (order == Order::fortran) std::reverse(axes.begin(), axes.end());
+  if (order != Order::keep) return axes;
   // Unsigned, because an axis of length 1 may have any stride, the most negative included.
   const auto magnitude = [&layout](int64_t axis) {
     const auto stride = static_cast<uint64_t>(layout.strides[axis]);
     return layout.strides[axis] < 0 ? 0 - stride : stride;
   };
-  Dims fastest_first(layout.rank());
-  for (size_t axis = 0; axis < layout.rank(); ++axis) fastest_first[axis] = axis;
-  std::sort(fastest_first.begin(), fastest_first.end(), [&](int64_t a, int64_t b) {
-    return magnitude(a) != magnitude(b) ? magnitude(a) < magnitude(b) : a > b;
+  std::sort(axes.begin(), axes.end(), [&](int64_t a, int64_t b) {
+    return magnitude(a) != magnitude(b) ? magnitude(a) > magnitude(b) : a < b;
   });
-  Layout dense = layout;
-  int64_t stride = layout.itemsize;
-  for (const int64_t axis : fastest_first) {
-    dense.strides[axis] = stride;
-    stride *= layout.shape[axis];
+  return axes;
+}
+
+Layout dense_along(const Dims& shape, int64_t itemsize, const Dims& axes) {
+  Layout dense = dense_layout(shape, itemsize);
+  int64_t stride = itemsize;
+  for (size_t place = axes.size(); place-- > 0;) {
+    dense.strides[axes[place]] = stride;
+    stride *= shape[axes[place]];
   }
   return dense;
+}
+
+Layout dense_like(const Layout& layout, Order order) {
+  order = settled_order(layout, order);
+  if (order != Order::keep) return dense_layout(layout.shape, layout.itemsize, order);
+  return dense_along(layout.shape, layout.itemsize, axes_in_order(layout, order));
 }
 
 Layout dense_like(const Layout& layout, Order order, int64_t itemsize) {

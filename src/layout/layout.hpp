@@ -43,6 +43,12 @@ Extent extent_of(const Layout& layout);
 
 // Checked as above. `order` is c or fortran.
 Layout dense_layout(const Dims& shape, int64_t itemsize, Order order = Order::c);
+// `any` becomes c or fortran, and so does `keep` if the layout is contiguous.
+Order settled_order(const Layout& layout, Order order);
+// The axes as that order walks them, the slowest first.
+Dims axes_in_order(const Layout& layout, Order order);
+// A dense layout that is walked in the order of `axes`.
+Layout dense_along(const Dims& shape, int64_t itemsize, const Dims& axes);
 // A dense layout of the same shape, in NumPy's meaning of all four orders.
 Layout dense_like(const Layout& layout, Order order);
 // The same for elements of another size. Throws if they are too many for 63 bits.

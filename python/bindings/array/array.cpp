@@ -16,6 +16,8 @@ void bind_array_creation(nb::module_& module);
 void bind_array_batches(nb::module_& module);
 void bind_array_rows(nb::module_& module);
 void bind_array_copies(nb::module_& module);
+void bind_array_like(nb::module_& module);
+void bind_array_flattening(nb::module_& module);
 void bind_array_methods();
 void bind_array_interfaces();
 void bind_arrow();
@@ -103,6 +105,7 @@ PyGetSetDef* array_getters() {
       array_getter<[](X x) { return kind_name(x.memory.kind()); }>("usm_type",
                                                                    "'device', 'shared' or 'host'."),
       array_getter<[](X x) { return to_python(x.memory); }>("usm_data", "The memory it views."),
+      array_getter<[](X x) { return to_python(x.memory); }>("base", "usm_data, by NumPy's name."),
       array_getter<queue_of_array>("queue", "The queue that works on it."),
       array_getter<device_of_array>("device", "Its queue's device."),
       array_getter<context_of_array>("context", "Its queue's context."),
@@ -206,6 +209,8 @@ void bind_array(nb::module_& module) {
   bind_array_copies(module);
   bind_array_batches(module);
   bind_array_rows(module);
+  bind_array_like(module);
+  bind_array_flattening(module);
   bind_array_methods();
   bind_array_interfaces();
   bind_arrow();

@@ -1,4 +1,4 @@
-// copy, copy_async and asnumpy.
+// copy and copy_async.
 #include "array/copies.hpp"
 
 #include "array/arguments.hpp"
@@ -149,12 +149,6 @@ nb::object copy_objects_async(const decltype(copy_async_signature)::Arguments& g
   return to_python(std::move(event), queue ? queue.get() : &on_device.queue(), std::move(events));
 }
 
-nb::object as_numpy(nb::handle object) {
-  if (const Array* array = as_array(object)) return to_numpy(*array);
-  const std::optional<Array> view = try_source(object);
-  return to_numpy(view ? *view : convert(object));
-}
-
 template <auto& Parameters, auto Function>
 PyObject* call_copy(PyObject* /*module*/, PyObject* const* args, Py_ssize_t count,
                     PyObject* keywords) {
@@ -204,8 +198,6 @@ void bind_array_copies(nb::module_& module) {
       method("copy_async", call_copy<copy_async_signature, copy_objects_async>, copy_async_doc),
       {}};
   if (PyModule_AddFunctions(module.ptr(), methods) != 0) nb::raise_python_error();
-  module.def("asnumpy", as_numpy, "x"_a.none(),
-             "A new C-ordered NumPy array with the same values, in this machine's byte order.");
 }
 
 }  // namespace usm::py

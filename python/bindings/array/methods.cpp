@@ -59,11 +59,7 @@ nb::object reshape_array(PyArray& self, const nb::args& spread, nb::handle order
   if (spread.empty()) fail(USMEM_ERROR_INVALID_TYPE, "reshape() needs a shape");
   const Array& array = self.array;
   const Dims shape = spread_dims_from(spread, "'shape'");
-  Order order = order_from(order_argument, "CFA");
-  if (order == Order::any) {
-    const bool fortran = is_f_contiguous(array.layout) && !is_c_contiguous(array.layout);
-    order = fortran ? Order::fortran : Order::c;
-  }
+  const Order order = settled_order(array.layout, order_from(order_argument, "CFA"));
   const std::optional<bool> must_copy = copy_flag_from(copy_argument);
   const auto layout = reshaped(array.layout, shape, order);
   if (layout && must_copy != true) return with_layout(array, *layout);
@@ -194,6 +190,15 @@ nb::str print_array(PyArray& self) {
   return nb::str(to_numpy_numbers(self.array));
 }
 
+nb::object format_array(PyArray& self, const nb::str& specification) {
+  if (nb::len(specification) == 0) return nb::str(nb::handle(&self.ob_base));
+  if (self.array.layout.rank() != 0) {
+    fail(USMEM_ERROR_INVALID_TYPE, "cannot format an array of shape ",
+         to_string(self.array.layout.shape), " as a number; format one of its elements");
+  }
+  return checked(PyObject_Format(only_element(self).ptr(), specification.ptr()));
+}
+
 void bind_array_values(nb::handle type) {
   add_method(type, "item", only_element, "The only element, as a Python number.");
   add_method(
@@ -209,6 +214,7 @@ void bind_array_values(nb::handle type) {
   add_method(type, "__eq__", compare_array<Py_EQ>, "other"_a.none());
   add_method(type, "__ne__", compare_array<Py_NE>, "other"_a.none());
   add_method(type, "__repr__", describe_array);
+  add_method(type, "__format__", format_array);
   add_method(type, "__str__", print_array);
 }
 
