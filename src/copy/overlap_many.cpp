@@ -11,15 +11,6 @@
 namespace usm {
 namespace {
 
-struct EndRange {
-  uint64_t begin;
-  uint64_t end;
-  size_t owner;  // twice the item's position, and one more for its source
-
-  bool is_source() const { return owner % 2 != 0; }
-  size_t position() const { return owner / 2; }
-};
-
 // A comparison sort of a few thousand ranges takes longer than a GPU needs to copy them.
 void sort_by_begin(std::vector<EndRange>& ranges) {
   constexpr size_t least_counted = 128;
@@ -116,6 +107,18 @@ class OverlapFinder {
 };
 
 }  // namespace
+
+bool are_destinations_alone(std::vector<EndRange>& ranges) {
+  sort_by_begin(ranges);
+  uint64_t reached = 0;
+  uint64_t written = 0;
+  for (const EndRange& range : ranges) {
+    if (range.begin < (range.is_source() ? written : reached)) return false;
+    reached = std::max(reached, range.end);
+    if (!range.is_source()) written = range.end;
+  }
+  return true;
+}
 
 Overlaps find_overlaps(std::span<const Item> items) { return OverlapFinder(items).find(); }
 

@@ -21,4 +21,17 @@ struct Overlaps {
 // No destination overlaps itself.
 Overlaps find_overlaps(std::span<const Item> items);
 
+// From the lowest byte of one end of an item to beyond its highest.
+struct EndRange {
+  uint64_t begin;
+  uint64_t end;
+  size_t owner;  // twice the item's position, and one more for its source
+
+  bool is_source() const { return owner % 2 != 0; }
+  size_t position() const { return owner / 2; }
+};
+
+// Whether no destination's range meets any other range. Sorts them.
+bool are_destinations_alone(std::vector<EndRange>& ranges);
+
 }  // namespace usm

@@ -102,8 +102,9 @@ bool fail_one_call(const Scenario& scenario, size_t skip, usmem_status status) {
   }
   const std::string call = testdev::last_failed_call();
   // The pool of the host outlives the world, and holds a freed block's work until it next looks.
-  error_of([] { pool_of(default_queue_of(host_device()), USMEM_KIND_HOST).trim(); });
-  release_ready();
+  Pool& host_pool = pool_of(default_queue_of(host_device()), USMEM_KIND_HOST);
+  for (int queues = 0; error_of([&] { host_pool.trim(); }) && queues < 4; ++queues) {
+  }
   EXPECT_TRUE(before.are_back()) << call;
   testdev::reset();
   // A marker that only a poll wanted is asked for again, and so is memory. A cached kernel that

@@ -240,3 +240,31 @@ def test_a_profile_has_one_transfer_for_each_direction(queue):
     with usmem.profile() as recording:
         usmem.copy_many(device[:20] + host[20:], host[:20] + device[20:])
     assert sorted(one["bytes"] for one in recording.report["largest_transfers"]) == [1000, 2000]
+
+
+@pytest.mark.parametrize("place", [np.copy, lambda x: usmem.asarray(x, queue="builtin", copy=True)])
+@pytest.mark.parametrize("length", [0, 8, 3000])
+def test_short_runs_on_the_host_keep_every_rule(place, length):
+    values = random_values(np.random.default_rng(0), 300 * length, "int16").reshape(300, length)
+    srcs, dsts = [place(row) for row in values], [place(row * 0) for row in values]
+    usmem.copy_many(dsts, srcs)
+    assert np.array_equal(usmem.stack(dsts, usm_type="host"), values)
+    usmem.copy_many(dsts, dsts[1:] + dsts[:1])
+    assert np.array_equal(usmem.stack(dsts, usm_type="host"), np.roll(values, -1, 0))
+    if length:
+        with pytest.raises(ValueError, match=r"pair 300: .* pair 7;"):
+            usmem.copy_many([*dsts, dsts[7][3:4]], [*srcs, srcs[0][:1]])
+    truths, limits = place(np.zeros(1, bool)), place(np.zeros(1, "f4"))
+    usmem.copy_many([truths], [place(np.uint8([7]).view(bool))], casting="safe")
+    usmem.copy_many([limits], [place(np.float32([np.inf]))], saturate=True)
+    assert usmem.asnumpy(truths).view("u1") == 1 and np.isfinite(usmem.asnumpy(limits))
+
+
+def test_a_numpy_view_of_memory_with_work_pending_is_waited_for(queue):
+    if not queue.device.has_aspect_usm_host_allocations:
+        pytest.skip("the device has no host memory")
+    ours = usmem.zeros(8, "int32", queue=queue, usm_type="host")
+    view, found = np.asarray(ours), np.zeros(8, "int32")
+    usmem.copy_async(ours, on_device(np.full(8, 5, "int32"), queue))
+    usmem.copy_many([found], [view])
+    assert (found == 5).all()

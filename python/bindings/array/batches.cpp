@@ -3,6 +3,7 @@
 
 #include "array/arguments.hpp"
 #include "array/cast_arguments.hpp"
+#include "array/contiguous_operand.hpp"
 #include "array/copies.hpp"
 #include "array/ndarray.hpp"
 #include "array/results.hpp"
@@ -83,9 +84,27 @@ Array source_in_batch(nb::handle object, DType dtype, const CastOptions& options
 
 class PairArguments {
  public:
-  PairArguments(nb::handle dsts, nb::handle srcs, const CastOptions& options)
-      : dsts_(dsts, "'dsts'"), srcs_(srcs, "'srcs'") {
+  PairArguments(nb::handle dsts, nb::handle srcs) : dsts_(dsts, "'dsts'"), srcs_(srcs, "'srcs'") {
     check_pair_counts(dsts_.size(), srcs_.size());
+  }
+
+  // Views of thousands of tiny arrays would cost far more than their bytes.
+  bool try_copy_as_host_runs(const CastOptions& options) const {
+    HostRuns runs(dsts_.size());
+    for (size_t position = 0; position < dsts_.size(); ++position) {
+      const ContiguousOperand dst(dsts_[position]);
+      const ContiguousOperand src(srcs_[position]);
+      if (!dst.can_receive(src) || options.saturate ||
+          (dst.dtype().scalar == Scalar::boolean && !options.asks_nothing()) ||
+          !runs.try_add(dst.start(), src.start(), static_cast<int64_t>(dst.nbytes()))) {
+        return false;
+      }
+    }
+    return runs.try_copy();
+  }
+
+  // Once at most.
+  std::span<const ArrayPair> view(const CastOptions& options) {
     pairs_.reserve(dsts_.size());
     read_each(dsts_.size(), "pair", [&](size_t position) {
       const Array* dst = as_array(dsts_[position]);
@@ -94,9 +113,8 @@ class PairArguments {
       if (!src) src = srcs_.keep(source_in_batch(srcs_[position], dst->dtype, options));
       pairs_.push_back({dst, src});
     });
+    return pairs_;
   }
-
-  std::span<const ArrayPair> pairs() const { return pairs_; }
 
  private:
   ArrayList dsts_;
@@ -109,7 +127,9 @@ void copy_many_objects(nb::handle dsts, nb::handle srcs, nb::handle queue_argume
   const FollowsCapture follows_capture;
   const Ref<Queue> queue = optional_queue_from(queue_argument);
   const CastOptions options = CastArguments(casting, {}, {}, saturate).options();
-  copy_many(PairArguments(dsts, srcs, options).pairs(), options, queue.get());
+  if (PairArguments arguments(dsts, srcs); queue || !arguments.try_copy_as_host_runs(options)) {
+    copy_many(arguments.view(options), options, queue.get());
+  }
   run_deferred_releases();
 }
 
@@ -119,11 +139,12 @@ nb::object copy_many_objects_async(nb::handle dsts, nb::handle srcs, nb::handle 
   Ref<Queue> queue = optional_queue_from(queue_argument);
   std::vector<Event> events = events_from(depends);
   const CastOptions options = CastArguments(casting, {}, {}, saturate).options();
-  const PairArguments arguments(dsts, srcs, options);
-  Event event = copy_many_async(arguments.pairs(), options, queue.get(), events);
+  PairArguments arguments(dsts, srcs);
+  const std::span<const ArrayPair> pairs = arguments.view(options);
+  Event event = copy_many_async(pairs, options, queue.get(), events);
   release_completed(event.ticket().timeline.get());
-  if (!queue && !arguments.pairs().empty()) {
-    const auto [dst, src] = arguments.pairs()[0];
+  if (!queue && !pairs.empty()) {
+    const auto [dst, src] = pairs[0];
     queue = (dst->queue().device().traits().runs_on_host ? src : dst)->queue();
   }
   return to_python(std::move(event), queue.get(), std::move(events));

@@ -118,7 +118,11 @@ void PoolState::mark_device_if_backed_up() noexcept {
 
 void PoolState::wait_for_pending() {
   const std::vector<Ticket> latest = latest_waits();
-  for (const Ticket& ticket : latest) wait_to_reuse(ticket);
+  for (const Ticket& ticket : latest) {
+    // Only a poll gives up the work of a lost device, whose failure is then raised once.
+    ticket.timeline->poll(ticket.count);
+    wait_to_reuse(ticket);
+  }
   sweep_pending(latest);
 }
 
