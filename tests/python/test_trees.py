@@ -318,6 +318,18 @@ def test_a_cold_pool_is_filled_in_bulk(queue, cold_pool):
     assert cold_pool.stats().driver_allocations - before <= 3
 
 
+def test_large_results_share_slabs_that_fit_them(queue):
+    pool, weight = usmem.pool("builtin", "host"), np.full(17 << 20, 7, "uint8")
+    source = on_device(weight, queue)
+    pool.trim()
+    before = pool.stats()
+    moved = usmem.to_host([source[:] for _ in range(4)])
+    after = pool.stats()
+    assert after.driver_allocations - before.driver_allocations <= 1
+    assert after.reserved - before.reserved <= max(4 * weight.nbytes, before.reserved // 2)
+    assert all(np.array_equal(x, weight) for x in moved)
+
+
 def test_running_out_of_memory_frees_what_was_made(queue, cold_pool):
     before, weight = cold_pool.stats(), np.full(1 << 20, 5, "uint8")
     cold_pool.limit = before.reserved + (4 << 20)

@@ -43,9 +43,9 @@ nb::list read_arrays(nb::handle source_list, nb::handle type_list, nb::handle qu
     const nb::handle type = type_list.is_none() ? nb::handle() : nb::handle(types[results.size()]);
     const DType dtype = optional_dtype_from(type).value_or(DType{source.dtype.scalar});
     maker.check_type(dtype);
-    results.push_back(allocate_array(maker.queue(), maker.kind(),
-                                     maker.layout_like(source.layout, dtype, order), dtype));
+    results.push_back({{}, 0, maker.layout_like(source.layout, dtype, order), dtype});
   }
+  maker.allocate_all(results, maker.queue());
   if (fill.is_none()) {
     copy_many(results, sources, {Casting::unsafe}, &maker.queue(), Destinations::fresh);
   } else {

@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <vector>
 
 #include "array/arguments.hpp"
 #include "array/ndarray_export.hpp"
 #include "array/sources.hpp"
 #include "array/viewing.hpp"
+#include "copy/batch.hpp"
 #include "device/discovery.hpp"
 #include "interop/dlpack.hpp"
 #include "interop/graph_capture.hpp"
+#include "memory/pool/pool.hpp"
 #include "runtime/handles.hpp"
 
 namespace usm::py {
@@ -174,6 +177,24 @@ Layout ResultMaker::layout_like(const Layout& like, DType dtype, Order order) co
 Array ResultMaker::allocate(const Dims& shape, DType dtype) {
   check_type(dtype);
   return allocate_array(*queue_, kind_, dense_layout(shape, dtype.itemsize()), dtype);
+}
+
+void ResultMaker::allocate_all(std::span<Array> arrays, Queue& user) const {
+  std::vector<size_t> sizes;
+  sizes.reserve(arrays.size());
+  for (const Array& array : arrays) sizes.push_back(array.layout.nbytes());
+  std::vector<Ref<Allocation>> made;
+  made.reserve(arrays.size());
+  Pool& pool = pool_of(user, kind_);
+  try {
+    pool.allocate_many(user, sizes, made);
+  } catch (const Error& error) {
+    if (error.status() != USMEM_ERROR_OUT_OF_MEMORY) throw;
+    throw ItemError("array", made.size(), error);
+  }
+  for (size_t index = 0; index < arrays.size(); ++index) {
+    arrays[index].memory = {std::move(made[index]), user, 0, sizes[index]};
+  }
 }
 
 nb::object ResultMaker::wrap_by_dlpack(Array array) const {

@@ -2,6 +2,8 @@
 // `queue`, `usm_type` and `library`.
 #pragma once
 
+#include <span>
+
 #include "array/array.hpp"
 #include "exchange/dlpack/abi.hpp"
 
@@ -34,6 +36,9 @@ class ResultMaker {
   Layout layout_like(const Layout& like, DType dtype, Order order) const;
   // A new array in C order, after check_type().
   Array allocate(const Dims& shape, DType dtype);
+  // Gives memory to dense arrays that have only a layout and a type, in few calls to the driver.
+  // `user` is the queue that will write them. An ItemError tells which one did not fit.
+  void allocate_all(std::span<Array> arrays, Queue& user) const;
   // The library's view of an array of this queue and kind, whose type has been checked. Waits for
   // the work pending on it, so that any stream may use it at once.
   nb::object wrap(Array array) const;

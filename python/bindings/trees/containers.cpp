@@ -36,10 +36,21 @@ nb::object shallow_copy_of(nb::handle original) {
   return copy;
 }
 
+// Empty, or else with the original's keys.
+nb::object mapping_like(const Container& container) {
+  const nb::handle original = container.object;
+  if (PyDict_CheckExact(original.ptr()) || container.kind == Container::Kind::file_mapping) {
+    return nb::dict();
+  }
+  if (!PyODict_CheckExact(original.ptr())) return shallow_copy_of(original);
+  // A state dict, for which copy.copy would set every item in a loop of Python's.
+  nb::object result = checked(PyODict_New());
+  result.attr("__dict__").attr("update")(original.attr("__dict__"));
+  return result;
+}
+
 nb::object rebuilt_mapping(const Container& container) {
-  const bool is_plain =
-      PyDict_CheckExact(container.object.ptr()) || container.kind == Container::Kind::file_mapping;
-  nb::object result = is_plain ? nb::dict() : shallow_copy_of(container.object);
+  nb::object result = mapping_like(container);
   // A class whose copy is the object itself is immutable, and takes its items when it is made.
   const bool is_frozen = result.is(container.object);
   if (is_frozen) result = nb::dict();

@@ -38,7 +38,7 @@ class TreeMover {
     Tree tree(root);
     std::vector<Array> results = described_results(tree);
     try {
-      allocate_results(results);
+      maker_.allocate_all(results, *worker_);
       copy_to(results, tree.arrays());
     } catch (const ItemError& error) {
       fail(error.status(), tree.path_of(error.position()), ": ", error.cause().what());
@@ -67,18 +67,6 @@ class TreeMover {
       rethrow_naming(tree.path_of(results.size()));
     }
     return results;
-  }
-
-  void allocate_results(std::span<Array> results) const {
-    size_t index = 0;
-    try {
-      for (; index < results.size(); ++index) {
-        results[index].memory = allocate(*worker_, maker_.kind(), results[index].layout.nbytes());
-      }
-    } catch (const Error& error) {
-      if (error.status() != USMEM_ERROR_OUT_OF_MEMORY) throw;
-      throw ItemError("array", index, error);
-    }
   }
 
   void copy_to(std::span<const Array> results, std::span<const Array> sources) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
 
 #include "base/blocking.hpp"
 #include "base/workers.hpp"
@@ -43,6 +44,27 @@ void prefault(std::span<char> bytes) {
     if (at != 0) check_interrupt();
     const auto part = bytes.subspan(at, std::min(uninterrupted_prefault_bytes, bytes.size() - at));
     if (has_absent_pages(part)) populate_on_threads(part);
+  }
+}
+
+void prefault_all(std::vector<std::span<char>> arrays) {
+  // A pool's blocks this small lie in slabs of their own, of one huge page at most.
+  constexpr size_t least_joined_bytes = size_t{256} << 10;
+  // A gap that is shorter than any page lies in its neighbours' pages.
+  constexpr uintptr_t least_page_bytes = 4096;
+  std::erase_if(arrays, [](std::span<char> bytes) { return bytes.size() < least_joined_bytes; });
+  const auto start_of = [](std::span<char> bytes) {
+    return reinterpret_cast<uintptr_t>(bytes.data());
+  };
+  std::ranges::sort(arrays, {}, start_of);
+  for (size_t next = 0; next < arrays.size();) {
+    std::span<char> joined = arrays[next++];
+    for (; next < arrays.size(); ++next) {
+      const uintptr_t offset = start_of(arrays[next]) - start_of(joined);
+      if (offset >= joined.size() + least_page_bytes) break;
+      joined = {joined.data(), std::max(joined.size(), offset + arrays[next].size())};
+    }
+    prefault(joined);
   }
 }
 

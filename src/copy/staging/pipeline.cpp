@@ -100,16 +100,19 @@ class Pipeline {
 
  private:
   void prefault_destinations() const {
+    std::vector<std::span<char>> runs;
     for (const StagedMove& move : copy_.moves) {
       if (move.chain) {
-        for (const RunChain::Link& link : move.chain->links())
-          prefault({link.host, link.host + link.bytes});
+        for (const RunChain::Link& link : move.chain->links()) {
+          runs.emplace_back(link.host, link.bytes);
+        }
         continue;
       }
       char* zero = static_cast<char*>(move.dst.pointer) + move.plan.dst_offset;
       const int64_t element = move.element_on_host(&Axis::dst_stride);
       prefault(dense_bytes({move.plan.method, element, move.plan.axes}, &Axis::dst_stride, zero));
     }
+    prefault_all(std::move(runs));
   }
 
   bool some_convert_at(Converter place) const {

@@ -259,6 +259,34 @@ Ref<Allocation> Pool::allocate(Queue& queue, size_t size, size_t alignment) {
   return block->hand_out(pool.context, size);
 }
 
+void Pool::allocate_many(Queue& queue, std::span<const size_t> sizes,
+                         std::vector<Ref<Allocation>>& made) {
+  PoolState& pool = *state_;
+  const auto large_bytes = [&](size_t size) {
+    const BlockRequest request = pool.request_for(size, 0);
+    return request.is_small() || size > most_shared_slab_bytes ? 0 : request.size;
+  };
+  size_t window_end = 0;
+  size_t window_bytes = 0;  // of the sizes from the present one to `window_end`
+  for (const size_t size : sizes) {
+    for (; window_end < sizes.size(); ++window_end) {
+      const size_t more = large_bytes(sizes[window_end]);
+      if (window_bytes != 0 && window_bytes + more > most_shared_slab_bytes) break;
+      window_bytes += more;
+    }
+    const size_t own_bytes = large_bytes(size);
+    if (own_bytes == 0 || size > pool.device.traits().max_allocation || trace::is_watched()) {
+      made.push_back(allocate(queue, size, 0));
+    } else {
+      pool.context.backend().check_usable();
+      BlockRequest request = pool.request_for(size, 0);
+      request.with_followers = window_bytes;
+      made.push_back(pool.obtain(queue, request)->hand_out(pool.context, size));
+    }
+    window_bytes -= own_bytes;
+  }
+}
+
 Ref<Allocation> Pool::allocate_own(Queue& queue, size_t size) {
   return state_->allocate_own(queue, state_->request_for(size, 0));
 }

@@ -3,6 +3,8 @@
 
 #include <memory>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "memory/pool/slab_source.hpp"
 #include "memory/records/allocation.hpp"
@@ -32,6 +34,9 @@ class Pool final : public ContextPart {
 
   // `alignment` is 0 or a power of two. Throws USMEM_ERROR_OUT_OF_MEMORY.
   Ref<Allocation> allocate(Queue& queue, size_t size, size_t alignment);
+  // The same for each size, appended to `made`. A new slab is made to fit the blocks that follow.
+  void allocate_many(Queue& queue, std::span<const size_t> sizes,
+                     std::vector<Ref<Allocation>>& made);
   // The same from its slabs, even if it borrows.
   Ref<Allocation> allocate_own(Queue& queue, size_t size);
 

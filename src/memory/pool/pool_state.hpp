@@ -58,11 +58,14 @@ struct Slab final : AddressRange {
   bool lay_idle = false;              // wholly free since the last look
 };
 
+inline constexpr size_t most_shared_slab_bytes = size_t{256} << 20;
+
 struct BlockRequest {
   size_t asked;
   size_t size;  // rounded
   size_t alignment;
-  size_t size_class = 0;  // of a small one
+  size_t size_class = 0;      // of a small one
+  size_t with_followers = 0;  // the bytes of a slab that would hold the next large requests too
   bool is_small() const { return size <= largest_small_block; }
 };
 

@@ -13,7 +13,6 @@ namespace {
 
 constexpr size_t small_slab_bytes = size_t{2} << 20;
 constexpr size_t least_large_slab_bytes = size_t{32} << 20;
-constexpr size_t most_shared_slab_bytes = size_t{256} << 20;
 // Long enough that a loop over arrays larger than the budget still keeps its slabs.
 constexpr std::chrono::milliseconds idle_look_interval{500};
 
@@ -46,8 +45,8 @@ size_t PoolState::preferred_slab_size(const BlockRequest& request) const {
   if (request.is_small()) return std::min({small_slab_bytes, cap, limit.value_or(SIZE_MAX) / 16});
   // Under a limit, room to spare in one slab is room that another lacks.
   if (limit || source_->is_scarce()) return 0;
-  return std::min(cap,
-                  std::clamp(stats.reserved / 2, least_large_slab_bytes, most_shared_slab_bytes));
+  return std::min(cap, std::clamp(std::max(stats.reserved / 2, request.with_followers),
+                                  least_large_slab_bytes, most_shared_slab_bytes));
 }
 
 Block* PoolState::grow(const BlockRequest& request) {
