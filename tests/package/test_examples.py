@@ -66,6 +66,12 @@ def test_cpp(prefix, build_example, run):
     assert run(folder / "planes").stdout.splitlines()[1:] == sums
 
 
+def test_embeddings(root, run):
+    output = run("python", root / "examples/embeddings.py", "--rows=50000", "--steps=3").stdout
+    assert "24 MiB do not fit in the 6 MiB" in output
+    assert "the table is right after 3 steps" in output
+
+
 def test_loader(root, run):
     output = run("python", root / "examples/loader.py", "--batches=3").stdout
     assert "all 3 batches are right" in output

@@ -5,6 +5,7 @@
 #include "copy/request.hpp"
 #include "exchange/dlpack/dlpack.hpp"
 #include "program/program.hpp"
+#include "proof/fault_rows.hpp"
 #include "support/file_regions.hpp"
 
 namespace usm::testing {
@@ -310,6 +311,33 @@ constexpr Scenario scenarios[] = {
     {"converted_within", [](World& w) { widen_and_narrow(*w.one, on_device, *w.two, 100); }},
     {"converted_apart", [](World& w) { widen_and_narrow(*w.one, on_device, *w.apart, 100); }},
     {"converted_in_place", scale_in_place},
+    {"rows_of_the_host",
+     [](World& w) {
+       take_and_put_back({*w.host, USMEM_KIND_HOST, *w.two, *w.one}, 4, 8);
+     }},
+    {"rows_by_the_driver",
+     [](World& w) {
+       take_and_put_back({*w.one, on_device, *w.host, *w.two}, 4, 256);
+     }},
+    {"rows_apart",
+     [](World& w) {
+       take_and_put_back({*w.one, on_device, *w.peer, *w.apart}, 4, 8);
+     }},
+    {"rows_by_kernels",
+     [](World& w) {
+       take_and_put_back({*w.one, on_device, *w.two, *w.two}, 8192, 1);
+     },
+     Kernels::compiled},
+    {"rows_through_scratch",
+     [](World& w) {
+       take_and_put_back({*w.one, on_device, *w.host, *w.host}, 4, 8);
+     },
+     Kernels::compiled},
+    {"pinned_rows",
+     [](World& w) {
+       take_and_put_back({*w.one, USMEM_KIND_HOST, *w.host, *w.one}, 3, 4096);
+     },
+     Kernels::compiled},
     {"pattern", fill_with_pattern},
     {"events", depend_on_events},
     {"device_reuse", [](World& w) { reuse_under_a_limit(w, on_device); }},

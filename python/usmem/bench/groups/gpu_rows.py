@@ -90,7 +90,7 @@ class _Rows:
         resident = in_rows(flat, 512)
         on_host = random_indices(len(resident), count)[0]
         indices, values = usmem.asarray(on_host, queue=self.queue), resident[:count].copy()
-        calls = {OURS: lambda: usmem.put(resident, indices, values)}
+        calls: dict[str, Call] = {OURS: lambda: usmem.put(resident, indices, values)}
         if torch := self.torch:
             # This one lets any of the repeats win.
             target, rows, source = map(torch.from_dlpack, (resident, indices, values))
