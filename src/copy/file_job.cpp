@@ -1,14 +1,15 @@
 #include "copy/file_job.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
-#include <tuple>
 
 #include "base/blocking.hpp"
 #include "base/workers.hpp"
 #include "copy/file/mover.hpp"
+#include "copy/file_shares.hpp"
 #include "copy/host/prefault.hpp"
 #include "copy/row_indices.hpp"
 #include "copy/staging/indexed_piece.hpp"
@@ -30,16 +31,6 @@ constexpr int64_t least_staged_round_bytes = 128 * mib;
 constexpr int64_t least_file_bytes_per_thread = 256 * kib;
 constexpr int most_file_threads = 16;
 constexpr int most_writing_threads = 4;
-// Twice the widest window that systems are commonly set to.
-constexpr int64_t furthest_read_ahead = 32 * mib;
-
-int64_t element_on(const CopyPlan& plan, const std::optional<Converting>& converting, Side side) {
-  if (!converting) return plan.element;
-  const Conversion& conversion = converting->conversion;
-  return (side == &Axis::dst_stride ? conversion.to : conversion.from).itemsize();
-}
-
-int64_t cost_of(const StagedMove& move) { return move.plan.nbytes() * move.files.slowness; }
 
 // Rows that indices choose may lie any distance apart.
 Axes axes_in_file(const StagedMove& move, Side side) {
@@ -50,109 +41,6 @@ Axes axes_in_file(const StagedMove& move, Side side) {
   }
   return axes;
 }
-
-// The kernel's own reading ahead is the fastest way through a long stretch, but it runs on beyond
-// the end. So it is left to do all but the end, and that too where little of the file follows.
-std::vector<int64_t> limits_of_read_ahead(std::span<const StagedMove* const> moves) {
-  std::vector<int64_t> limits(moves.size());
-  const OpenFile* file = nullptr;
-  int64_t file_end = 0;
-  Extent stretch;
-  size_t first = 0;
-  const auto end_stretch = [&](size_t end) {
-    const bool ends_file = file_end - stretch.end <= stretch.size() / 16;
-    std::fill(limits.begin() + first, limits.begin() + end,
-              ends_file ? INT64_MAX : stretch.end - furthest_read_ahead);
-    first = end;
-  };
-  for (size_t index = 0; index < moves.size(); ++index) {
-    const StagedMove& move = *moves[index];
-    const int64_t element = element_on(move.plan, move.converting, &Axis::src_stride);
-    const FileWindow window(move.plan.axes, &Axis::src_stride, element, widest_read_gap);
-    if (!move.files.source || move.rows_on(&Axis::src_stride) ||
-        (window.runs > 1 && window.run_bytes < furthest_read_ahead)) {
-      end_stretch(index);
-      first = index + 1;
-      continue;
-    }
-    const Extent reach = reach_of(move.plan.axes, &Axis::src_stride, element);
-    const int64_t zero = static_cast<int64_t>(move.src.offset) + move.plan.src_offset;
-    const Extent read{zero + reach.begin, zero + reach.end};
-    if (index != first && move.files.source == file && read.begin >= stretch.begin &&
-        read.begin - stretch.end <= widest_read_gap) {
-      stretch.end = std::max(stretch.end, read.end);
-      continue;
-    }
-    end_stretch(index);
-    stretch = read;
-    if (std::exchange(file, move.files.source) != move.files.source) file_end = file->size();
-  }
-  end_stretch(moves.size());
-  return limits;
-}
-
-// Hands out moves by their place in the files, cut into parts of about one cost.
-class FileShares {
- public:
-  FileShares(std::span<const StagedMove> moves, int64_t part_cost) : part_cost_(part_cost) {
-    for (const StagedMove& move : moves) moves_.push_back(&move);
-    std::ranges::sort(moves_, {}, [](const StagedMove* move) {
-      const Address& address = move->files.sink ? move->dst : move->src;
-      return std::pair(reinterpret_cast<uintptr_t>(address.base), address.offset);
-    });
-    exact_from_ = limits_of_read_ahead(moves_);
-  }
-
-  bool is_finished() const { return move_ == moves_.size(); }
-
-  // One part, and more while they stay within `cost`.
-  void take(int64_t cost, std::vector<StagedMove>& parts) {
-    parts.clear();
-    while (!is_finished()) {
-      cost -= std::min(cost_of(*moves_[move_]), part_cost_);
-      if (cost < 0 && !parts.empty()) return;
-      parts.push_back(next_part());
-    }
-  }
-
- private:
-  StagedMove next_part() {
-    StagedMove part = *moves_[move_];
-    part.files.exact_from = exact_from_[move_];
-    if (cost_of(part) <= part_cost_) {
-      ++move_;
-      return part;
-    }
-    const MoveFiles& files = part.files;
-    if (chunk_ == 0) {
-      // Between two files, short runs on either side would each be a system call.
-      chunks_.emplace(part.plan, files.leading_side(), part_cost_ / files.slowness, false,
-                      files.source && files.sink ? 2 * kib : Chunks::usual_minor_bytes);
-    }
-    const Chunk chunk = (*chunks_)[chunk_];
-    part.dst = be::advance(part.dst, chunk.dst_offset);
-    part.src = be::advance(part.src, chunk.src_offset);
-    if (part.converting) {
-      CoefficientWalk& walk = part.converting->walk;
-      walk = walk.from(chunks_->start_along(walk.axis, chunk_));
-      part.plan = {part.plan.method, part.plan.element, chunk.shape.axes};
-    } else {
-      part.plan = plan_copy(chunk.shape);
-    }
-    if (++chunk_ == chunks_->count()) {
-      chunk_ = 0;
-      ++move_;
-    }
-    return part;
-  }
-
-  const int64_t part_cost_;
-  std::vector<const StagedMove*> moves_;
-  std::vector<int64_t> exact_from_;  // for each of them
-  size_t move_ = 0;
-  std::optional<Chunks> chunks_;
-  int64_t chunk_ = 0;
-};
 
 // For the side that is a file, and the source if both are.
 FilePiece piece_of(const StagedMove& move) {
@@ -194,8 +82,7 @@ class FileWorker {
   // The elements wait in the destination's type and order.
   void move_between_files(const StagedMove& part) {
     if (!between_) between_ = std::make_unique_for_overwrite<char[]>(file_share_bytes);
-    const CopyShape shape{part.plan.axes,
-                          element_on(part.plan, part.converting, &Axis::dst_stride)};
+    const CopyShape shape{part.plan.axes, element_in(part, &Axis::dst_stride)};
     const Packing packing = pack_like(shape, &Axis::dst_stride, true);
     FilePiece reading = piece_of(part);
     reading.memory = between_.get() + packing.offset;
@@ -233,9 +120,7 @@ void run_files_on_host(std::span<const StagedMove> moves) {
                                           : move.files.sink ? most_writing_threads
                                                             : most_file_threads);
     if (move.files.sink) continue;
-    const CopyPlan written{move.plan.method,
-                           element_on(move.plan, move.converting, &Axis::dst_stride),
-                           move.plan.axes};
+    const CopyPlan written{move.plan.method, element_in(move, &Axis::dst_stride), move.plan.axes};
     prefault(dense_bytes(written, &Axis::dst_stride,
                          static_cast<char*>(move.dst.pointer) + move.plan.dst_offset));
   }
@@ -300,8 +185,7 @@ void FileJob::add(const Move& move, Engine engine) {
   for (const Side side : {&Axis::dst_stride, &Axis::src_stride}) {
     const bool reads = side == &Axis::src_stride;
     if ((reads ? files.source : files.sink) == nullptr) continue;
-    const FileWindow window(axes_in_file(added, side), side,
-                            element_on(move.plan, move.converting, side),
+    const FileWindow window(axes_in_file(added, side), side, element_in(added, side),
                             reads ? widest_read_gap : 0);
     files.most_gap = window.widest_gap;
     files.slowness = std::max(files.slowness, cost_of(window) / move.plan.nbytes());
