@@ -69,6 +69,8 @@ def test_views_have_numpys_shapes_and_read_nothing(path):
         len(array[0, 0, 0])
     with pytest.raises(IndexError, match="out of bounds"):
         array[4]
+    with pytest.raises(IndexError, match=r"usmem\.take"):
+        array[[0, 2]]
     with pytest.raises(TypeError):
         usmem.FileArray()
 

@@ -1,8 +1,10 @@
 // FileArray, and the open file that gives them.
+#include <algorithm>
 #include <numeric>
 
 #include "array/arguments.hpp"
 #include "array/index.hpp"
+#include "array/row_keys.hpp"
 #include "array/sources.hpp"
 #include "array/viewing.hpp"
 
@@ -61,6 +63,15 @@ PyFileArray transpose_file_array(const PyFileArray& self, const nb::args& spread
   }
   if (!spread.empty()) axes = spread.size() == 1 ? nb::handle(spread[0]) : nb::handle(spread);
   return axes.is_none() ? with_axes_reversed(self) : with_axes(self, dims_from(axes, "'axes'"));
+}
+
+PyFileArray index_file_array(const PyFileArray& self, nb::handle key) {
+  if (try_choose_rows(self.region, key.ptr())) {
+    raise(PyExc_IndexError,
+          "indexing a FileArray reads nothing, so it takes only integers, slices, "
+          "None and ...; read chosen rows with usmem.take(x, indices)");
+  }
+  return {basic_index(self.region, key.ptr()), self.prepare};
 }
 
 int64_t length_of_file_array(const PyFileArray& self) {
@@ -131,12 +142,7 @@ void bind_file_array_class(nb::module_& module) {
       .def_prop_ro("T", with_axes_reversed, "A view with the axes reversed.")
       .def("transpose", transpose_file_array, "spread"_a, "axes"_a = nb::none(),
            "A view with the axes in this order; reversed if none is given.")
-      .def(
-          "__getitem__",
-          [](Self self, nb::handle key) {
-            return PyFileArray{basic_index(self.region, key.ptr()), self.prepare};
-          },
-          "key"_a.none())
+      .def("__getitem__", index_file_array, "key"_a.none())
       .def("__len__", length_of_file_array)
       .def("__array__", read_for_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none(),
            "Reads the values into a new NumPy array.")
