@@ -120,6 +120,51 @@ constexpr Row table[] = {
      can_be_captured},
 };
 
+constexpr ItemFacts indexed(EndFacts dst, EndFacts src, int64_t row_bytes) {
+  return {.dst = dst,
+          .src = src,
+          .method = CopyMethod::rows,
+          .bytes = large,
+          .row_bytes = row_bytes,
+          .is_indexed = true};
+}
+constexpr ItemFacts indexed(ItemFacts item) {
+  item.is_indexed = true;
+  return item;
+}
+
+// These always wait. One index makes a run, which a driver's copy must still not be given.
+TEST(Routes, OfIndexedRowsFollowTheTable) {
+  constexpr struct {
+    const char* name;
+    ItemFacts item;
+    QueueFacts queue;
+    Engine engine;
+  } cases[] = {
+      {"on the host", indexed(pageable, pageable, 512), builtin, host_copy},
+      {"on a processor", indexed(on_processor, pageable, 512), processor, host_copy},
+      {"one row up", indexed(run(here, pageable, small)), gpu, staging},
+      {"one row within", indexed(run(here, here, small)), gpu, kernel},
+      {"long rows up", indexed(here, pageable, 32768), gpu, staging},
+      {"short pinned rows", indexed(here, pinned_by_others, 4095), gpu, staging},
+      {"long pinned rows", indexed(here, pinned_by_others, 4096), gpu, kernel},
+      {"long pinned rows, no compiler", indexed(here, pinned_by_others, 4096), bare_gpu, staging},
+      {"partly pinned rows", indexed(here, part_pinned, 4096), gpu, staging},
+      {"down", indexed(own_host, here, 4096), gpu, staging},
+      {"from a peer", indexed(here, on_peer, 4096), gpu, staging},
+      {"within", indexed(here, here, 4), gpu, kernel},
+      {"long rows within, no compiler", indexed(here, here, 256), bare_gpu, driver_rows},
+      {"short rows within, no compiler", indexed(here, here, 255), bare_gpu, staging},
+      {"cast within", indexed(cast(here, here)), gpu, kernel},
+      {"cast within, inexact device", indexed(cast(here, here, false)), gpu, staging},
+      {"from a file", indexed(here, in_file, 512), gpu, staging},
+      {"from a file to the host", indexed(pageable, in_file, 512), builtin, host_file},
+  };
+  for (const auto& row : cases) {
+    EXPECT_EQ(choose_route({&row.item, 1}, row.queue, true).engines[0], row.engine) << row.name;
+  }
+}
+
 TEST(Routes, FollowTheTable) {
   for (const Row& row : table) {
     SCOPED_TRACE(row.name);
