@@ -14,6 +14,11 @@ Value argument_as(const char* bytes) {
   return value;
 }
 
+// Of the host's pools, the search for leaks empties only this kind's.
+usmem_kind usual_kind(const Queue& queue) {
+  return queue.device().traits().runs_on_host ? USMEM_KIND_HOST : USMEM_KIND_DEVICE;
+}
+
 uint64_t row_in_kernel(std::span<char* const> arguments, int64_t position) {
   const auto rows = argument_as<kernel::RowIndexing>(arguments[4]);
   uint64_t index = 0;
@@ -36,10 +41,10 @@ void take_and_put_back(const RowPlaces& places, int64_t count, int64_t width) {
   }
   const Array table = view_array(holding(places.table, places.table_kind, data), 0,
                                  dense_layout({extent, width}, 1), {});
-  const Array indices = view_array(holding(places.indices, USMEM_KIND_DEVICE, chosen), 0,
+  const Array indices = view_array(holding(places.indices, usual_kind(places.indices), chosen), 0,
                                    dense_layout({count}, 1), {});
   const Array rows =
-      allocate_array(places.rows, USMEM_KIND_DEVICE, dense_layout({count, width}, 1), {});
+      allocate_array(places.rows, usual_kind(places.rows), dense_layout({count, width}, 1), {});
   take(rows, table, indices, 0);
   EXPECT_TRUE(same(read(rows.memory), expected));
   fill_bytes(table.memory, 0);
