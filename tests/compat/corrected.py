@@ -10,6 +10,9 @@ CORRECTED: dict[str, str] = {
     "tests/python/test_asarray.py::test_dtype_casts_host_data_and_nothing_else": (
         "asarray(dtype=) casts every source"
     ),
+    "tests/python/test_array.py::test_other_indices_are_refused[[0]": (
+        "a list or an array of integers chooses rows"
+    ),
     "tests/package/test_c_library.py::test_it_exports_its_c_functions_and_nothing_else": (
         "the library has functions that the release's header lacks"
     ),

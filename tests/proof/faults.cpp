@@ -141,7 +141,8 @@ TEST(Faults, EachIsReportedAndLeaksNothingAndTheNextCallWorks) {
         "users_kernel launch", "copy_kernels build", "cached_copy_kernels load",
         "copy_kernels open_kernel", "copy_kernels launch", "converting_kernels launch",
         "converted_in_scratch launch", "batch_in_tables launch", "batch_async launch",
-        "stacked_columns launch"}) {
+        "stacked_columns launch", "rows_by_kernels launch", "rows_through_scratch launch",
+        "pinned_rows launch"}) {
     EXPECT_TRUE(failed_calls.contains(call)) << call << " was never made to fail";
   }
   print_count(concat("faults in ", fault_scenarios().size(), " scenarios"), "injected faults",

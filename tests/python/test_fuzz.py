@@ -257,6 +257,7 @@ def test_arguments():
     calls += [x.reshape, x.transpose, x.view, x.fill, x.copy, x.to_device, x.__dlpack__]
     calls += [memory.memset, memory.copy_to_host, memory.copy_from_host, memory.copy_from_device]
     calls += [memory.__getitem__, queue.memcpy, queue.copy_async, queue.memset, queue.prefetch]
+    calls += [usmem.take, usmem.put]
     keywords = ["dtype", "order", "copy", "queue", "usm_type", "strides", "buffer", "offset"]
     keywords += ["stream", "max_version", "dl_device", "alignment", "depends"]
     ours = [x, x[::-1, 1], x[0, 0], x[:0], memory, queue, "F", "f4", "host", "builtin"]

@@ -393,3 +393,11 @@ def test_rows_whose_halves_lie_terabytes_apart():
     usmem.put(table, indices, np.arange(120_000).reshape(3, -1), axis=1)
     last = {row: place for place, row in enumerate((indices % 50).ravel().tolist())}
     assert halves[0].tolist() == halves[1].tolist() == [last[row] for row in range(50)]
+
+
+def test_a_profile_records_the_rows_and_not_the_table(queue):
+    table, rows = counting((1000, 16)), usmem.empty((3, 16), "int32", queue=queue)
+    with usmem.profile() as profile:
+        usmem.take(table, [5, 9, 5], out=rows)
+        usmem.put(table, [1, 2], rows[:2])
+    assert sorted(one["bytes"] for one in profile.report["transfers"]) == [128, 192]
