@@ -18,7 +18,7 @@ using NativeModule = struct OpaqueModule*;
 using NativeFunction = struct OpaqueFunction*;
 using NativeGraph = struct OpaqueGraph*;
 using NativeUserObject = struct OpaqueUserObject*;
-using UserObjectDestructor = void (*)(void*);
+using HostFunction = void (*)(void*);
 using NativeSource = struct OpaqueSource*;
 
 inline constexpr uintptr_t legacy_stream = 1;
@@ -200,6 +200,8 @@ struct MemoryAccess {
   X(cuStreamDestroy_v2, NativeStream) \
   X(cuStreamGetCtx, NativeStream, NativeContext*) \
   X(cuStreamIsCapturing, NativeStream, int*) \
+  X(cuStreamQuery, NativeStream) \
+  X(cuLaunchHostFunc, NativeStream, HostFunction, void*) \
   X(cuStreamSynchronize, NativeStream) \
   X(cuStreamWaitEvent, NativeStream, NativeEvent, unsigned) \
   X(cuEventCreate, NativeEvent*, unsigned) \
@@ -219,7 +221,7 @@ struct MemoryAccess {
 #define USM_CUDA_OPTIONAL_FUNCTIONS(X) \
   X(cuStreamGetCaptureInfo_v2, NativeStream, int*, uint64_t*, NativeGraph*, \
     const struct OpaqueNode* const**, size_t*) \
-  X(cuUserObjectCreate, NativeUserObject*, void*, UserObjectDestructor, unsigned, unsigned) \
+  X(cuUserObjectCreate, NativeUserObject*, void*, HostFunction, unsigned, unsigned) \
   X(cuUserObjectRelease, NativeUserObject, unsigned) \
   X(cuGraphRetainUserObject, NativeGraph, NativeUserObject, unsigned, unsigned) \
   X(cuDeviceGetUuid_v2, Uuid*, int) \

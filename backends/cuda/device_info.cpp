@@ -6,6 +6,7 @@
 #include "builtin/processor.hpp"
 #include "cuda/compiler.hpp"
 #include "cuda/device.hpp"
+#include "cuda/fence.hpp"
 #include "cuda/shareable.hpp"
 
 namespace usm::cuda {
@@ -24,7 +25,6 @@ constexpr Fact fixed_facts[] = {
     {"has_pointers", 1},
     {"allocation_alignment", 256},
     {"wants_staging", 1},
-    {"waits_to_record_device", 1},
     {"kernels_read_pinned", 1},
     {"kernels_reach_any_pointer", 1},
     {"kernel_parameter_bytes", 4096},
@@ -117,6 +117,7 @@ std::optional<int64_t> number_fact(Device& device, std::string_view key) {
     return device.attribute(host_can_touch_managed() ? CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY
                                                      : CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY);
   }
+  if (key == "waits_to_record_device") return fences_may_stall();
   if (key == "shares_device") return can_share(device);
   if (key == "free_memory") return free_memory(device);
   if (key == "max_clock_frequency") return device.attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;

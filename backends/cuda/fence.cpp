@@ -1,6 +1,9 @@
 #include "cuda/fence.hpp"
 
+#include <chrono>
 #include <exception>
+#include <optional>
+#include <thread>
 
 #include "base/doorbell.hpp"
 #include "base/process.hpp"
@@ -23,8 +26,32 @@ Fences& fences_of(const Device& device) {
   return all[device.ordinal()];
 }
 
-void wait_for_card(Device& device) {
-  const Current current(device);
+// Null if the driver cannot load it, as when its PTX compiler is missing or the card is full.
+NativeModule load_empty_module() {
+  constexpr const char* ptx =
+      ".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry usmem_fence() { ret; }\n";
+  NativeModule module = nullptr;
+  const Result result = driver.cuModuleLoadDataEx(&module, ptx, 0, nullptr, nullptr);
+  if (is_sticky(result)) fail_call("cuModuleLoadDataEx", result);
+  return result == CUDA_SUCCESS ? module : nullptr;
+}
+
+// Unloads the module while a stream is busy, and says whether that outlasted the stream's work.
+bool unloading_waits(NativeModule module) {
+  NativeStream stream = nullptr;
+  USM_CUDA_CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+  const auto pause = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(5)); };
+  const Result launched = driver.cuLaunchHostFunc(stream, pause, nullptr);
+  const Result unloaded = driver.cuModuleUnload(module);
+  const Result queried = driver.cuStreamQuery(stream);
+  USM_CUDA_CALL(cuStreamDestroy_v2, stream);
+  check("cuLaunchHostFunc", launched);
+  check("cuModuleUnload", unloaded);
+  if (queried != CUDA_ERROR_NOT_READY) check("cuStreamQuery", queried);
+  return queried == CUDA_SUCCESS;
+}
+
+void wait_by_freeing() {
   DevicePointer byte = 0;
   const Result result = driver.cuMemAlloc_v2(&byte, 1);
   if (result != CUDA_ERROR_OUT_OF_MEMORY) {
@@ -37,8 +64,18 @@ void wait_for_card(Device& device) {
   USM_CUDA_CALL(cuMemFreeHost, pinned);
 }
 
+void wait_for_card(Device& device, std::optional<bool>& waits_to_unload) {
+  const Current current(device);
+  NativeModule module = waits_to_unload == false ? nullptr : load_empty_module();
+  if (module == nullptr) return wait_by_freeing();
+  if (waits_to_unload) return USM_CUDA_CALL(cuModuleUnload, module);
+  waits_to_unload = unloading_waits(module);
+  if (!*waits_to_unload) wait_by_freeing();
+}
+
 void pass_fences(Device& device) {
   Fences& fences = fences_of(device);
+  std::optional<bool> waits_to_unload;
   for (;;) {
     const uint32_t rings = fences.bell.rings();
     const uint64_t latest = fences.started.load();
@@ -51,7 +88,7 @@ void pass_fences(Device& device) {
     try {
       if (!running)
         fail(USMEM_ERROR_DRIVER, "cannot wait for a GPU, because the process is exiting");
-      wait_for_card(device);
+      wait_for_card(device, waits_to_unload);
     } catch (const std::exception&) {
       failure = std::current_exception();
     }
@@ -87,5 +124,7 @@ bool has_passed_fence(Device& device, uint64_t number) {
   if (failure) std::rethrow_exception(failure);
   return true;
 }
+
+bool fences_may_stall() { return driver_version() < 13000; }
 
 }  // namespace usm::cuda

@@ -1,8 +1,11 @@
 // Learns that all of a card's work so far has ended, whichever library submitted it.
 //
 // cuCtxRecordEvent and cuCtxSynchronize invalidate every graph capture under way, and no call tells
-// whether there is one. Freeing memory waits for the card too, and leaves captures whole. So a
-// thread of ours allocates a byte and frees it.
+// whether there is one. Unloading a module waits for the card too, leaves captures whole, and lets
+// other threads submit meanwhile. So a thread of ours loads an empty module and unloads it.
+//
+// CUDA does not promise that wait, so the first fence tests it. Where it is missing, the thread
+// frees a byte, which also waits, but holds up every other thread's launches.
 #pragma once
 
 #include "cuda/device.hpp"
@@ -13,5 +16,7 @@ namespace usm::cuda {
 uint64_t start_fence(Device& device);
 // Throws if the card has failed.
 bool has_passed_fence(Device& device, uint64_t number);
+// True of the drivers on which a fence is not known to let other threads submit.
+bool fences_may_stall();
 
 }  // namespace usm::cuda

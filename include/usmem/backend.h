@@ -54,7 +54,7 @@ enum {
  *               "guards_shared_size"    shared memory beyond "free_memory" must be refused
  *               "migrates_shared_whole" the host and the device cannot use one shared allocation at
  *                                       once, even in different parts
- *               "waits_to_record_device" record_device returns only when the work is complete
+ *               "waits_to_record_device" record_device may stall the host until the work ends
  *               "kernel_dialect"        "cuda" or "opencl"; unanswered without a compiler
  *               "wants_fixed_grid_width" a kernel's launches must agree in their longest axis
  *               "kernels_reach_any_pointer" also in allocations that are none of their arguments

@@ -139,7 +139,7 @@ def test_waiting_for_exported_memory_does_not_break_a_later_capture(passes):
 
 
 @pytest.mark.parametrize("size", [256, 1 << 20, 100 << 20])
-def test_exported_memory_is_reused_after_few_waits(passes, size):
+def test_an_old_driver_reuses_exported_memory_after_few_waits(passes, size):
     script = f"""
         for _ in range(2000):
             usmem.empty({size}, "u1").__dlpack__(stream=-1)
@@ -147,7 +147,27 @@ def test_exported_memory_is_reused_after_few_waits(passes, size):
         assert counts().context_waits <= 2000 * max(1 / 256, {size} / pool.budget)
         assert pool.stats().reserved <= 2 * pool.budget
     """
-    passes(script)
+    passes(script, FAKE_CUDA_VERSION="12040")
+
+
+@pytest.mark.parametrize("variables", [{}, {"FAKE_CUDA_QUICK_UNLOAD": "1"}])
+def test_exported_memory_waits_for_a_strangers_stream_however_modules_unload(passes, variables):
+    script = """
+        import threading
+        enter()
+        busy = result_of("cuStreamCreate", 1)
+        for _ in range(2):
+            hold(busy)
+            usmem.empty(MIB, "u1").__dlpack__(stream=-1)
+            trimming = threading.Thread(target=usmem.pool("cuda").trim)
+            trimming.start()
+            trimming.join(0.1)
+            assert trimming.is_alive() and usmem.pool("cuda").stats().reserved > 0
+            release_holds()
+            trimming.join()
+            assert usmem.pool("cuda").stats().reserved == 0
+    """
+    passes(script, **variables)
 
 
 @pytest.mark.parametrize("used_again", [False, True])

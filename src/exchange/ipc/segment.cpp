@@ -16,33 +16,6 @@ namespace {
 WeakTable<Segment>& live_segments() { return immortal<WeakTable<Segment>>(); }
 const void* segment_key(uint64_t id) { return reinterpret_cast<const void*>(id); }
 
-// Other libraries' work has no count, so only a marker behind all of a device's work covers it.
-class DeviceFence {
- public:
-  DeviceFence(Context& context, Device& device)
-      : timeline_(make_ref<Timeline>(context.backend(), context.handle(), device.handle())) {
-    record();
-  }
-  bool operator()() {
-    return timeline_->backend().is_inherited() || (record() && timeline_->poll(count_));
-  }
-
- private:
-  bool record() noexcept {
-    try {
-      if (count_ == 0) count_ = timeline_->record_marker().second;
-      return true;
-    } catch (const std::exception&) {
-      // A graph capture forbids the marker for now. After any other failure no work runs, and
-      // releasing the memory reports it.
-      return be::status_of_exception() != USMEM_ERROR_UNSUPPORTED;
-    }
-  }
-
-  Ref<Timeline> timeline_;
-  uint64_t count_ = 0;
-};
-
 }  // namespace
 
 void check_can_share(const Device& device, usmem_kind kind) {
@@ -152,7 +125,9 @@ void Segment::dispose() noexcept {
   const Backend& backend = context_->backend();
   if (backend.is_inherited()) return;
   if (is_exposed() && backend.can_release() && backend.has(&usmem_backend::record_device)) {
-    release_when(DeviceFence(*context_, *device_), std::move(self));
+    // Other libraries' work has no count, so only a marker behind the whole device covers it.
+    const auto whole_device = make_ref<Timeline>(backend, context_->handle(), device_->handle());
+    release_after({{whole_device, whole_device->count_submission()}}, std::move(self));
   } else if (std::vector<Ticket> tickets = unfinished_uses(Access::write); !tickets.empty()) {
     release_after(std::move(tickets), std::move(self));
   }

@@ -91,7 +91,7 @@ void PoolState::collect(size_t most_queues) {
   sweep_pending(latest);
 }
 
-void PoolState::collect_in_background() {
+void PoolState::collect_without_marking_device() {
   const std::vector<Ticket> latest = latest_waits();
   for (const Ticket& ticket : latest) {
     if (ticket.timeline == whole_device) {
@@ -103,17 +103,26 @@ void PoolState::collect_in_background() {
   sweep_pending(latest);
 }
 
-void PoolState::mark_device() noexcept {
-  if (whole_device && context.backend().can_release())
-    whole_device->poll(whole_device->submitted());
-}
-
-void PoolState::mark_device_if_backed_up() noexcept {
-  if (!whole_device) return;
-  std::unique_lock guard(lock);
-  if (pending_bytes <= budget) return;
-  guard.unlock();
-  mark_device();
+void PoolState::collect_in_background() {
+  const auto* default_queue = static_cast<const Queue*>(device.kept_queue.load());
+  if (!default_queue || !context.backend().has(&usmem_backend::find_capture)) return collect();
+  if (covered_.timeline && whole_device->poll(covering_count_)) {
+    std::exchange(covered_.timeline, nullptr)->note_reached(covered_.count);
+  }
+  const std::vector<Ticket> latest = latest_waits();
+  for (const Ticket& ticket : latest) {
+    Timeline& timeline = *ticket.timeline;
+    if (&timeline != &default_queue->timeline()) {
+      timeline.poll(ticket.count);
+      continue;
+    }
+    timeline.poll_markers(ticket.count);
+    if (covered_.timeline || timeline.reached(ticket.count)) continue;
+    covered_ = ticket;
+    covering_count_ = whole_device->count_submission();
+    whole_device->poll(covering_count_);
+  }
+  sweep_pending(latest);
 }
 
 void PoolState::wait_for_pending() {

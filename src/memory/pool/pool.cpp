@@ -14,7 +14,7 @@ namespace {
 constexpr size_t most_cached_bytes = size_t{8} << 20;
 // With more blocks pending than this, small requests look at them only before the pool grows.
 constexpr size_t few_pending_blocks = 32;
-// Where marking the device waits for it, this many blocks, or the budget, share one such wait.
+// Where marking the device stalls the host, this many blocks, or the budget, share one such wait.
 constexpr size_t most_unmarked_blocks = 256;
 constexpr size_t queues_asked_by_a_request = 16;
 
@@ -185,7 +185,6 @@ void PoolState::release(Block& block) noexcept {
   const bool shrink = stats.reserved - stats.in_use > budget && (enabled || is_pending) &&
                       !std::exchange(shrink_scheduled, true);
   guard.unlock();
-  if (is_pending) mark_device_if_backed_up();
   if (shrink) schedule_shrink();
   if (!enabled) report_if_fails("freeing memory", [&] { release_free_slabs(); });
 }
@@ -214,7 +213,7 @@ Block* PoolState::obtain(Queue& queue, const BlockRequest& request) {
   }
   if (!block && pending_count != 0) {
     if (waits_to_mark && pending_count < most_unmarked_blocks) {
-      collect_in_background();
+      collect_without_marking_device();
     } else {
       collect(queues_asked_by_a_request);
     }
@@ -322,7 +321,6 @@ void Pool::set_budget(size_t budget) {
   state_->budget = budget;
   const bool scheduled = std::exchange(state_->shrink_scheduled, true);
   guard.unlock();
-  state_->mark_device_if_backed_up();
   if (!scheduled) state_->schedule_shrink();
 }
 
@@ -336,8 +334,6 @@ size_t Pool::trim() {
 }
 
 void Pool::retire(RefCounted& remains) noexcept {
-  // Left to the background thread, this could break a graph capture that begins after the drop.
-  state_->mark_device();
   // Freed blocks may have work pending, and a driver's free may wait for the whole device.
   release_when([this] { return is_settled(); }, Owner(Ref(remains)));
 }

@@ -86,7 +86,7 @@ class PoolState {
   const bool reuses_pending;
   // The host touching one block of a slab could undo the device's writes to another.
   const bool isolates_blocks;
-  const bool waits_to_mark;    // marking the whole device waits for all of its work
+  const bool waits_to_mark;    // marking the whole device may stall the host
   Ref<Timeline> whole_device;  // null if the back end cannot mark all of a device's work
   const size_t cache_capacity;
   const bool tells_sanitizer;  // the program runs under AddressSanitizer, and can reach this memory
@@ -127,12 +127,11 @@ class PoolState {
   void add_pending_locked(Block& block);
   // Frees the blocks whose work is complete. It asks at most so many queues, which take turns.
   void collect(size_t most_queues = SIZE_MAX);
-  // Marking a whole device breaks any CUDA graph capture that is under way. So that happens only
-  // inside the program's own calls, and the background thread waits for those markers. It marks
-  // only for a dropped context that it held last, or whose own marker was refused.
+  // The same, but it asks for no new marker behind the whole device.
+  void collect_without_marking_device();
+  // For the background thread. A marker on the default queue would invalidate a capture that a
+  // blocking stream began just then, so one behind the whole device stands in for it.
   void collect_in_background();
-  void mark_device() noexcept;
-  void mark_device_if_backed_up() noexcept;
   void wait_for_pending();
 
   // watched.cpp: the same, when more than the allocation is wanted.
@@ -171,6 +170,10 @@ class PoolState {
   size_t preferred_slab_size(const BlockRequest& request) const;
   size_t release_slabs(bool only_idle_surplus);
   bool shrink();
+
+  // Used by one thread at a time: the default queue's work that a count of whole_device covers.
+  Ticket covered_;
+  uint64_t covering_count_ = 0;
 
   std::unique_ptr<SlabSource> source_;
   LongLock source_lock_;  // one thread at a time changes what is reserved

@@ -188,10 +188,7 @@ bool PoolState::shrink() {
   }
   const std::lock_guard guard(lock);
   for (Slab* slab : free_slabs) slab->lay_idle = true;
-  // Blocks that wait for a device marker may stay pending, up to the budget, until the next call.
-  const bool unmarked = whole_device && !whole_device->reached(whole_device->submitted());
-  shrink_scheduled = unmarked ? std::max(free_slab_bytes, pending_bytes) > budget
-                              : free_slab_bytes + pending_bytes > budget;
+  shrink_scheduled = free_slab_bytes + pending_bytes > budget;
   return !shrink_scheduled;
 }
 

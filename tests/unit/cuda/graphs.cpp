@@ -216,6 +216,23 @@ TEST_F(CudaGraph, ABlockingStreamAndThePerThreadOneCanCapture) {
   }
 }
 
+TEST_F(CudaGraph, TheBackgroundThreadKeepsOffTheDefaultStream) {
+  Queue& plain = default_queue_of(gpu());
+  Pool& pool = pool_of(plain, USMEM_KIND_DEVICE);
+  const size_t budget = pool.budget();
+  pool.trim();
+  const size_t reserved = pool.stats().reserved;
+  std::optional<Loan> loan(std::in_place, plain, 40 * mib, Loan::Rule::one_queue);
+  // Under this capture it could record no marker there, and would never get the block back.
+  NativeStream blocking = outside_stream(0, 0);
+  fake_cuda::begin_capture(blocking);
+  pool.set_budget(0);
+  loan.reset();
+  EXPECT_TRUE(eventually([&] { return pool.stats().reserved <= reserved; }));
+  fake_cuda::end_capture(blocking);
+  pool.set_budget(budget);
+}
+
 // The stream is one that usmem has never heard of.
 TEST_F(CudaGraph, ExportedMemoryIsReusedTrimmedAndDroppedDuringACapture) {
   Device* only = &gpu();

@@ -5,6 +5,8 @@
 //   FAKE_CUDA_NO_CONCURRENCY=1  the host faults on all managed memory while any kernel is queued
 //   FAKE_CUDA_INTEGRATED=1      memory is the host's, and the page cache leaves 1 MiB of it free
 //   FAKE_CUDA_NO_PEERS=1        neither card can reach the other
+//   FAKE_CUDA_VERSION=12040     the driver's version
+//   FAKE_CUDA_QUICK_UNLOAD=1    unloading a module does not wait for the card
 #pragma once
 
 #include <memory>
@@ -30,7 +32,7 @@ struct Counts {
   int events = 0;
   int modules = 0;
   int broken_captures = 0;
-  int context_waits = 0;  // one for each free
+  int context_waits = 0;  // one for each free, and each module unloaded
   int event_queries = 0;
 };
 

@@ -102,7 +102,10 @@ Result cuGetErrorName(Result result, const char** name) {
 }
 
 Result cuGetErrorString(Result, const char** text) { return give(text, "from the fake driver"); }
-Result cuDriverGetVersion(int* version) { return give(version, 13000); }
+Result cuDriverGetVersion(int* version) {
+  const char* chosen = std::getenv("FAKE_CUDA_VERSION");
+  return give(version, chosen ? std::stoi(chosen) : 13000);
+}
 Result cuDeviceGetCount(int* count) { return give(count, device_count); }
 Result cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
 Result cuDeviceTotalMem_v2(size_t* bytes, int) { return give(bytes, device_bytes); }
@@ -196,6 +199,7 @@ Result cuModuleLoadDataEx(NativeModule* out, const void* image, unsigned, int*, 
 
 Result cuModuleUnload(NativeModule module) {
   const std::lock_guard guard(state().mutex);
+  if (!is_set("FAKE_CUDA_QUICK_UNLOAD")) drain(*current_context());
   --state().counts.modules;
   delete reinterpret_cast<FakeModule*>(module);
   return CUDA_SUCCESS;

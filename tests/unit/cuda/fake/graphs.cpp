@@ -13,7 +13,7 @@ constexpr int status_invalidated = 2;
 
 struct UserObject {
   void* data;
-  UserObjectDestructor destroy;
+  HostFunction destroy;
 };
 
 // The real driver calls it on a thread of its own, on which no driver call is allowed.
@@ -132,8 +132,8 @@ Result cuStreamGetCaptureInfo_v2(NativeStream handle, int* status, uint64_t* id,
   });
 }
 
-Result cuUserObjectCreate(NativeUserObject* out, void* data, UserObjectDestructor destroy,
-                          unsigned count, unsigned flags) {
+Result cuUserObjectCreate(NativeUserObject* out, void* data, HostFunction destroy, unsigned count,
+                          unsigned flags) {
   if (count != 1 || flags != CU_USER_OBJECT_NO_DESTRUCTOR_SYNC) return CUDA_ERROR_INVALID_VALUE;
   *out = reinterpret_cast<NativeUserObject>(new UserObject{data, destroy});
   return CUDA_SUCCESS;

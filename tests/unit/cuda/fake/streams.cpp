@@ -118,6 +118,25 @@ Result cuStreamSynchronize(NativeStream handle) {
   });
 }
 
+// Unlike the other questions, this one runs nothing.
+Result cuStreamQuery(NativeStream handle) {
+  return on_stream(handle, [](FakeStream& stream) {
+    if (stream.capture) return invalidate(*stream.capture);
+    if (const Result result = refuse_during_capture()) return result;
+    return stream.work.empty() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+  });
+}
+
+Result cuLaunchHostFunc(NativeStream handle, HostFunction function, void* data) {
+  return on_stream(handle, [&](FakeStream& stream) {
+    stream.submit([=] {
+      function(data);
+      return true;
+    });
+    return CUDA_SUCCESS;
+  });
+}
+
 // usmem never calls this, but other libraries do.
 Result cuCtxSynchronize() {
   return in_context([](FakeContext& context) -> Result {
