@@ -213,7 +213,6 @@ def test_the_main_job():
 
 def test_our_work_and_our_frees_leave_their_graph_capture_whole():
     need("torch")
-    # In its own process: the garbage of other tests may hold a context, whose drop ends a capture.
     run_script("""
         import time, numpy as np, pytest, torch, usmem
         from cuda_tools import MIB
