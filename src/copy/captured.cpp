@@ -21,20 +21,23 @@ class CaptureSearch {
     if (memory == nullptr) return false;
     Queue& queue = *memory->queue;
     if (!queue.is_shared() || !queue.backend().has(&usmem_backend::find_capture)) return false;
-    if (queue.is_default()) {
-      if (!default_ && !is_best_reached_by_host(*memory->allocation)) default_ = &queue;
-      return false;
+    if (!has_device_end_) {
+      device_ = &queue.device();
+      has_device_end_ = !is_best_reached_by_host(*memory->allocation);
     }
     return std::exchange(last_, &queue) != &queue && queue.capture() != 0;
   }
   Ref<Queue> found() const { return *last_; }
   Ref<Queue> callers() const {
-    return default_ && find_callers_capture ? find_callers_capture(*default_) : nullptr;
+    return device_ && find_callers_capture ? find_callers_capture(default_queue_of(*device_))
+                                           : nullptr;
   }
+  bool has_device_end() const { return has_device_end_; }
 
  private:
   Queue* last_ = nullptr;
-  Queue* default_ = nullptr;
+  Device* device_ = nullptr;
+  bool has_device_end_ = false;
 };
 
 Ref<Queue> if_capturing(Queue& queue) { return queue.capture() ? Ref<Queue>(queue) : nullptr; }
@@ -45,6 +48,14 @@ Ref<Queue> if_capturing(Queue& queue) { return queue.capture() ? Ref<Queue>(queu
        ", which a replay cannot reach; ", way_out, ", or copy before or after the capture");
 }
 
+Extent written_by(const Item& item) {
+  return reach_of(item.shape.axes, &Axis::dst_stride, item.shape.itemsize);
+}
+
+Extent read_by(const Item& item) {
+  return reach_of(item.shape.axes, &Axis::src_stride, item.source_itemsize());
+}
+
 bool is_pinned_for(const End& end, Extent reach, Queue& queue) {
   if (is_in_context_of(end, queue)) return true;
   usmem_be_pointer_info range{};
@@ -53,6 +64,15 @@ bool is_pinned_for(const End& end, Extent reach, Queue& queue) {
                        static_cast<const void*>(first), &range);
   return range.kind == USMEM_KIND_HOST && range.base != nullptr &&
          first + reach.size() <= static_cast<const char*>(range.base) + range.size;
+}
+
+bool has_only_pinned_ends(const Item& item, Queue& queue) {
+  const auto is_pinned = [&](const End& end, Extent reach) {
+    return end.kind == EndKind::constant ||
+           (end.kind == EndKind::host && is_pinned_for(end, reach, queue));
+  };
+  return count_of(item.shape.axes) == 0 ||
+         (is_pinned(item.dst, written_by(item)) && is_pinned(item.src, read_by(item)));
 }
 
 // Outside a graph, host threads pack pinned memory. In one, kernels reach it across the link, so
@@ -91,7 +111,11 @@ Ref<Queue> capturing_queue_for(std::span<const Item> items, Queue* asked) {
   for (const Item& item : items) {
     if (search.finds_on(item.dst.memory) || search.finds_on(item.src.memory)) return search.found();
   }
-  return search.callers();
+  Ref<Queue> queue = search.callers();
+  if (!queue || search.has_device_end()) return queue;
+  // Filling a pinned buffer from ordinary memory is the host's own work, in those libraries too.
+  const auto is_pinned = [&](const Item& item) { return has_only_pinned_ends(item, *queue); };
+  return std::ranges::all_of(items, is_pinned) ? queue : nullptr;
 }
 
 Ref<Queue> capturing_queue_for(const Memory& memory, Queue* asked) {
@@ -105,13 +129,10 @@ Event capture_items(std::span<const Item> items, Queue& queue, std::span<const E
   std::vector<Item> reachable;
   std::deque<Memory> views;
   for (const Item& given : items) {
-    const Axes& axes = given.shape.axes;
     Item& item = reachable.emplace_back(given);
-    if (count_of(axes) == 0) continue;
-    make_reachable(item.dst, "destination", reach_of(axes, &Axis::dst_stride, item.shape.itemsize),
-                   queue, views);
-    make_reachable(item.src, "source", reach_of(axes, &Axis::src_stride, item.source_itemsize()),
-                   queue, views);
+    if (count_of(item.shape.axes) == 0) continue;
+    make_reachable(item.dst, "destination", written_by(item), queue, views);
+    make_reachable(item.src, "source", read_by(item), queue, views);
   }
   CapturedCall call(queue);
   for (const Event& event : depends) call.follow(event);

@@ -8,7 +8,7 @@
 
 namespace usm {
 
-// While this lives, the thread's copies that name no queue and would run on a default one ask
+// While this lives, the thread's copies that name no queue and have an end on a shared one ask
 // `find` for a queue under capture. It stands for the current stream that other libraries have.
 class CallersCapture {
  public:

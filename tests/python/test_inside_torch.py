@@ -63,6 +63,22 @@ def test_calls_without_a_queue_join_the_capture_of_the_current_stream(passes):
     """)
 
 
+def test_arrays_of_their_other_streams_and_pinned_pairs_join_it_too(passes):
+    passes("""
+        side, graph = Stream(), Graph()
+        x, y = new(4, 1, queue=side), new(4, queue=side)
+        first, second = (new(4, usm_type="host") for _ in range(2))
+        with graph.capture():
+            usmem.copy(y, x)
+            usmem.copy(first, np.full(4, 2, "u1"))
+            usmem.copy(second, first)
+            both = usmem.stack([y, second], queue="cuda")
+        assert (y.tolist(), first.tolist(), second.tolist()) == ([0] * 4, [2] * 4, [0] * 4)
+        graph.replay()
+        assert both.tolist() == [[1] * 4, [2] * 4]
+    """)
+
+
 def test_a_driver_without_user_objects_refuses_to_capture(passes):
     script = """
         x = new(4)

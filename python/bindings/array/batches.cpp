@@ -178,7 +178,12 @@ nb::object join_objects(nb::handle objects, nb::handle axis, nb::handle out, nb:
   const Join join = join_along(How, arrays, axis);
   const DType type = result.dtype() ? *result.dtype() : join.common_dtype();
   if (!result.out()) join.check(type, cast.options());
-  join.write(result.prepare(*arrays[0], join.shape(), type), cast.options(), result.queue(),
+  const Array& dst = result.prepare(*arrays[0], join.shape(), type);
+  // Here a default queue says on which device the result goes, and not that the work runs now.
+  Queue* asked = result.queue();
+  const Ref<Queue> capturing =
+      asked && asked->is_default() ? capturing_queue_for(dst.memory, nullptr) : nullptr;
+  join.write(dst, cast.options(), capturing ? capturing.get() : asked,
              result.out() ? Destinations::any : Destinations::fresh);
   run_deferred_releases();
   return result.finish();

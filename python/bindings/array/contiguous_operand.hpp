@@ -29,6 +29,7 @@ class ContiguousOperand {
     return dtype_ && dtype_ == source.dtype_ && std::ranges::equal(shape_, source.shape_) &&
            !(array_ ? array_->memory.readonly : ndarray_->is_readonly());
   }
+  bool is_on_shared_queue() const { return array_ != nullptr && array_->queue().is_shared(); }
   size_t nbytes() const {
     auto product = static_cast<size_t>(dtype_->itemsize());
     for (const int64_t extent : shape_) product *= extent;

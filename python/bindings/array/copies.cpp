@@ -24,6 +24,8 @@ bool try_small_copy(nb::handle dst, nb::handle src, Queue* queue) {
   if (!to.can_receive(from)) return false;
   const size_t nbytes = to.nbytes();
   if (nbytes == 0 || nbytes > largest) return false;
+  std::optional<FollowsCapture> follows_capture;
+  if (to.is_on_shared_queue() || from.is_on_shared_queue()) follows_capture.emplace();
   try {
     copy_bytes(to.bytes(nbytes), from.bytes(nbytes), nbytes, queue);
   } catch (const Error& error) {
@@ -75,11 +77,11 @@ Signature<2, 8> copy_async_signature;
 
 nb::object copy_objects(const decltype(copy_signature)::Arguments& given) {
   const auto& [dst, src, queue_argument, casting, scale, bias, saturate] = given;
-  const FollowsCapture follows_capture;
   const Ref<Queue> queue = queue_argument ? optional_queue_from(queue_argument) : nullptr;
   if (!casting && !scale && !bias && !saturate && try_small_copy(dst, src, queue.get())) {
     return nb::none();
   }
+  const FollowsCapture follows_capture;
   const CastArguments cast(casting, scale, bias, saturate);
   CastOptions options = cast.options();
   const Array to = destination_from(dst);

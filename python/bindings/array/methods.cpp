@@ -119,7 +119,7 @@ nb::object array_as_type(PyArray& self, nb::handle type, nb::handle order, nb::h
   wanted.queue = optional_queue_from(queue);
   if (wanted.queue) wanted.kind = USMEM_KIND_DEVICE;
   if (!usm_type.is_none()) wanted.kind = usm_type_from(usm_type);
-  const FollowsCapture follows_capture(!wanted.queue);
+  const FollowsCapture follows_capture(!wanted.queue || wanted.queue->is_default());
   return to_python(placed_as(self.array, dtype, cast.options(), wanted));
 }
 

@@ -6,6 +6,8 @@
 #include "array/ndarray.hpp"
 #include "exchange/dlpack/places.hpp"
 #include "interop/torch_tensor.hpp"
+#include "memory/import.hpp"
+#include "memory/pool/borrowing.hpp"
 #include "order/capture.hpp"
 #include "support/attached.hpp"
 
@@ -87,6 +89,9 @@ Ref<Queue> capture_of_this_thread(Queue& default_queue) {
 bool torch_graph_owns(Resource& resource, Queue& queue, uint64_t capture) {
   const auto* allocation = dynamic_cast<const Allocation*>(&resource);
   if (allocation == nullptr || allocation->kind() != USMEM_KIND_DEVICE) return false;
+  const bool is_from_slab =
+      !is_borrowing(queue.backend()) && find_allocation(allocation->address().pointer);
+  if (is_from_slab) return false;
   bool owns = false;
   with_interpreter([&] {
     const Ref<Queue> theirs = torch_capture(default_queue_of(queue.device()));

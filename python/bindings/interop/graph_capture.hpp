@@ -7,7 +7,7 @@
 
 namespace usm::py {
 
-// Within this scope, a copy that names no queue and would run on a CUDA default queue joins the
+// Within this scope, a copy that names no queue and is not on a queue of usmem's own joins the
 // capture of PyTorch's or CuPy's current stream, as those libraries' own operations do.
 class FollowsCapture {
  public:
