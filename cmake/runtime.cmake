@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE usmem_runtime_sources CONFIGURE_DEPENDS src/*.cpp
   backends/builtin/*.cpp backends/testdev/*.cpp backends/cuda/*.cpp backends/opencl/*.cpp)
-list(FILTER usmem_runtime_sources EXCLUDE REGEX "/src/capi/[^/]*$")
+list(FILTER usmem_runtime_sources EXCLUDE REGEX "/src/capi/(dpctl/)?[^/]*$")
 
 add_library(usmem_runtime SHARED ${usmem_runtime_sources})
 target_include_directories(usmem_runtime PUBLIC

@@ -30,6 +30,7 @@ LAYERS = [
     "src/exchange/dlpack",
     "src/exchange/arrow",
     "src/exchange/ipc",
+    "src/exchange/dpctl",
     "src/profile/report",
     "src/profile",
     "src/capi",
@@ -38,7 +39,9 @@ LAYERS = [
 INCLUDE_FOLDERS = ["src", "backends", "python/bindings"]
 ROSTER = "backends/roster.hpp"
 # Headers of the compiler, and the project's public ones. The C++ library's have no suffix.
-PORTABLE_HEADER = re.compile(r"(?!csignal$)\w+|usmem/.*|(cpuid|\w*intrin|arm_\w+)\.h")
+PORTABLE_HEADER = re.compile(
+    r"(?!csignal$)\w+|usmem/.*|dpctl_sycl_interface\.h|(cpuid|\w*intrin|arm_\w+)\.h"
+)
 # These read DLPack's and PyTorch's names for their own device types.
 OTHER_MEANINGS = {
     ("python/bindings/interop/dlpack_export.cpp", "cuda"),

@@ -20,6 +20,7 @@ struct DeviceObject {
 
   DeviceObject* parent;
   int64_t units;
+  bool is_equal_part = false;
   ContextObject* context;
 };
 
@@ -37,6 +38,9 @@ usmem_be_value describe_device(usmem_be_handle handle, std::string_view key) {
     return be::number_value(device.compute_units());
   }
   if (key == "parent_device") return be::number_value(be::handle_number(device.parent));
+  if (key == "partition_type_property" && device.parent) {
+    return be::text_value(device.is_equal_part ? "partition_equally" : "partition_by_counts");
+  }
   return describe_processor(key);
 }
 
@@ -59,8 +63,11 @@ void split_device(usmem_be_handle handle, int32_t how, const int64_t* values, si
   if (how == USMEM_BE_SPLIT_EQUALLY) sizes.assign(units / values[0], values[0]);
   std::vector<int64_t> parts;
   parts.reserve(sizes.size());
-  for (const int64_t size : sizes)
-    parts.push_back(be::handle_number(new DeviceObject(&whole, size)));
+  for (const int64_t size : sizes) {
+    auto* part = new DeviceObject(&whole, size);
+    part->is_equal_part = how == USMEM_BE_SPLIT_EQUALLY;
+    parts.push_back(be::handle_number(part));
+  }
   *devices = be::numbers_value(std::move(parts));
 }
 

@@ -40,7 +40,13 @@ std::optional<std::string> text_property(std::string_view key) {
   if (key == "device_type") return "cpu";
   if (key == "platform_name") return "usmem built-in";
   if (key == "platform_vendor") return "usmem";
-  if (key == "platform_version" || key == "driver_version") return USMEM_BUILD_VERSION;
+  if (key == "platform_version" || key == "driver_version" || key == "version" ||
+      key == "backend_version") {
+    return USMEM_BUILD_VERSION;
+  }
+  if (key == "partition_properties") return "partition_equally partition_by_counts";
+  if (key == "partition_affinity_domains") return "";
+  if (key == "partition_type_affinity_domain") return "not_applicable";
   return std::nullopt;
 }
 
@@ -81,6 +87,8 @@ std::optional<int64_t> number_property(std::string_view key) {
   if (key == "platform" || key == "dlpack_device_id") return 0;
   if (key == "dlpack_device" || key == "dlpack_shared" || key == "dlpack_host") return dlpack_cpu;
   if (key == "allocation_alignment") return 64;
+  if (key == "is_available") return 1;
+  if (key == "address_bits") return 8 * sizeof(void*);
   if (key == "max_compute_units") return thread_count();
   if (key == "max_clock_frequency") {
     if (const auto mhz = proc_field("/proc/cpuinfo", "cpu MHz")) return std::stoll(*mhz);

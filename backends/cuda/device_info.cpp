@@ -53,6 +53,10 @@ constexpr Fact fixed_facts[] = {
     {"max_work_item_dims", 3},
     {"max_read_image_args", 0},
     {"max_write_image_args", 0},
+    {"image_max_buffer_size", 0},
+    {"max_samplers", 0},
+    {"max_parameter_size", 4096},
+    {"mem_base_addr_align", 2048},  // in bits
     {"partition_max_sub_devices", 0},
 };
 
@@ -150,6 +154,23 @@ std::optional<std::string> text_fact(const Device& device, std::string_view key)
   if (key == "driver_version" || key == "platform_version") return driver_version_text();
   if (key == "version" || key == "backend_version") {
     return concat(device.architecture() / 10, '.', device.architecture() % 10);
+  }
+  if (key == "local_mem_type") return "local";
+  if (key == "partition_properties" || key == "partition_affinity_domains") return "";
+  if (key == "half_fp_config") {
+    return device.architecture() >= 53 ? "denorm inf_nan round_to_nearest fma" : "";
+  }
+  if (key == "single_fp_config" || key == "double_fp_config") {
+    return "denorm inf_nan round_to_nearest round_to_zero round_to_inf fma "
+           "correctly_rounded_divide_sqrt";
+  }
+  if (key == "atomic_memory_order_capabilities" || key == "atomic_fence_order_capabilities") {
+    // PTX has had a memory model since Volta.
+    return device.architecture() >= 70 ? "relaxed acquire release acq_rel seq_cst" : "relaxed";
+  }
+  if (key == "atomic_memory_scope_capabilities" || key == "atomic_fence_scope_capabilities") {
+    return concat("work_item sub_group work_group device",
+                  device.architecture() >= 60 ? " system" : "");
   }
   if (key == "kernel_dialect") {
     require_compiler();

@@ -79,6 +79,19 @@ struct _cl_event;
   X(DEVICE_SVM_COARSE_GRAIN_BUFFER, 1) X(DEVICE_SVM_FINE_GRAIN_BUFFER, 2)                          \
   X(DEVICE_SVM_FINE_GRAIN_SYSTEM, 4) X(DEVICE_PARTITION_EQUALLY, 0x1086)                           \
   X(DEVICE_PARTITION_BY_COUNTS, 0x1087) X(DEVICE_PARTITION_BY_AFFINITY_DOMAIN, 0x1088)             \
+  X(DEVICE_LOCAL_MEM_TYPE, 0x1022) X(LOCAL, 1) X(GLOBAL, 2) X(DEVICE_DOUBLE_FP_CONFIG, 0x1032)     \
+  X(DEVICE_HALF_FP_CONFIG, 0x1033) X(FP_DENORM, 1) X(FP_INF_NAN, 2) X(FP_ROUND_TO_NEAREST, 4)      \
+  X(FP_ROUND_TO_ZERO, 8) X(FP_ROUND_TO_INF, 16) X(FP_FMA, 32) X(FP_SOFT_FLOAT, 64)                 \
+  X(FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 128) X(DEVICE_PARTITION_PROPERTIES, 0x1044)                  \
+  X(DEVICE_PARTITION_AFFINITY_DOMAIN, 0x1045) X(DEVICE_PARTITION_TYPE, 0x1046)                     \
+  X(DEVICE_AFFINITY_DOMAIN_NUMA, 1) X(DEVICE_AFFINITY_DOMAIN_L4_CACHE, 2)                          \
+  X(DEVICE_AFFINITY_DOMAIN_L3_CACHE, 4) X(DEVICE_AFFINITY_DOMAIN_L2_CACHE, 8)                      \
+  X(DEVICE_AFFINITY_DOMAIN_L1_CACHE, 16) X(DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE, 32)          \
+  X(DEVICE_ATOMIC_MEMORY_CAPABILITIES, 0x1063) X(DEVICE_ATOMIC_FENCE_CAPABILITIES, 0x1064)         \
+  X(DEVICE_ATOMIC_ORDER_RELAXED, 1) X(DEVICE_ATOMIC_ORDER_ACQ_REL, 2)                              \
+  X(DEVICE_ATOMIC_ORDER_SEQ_CST, 4) X(DEVICE_ATOMIC_SCOPE_WORK_GROUP, 16)                          \
+  X(DEVICE_ATOMIC_SCOPE_DEVICE, 32) X(DEVICE_ATOMIC_SCOPE_ALL_DEVICES, 64)                         \
+  X(KERNEL_PROGRAM, 0x1194)                                                                        \
   X(CONTEXT_DEVICES, 0x1081) X(QUEUE_CONTEXT, 0x1090)                                              \
   X(QUEUE_DEVICE, 0x1091) X(QUEUE_PROPERTIES, 0x1093) X(QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 1)    \
   X(QUEUE_PROFILING_ENABLE, 2) X(MEM_READ_WRITE, 1) X(MEM_READ_ONLY, 4) X(MEM_USE_HOST_PTR, 8)     \
@@ -177,6 +190,7 @@ struct _cl_event;
   X(clGetProgramBuildInfo, cl_int(cl_program, cl_device_id, USMEM_CL_INFO))                        \
   X(clReleaseProgram, cl_int(cl_program))                                                          \
   X(clCreateKernel, cl_kernel(cl_program, const char*, cl_int*))                                   \
+  X(clRetainProgram, cl_int(cl_program))                                                           \
   X(clGetKernelInfo, cl_int(cl_kernel, USMEM_CL_INFO))                                             \
   X(clGetKernelArgInfo, cl_int(cl_kernel, cl_uint, USMEM_CL_INFO))                                 \
   X(clGetKernelWorkGroupInfo, cl_int(cl_kernel, cl_device_id, USMEM_CL_INFO))                      \

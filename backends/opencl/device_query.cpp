@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "opencl/device.hpp"
+#include "opencl/device_names.hpp"
+#include "opencl/program.hpp"
 
 namespace usm::opencl {
 namespace {
@@ -41,6 +43,7 @@ constexpr Property narrow_properties[] = {
     {"partition_max_sub_devices", DEVICE_PARTITION_MAX_SUB_DEVICES},
     {"has_aspect_image", DEVICE_IMAGE_SUPPORT},
     {"has_aspect_online_compiler", DEVICE_COMPILER_AVAILABLE},
+    {"compiles_opencl_c", DEVICE_COMPILER_AVAILABLE},
     {"has_aspect_online_linker", DEVICE_LINKER_AVAILABLE},
     {"preferred_vector_width_char", DEVICE_PREFERRED_VECTOR_WIDTH_CHAR},
     {"preferred_vector_width_short", DEVICE_PREFERRED_VECTOR_WIDTH_SHORT},
@@ -126,11 +129,12 @@ std::optional<int64_t> capability(const Device& device, std::string_view key) {
   }
   if (key == "wants_fixed_grid_width") return device.wants_fixed_grid_width;
   if (key == "rounds_to_nearest" || key == "keeps_subnormals") {
-    // CL_FP_DENORM; and CL_FP_INF_NAN with CL_FP_ROUND_TO_NEAREST.
-    const cl_ulong wanted = key == "keeps_subnormals" ? 1 : 2 | 4;
+    const cl_ulong wanted =
+        key == "keeps_subnormals" ? FP_DENORM : FP_INF_NAN | FP_ROUND_TO_NEAREST;
     return (api.clGetDeviceInfo.get<cl_ulong>(device.id, DEVICE_SINGLE_FP_CONFIG) & wanted) ==
            wanted;
   }
+  if (key == "compiles_spirv") return loads_spirv(device.id);
   if (key == "kernels_copy_host_memory") return device.maps_host_memory();
   if (key == "dlpack_device") return dlpack_opencl;
   if (key == "dlpack_shared" || key == "dlpack_host") return dlpack_cpu;
@@ -162,7 +166,10 @@ std::optional<std::string> description(const Device& device, std::string_view ke
                   '|', info.text(device.id, DEVICE_VERSION), '|',
                   info.text(device.id, DRIVER_VERSION));
   }
-  return std::nullopt;
+  if (key == "backend_version") {
+    return concat(device_version(device.id) / 100, '.', device_version(device.id) / 10 % 10);
+  }
+  return named_property(device.id, key);
 }
 
 std::optional<std::vector<int64_t>> measurements(const Device& device, std::string_view key) {

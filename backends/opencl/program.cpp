@@ -6,8 +6,7 @@ namespace usm::opencl {
 namespace {
 
 cl_program create_from_spirv(cl_context context, cl_device_id device, std::string_view code) {
-  if (!api.clCreateProgramWithIL || device_version(device) < 210 ||
-      api.clGetDeviceInfo.text(device, DEVICE_IL_VERSION).empty()) {
+  if (!loads_spirv(device)) {
     fail(USMEM_ERROR_BUILD, "the device '", api.clGetDeviceInfo.text(device, DEVICE_NAME),
          "' does not load SPIR-V; build from OpenCL C, or use a runtime that does, such as "
          "intel-opencl-rt");
@@ -71,6 +70,11 @@ std::array<size_t, 3> required_group_of(cl_kernel kernel, cl_device_id device) {
 }
 
 }  // namespace
+
+bool loads_spirv(cl_device_id device) {
+  return api.clCreateProgramWithIL && device_version(device) >= 210 &&
+         !api.clGetDeviceInfo.text(device, DEVICE_IL_VERSION).empty();
+}
 
 HeldProgram build_program(cl_context context, cl_device_id device, int32_t format,
                           std::string_view code, const char* options) {

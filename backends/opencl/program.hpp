@@ -10,6 +10,7 @@
 
 namespace usm::opencl {
 
+bool loads_spirv(cl_device_id device);
 // `format` is USMEM_BE_SOURCE, _INTERMEDIATE or _BINARY. A failure carries the compiler's log.
 HeldProgram build_program(cl_context context, cl_device_id device, int32_t format,
                           std::string_view code, const char* options);

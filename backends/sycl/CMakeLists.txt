@@ -46,7 +46,7 @@ add_library(usmem_sycl MODULE src/gate.cpp src/soname.cpp)
 # One translation unit, because the SYCL headers take most of the compiler's time.
 add_library(usmem_sycl_table MODULE
   src/beneath.cpp src/contexts.cpp src/device_info.cpp src/devices.cpp src/memory.cpp
-  src/programs.cpp src/queues.cpp src/soname.cpp src/table.cpp
+  src/programs.cpp src/queues.cpp src/soname.cpp src/sycl_source.cpp src/table.cpp
   ../opencl/api.cpp ../opencl/program.cpp)
 set_target_properties(usmem_sycl_table PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(usmem_sycl_table PRIVATE ${root}/lib/libsycl.so)

@@ -42,8 +42,9 @@ enum {
  *             "failures_last" is on if work that fails also fails every later event of its queue
  *   device    each property of dpctl's SyclDevice under its own name, such as "name",
  *             "global_mem_size" and "has_aspect_fp64"; "backend" and "device_type" are text, as
- *             in a filter string. Also "platform" (a number that is equal within a platform),
- *             "platform_name", "platform_vendor", "platform_version", "free_memory", and the
+ *             in a filter string; so are the names of enumerators, with spaces between several,
+ *             as for "single_fp_config". Also "platform" (a number that is equal within a
+ * platform), "platform_name", "platform_vendor", "platform_version", "free_memory", and the
  *             capabilities below, of which an unanswered one is off:
  *               "runs_on_host"          all kinds are host memory, and run_on_host runs the work
  *               "has_only_host_memory"  all kinds are host memory, though a driver runs the work
@@ -65,13 +66,16 @@ enum {
  *               "compiler_id"           text that changes when built programs go out of date
  *               "shares_device", "shares_shared", "shares_host": allocate_shareable takes it
  *               "sharing_id"            text that names the device alike in every process
+ *               "compiles_opencl_c", "compiles_spirv", "compiles_sycl": build takes it
  *               "dlpack_device_id"
  *               "dlpack_device", "dlpack_shared", "dlpack_host": each kind's DLPack device type
  *   context   "devices"
  *   queue     "context" (a new reference), "device", "properties"
  *   event     "times": when it was submitted, began and completed, in nanoseconds
- *   program   "binary" (bytes that build accepts as USMEM_BE_BINARY)
- *   kernel    each property of dpctl's SyclKernel under its own name
+ *   program   "binary" (bytes that build accepts as USMEM_BE_BINARY); and of an adopted one,
+ *             "context" (a new reference) and "device"
+ *   kernel    each property of dpctl's SyclKernel under its own name; and of an adopted one,
+ *             "program" (a new reference) and "name"
  *   buffer    "context" (a new reference), "size"
  */
 typedef struct usmem_be_value {
@@ -100,6 +104,9 @@ enum { USMEM_BE_DEFAULT = 1 }; /* open_context, open_queue: the device's default
 enum { USMEM_BE_WAIT = 1 };    /* copy: return only when it is done */
 
 enum { USMEM_BE_SOURCE = 0, USMEM_BE_INTERMEDIATE = 1 /* SPIR-V, PTX */, USMEM_BE_BINARY = 2 };
+/* Fields of a letter, text and a null: 's' the source, 'h' a header's name and then 't' its text,
+ * 'n' a kernel's name to register, 'o' an option. Only for a device with "compiles_sycl". */
+enum { USMEM_BE_SYCL_SOURCE = 3 };
 
 enum { USMEM_BE_ARG_VALUE = 0, USMEM_BE_ARG_MEMORY = 1, USMEM_BE_ARG_LOCAL = 2 };
 typedef struct usmem_be_argument {
@@ -225,6 +232,9 @@ typedef struct usmem_backend {
   /* Between a call with 1 and its call with 0, another library's allocator may run on this thread
    * without invalidating a capture that it knows nothing of. */
   usmem_status (*shield_captures)(int32_t on);
+
+  /* Deletes an object that `adopt` would take, and that other code made with C++'s `new`. */
+  usmem_status (*delete_native)(int32_t type, usmem_api api, void* native);
 } usmem_backend;
 
 /* What a plug-in exports, under the name "usmem_backend_table". */

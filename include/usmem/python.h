@@ -36,6 +36,7 @@ typedef struct usmem_py_table {
   PyObject* (*from_queue)(usmem_queue);
   PyObject* (*from_event)(usmem_event);
   void (*set_error)(usmem_status, const char*);
+  int (*get_event)(PyObject*, usmem_event*);
 } usmem_py_table;
 
 #ifdef __cplusplus
@@ -75,6 +76,11 @@ static inline int usmem_py_get_array(PyObject* object, usmem_array* out) {
 /* Anything that `queue=` takes. */
 static inline int usmem_py_get_queue(PyObject* object, usmem_queue* out) {
   return usmem_py_import() ? usmem_py_import()->get_queue(object, out) : -1;
+}
+
+/* An event of usmem's, or one of another library that usmem.Event takes. */
+static inline int usmem_py_get_event(PyObject* object, usmem_event* out) {
+  return usmem_py_import() ? usmem_py_import()->get_event(object, out) : -1;
 }
 
 /* A memory object over memory of the queue's context. It keeps `owner` alive. With a NULL or None

@@ -29,7 +29,7 @@ enum {
 typedef int32_t usmem_kind;
 enum { USMEM_KIND_UNKNOWN = 0, USMEM_KIND_DEVICE = 1, USMEM_KIND_SHARED = 2, USMEM_KIND_HOST = 3 };
 
-/* Bits of a queue's properties; the values are dpctl's. */
+/* Bits of a queue's properties. */
 enum { USMEM_QUEUE_PROFILING = 2, USMEM_QUEUE_IN_ORDER = 4 };
 
 /* Whose handle a native handle is. */

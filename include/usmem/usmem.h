@@ -21,7 +21,7 @@ extern "C" {
 #endif
 
 /* Grows when functions are added. A change that breaks callers changes the library's soname. */
-#define USMEM_ABI_VERSION 2
+#define USMEM_ABI_VERSION 3
 
 typedef struct usmem_device_s* usmem_device;
 typedef struct usmem_context_s* usmem_context;
@@ -180,6 +180,9 @@ usmem_status usmem_malloc(usmem_queue queue, usmem_kind kind, size_t size, size_
 usmem_status usmem_free(void* pointer);
 /* Waits. Each side is memory of the queue's context, or ordinary host memory. */
 usmem_status usmem_memcpy(usmem_queue queue, void* dst, const void* src, size_t size);
+/* The same without the wait. Host memory must stay until the event completes. */
+usmem_status usmem_memcpy_async(usmem_queue queue, void* dst, const void* src, size_t size,
+                                const usmem_event* depends, size_t count, usmem_event* event);
 
 typedef struct usmem_pointer_info {
   usmem_kind kind;     /* USMEM_KIND_UNKNOWN if the context does not own the pointer */

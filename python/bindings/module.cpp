@@ -29,6 +29,7 @@ void bind_pickling(nb::module_& module);
 void bind_sharing(nb::module_& module);
 void bind_program(nb::module_& module);
 void bind_pyopencl(nb::module_& module);
+void bind_dpctl_extension_interface(nb::module_& module);
 
 namespace {
 
@@ -41,8 +42,8 @@ void bind_all(nb::module_ module) {
   bind_errors(module);
   bind_interpreter(module);
   bind_device(module);
-  bind_device_properties(module);
   bind_context(module);
+  bind_device_properties(module);
   bind_event(module);
   bind_queue(module);
   bind_queue_copies(module);
@@ -64,6 +65,7 @@ void bind_all(nb::module_ module) {
   bind_sharing(module);
   bind_program(module);
   bind_pyopencl(module);
+  bind_dpctl_extension_interface(module);
 }
 
 // The classes and the runtime's hooks exist once in a process, so every import gives the same

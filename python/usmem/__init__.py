@@ -9,6 +9,7 @@ import sys
 from usmem import _dpctl_names, _exit, _plugins, _usmem
 
 __version__ = _usmem.__version__
+__pyx_capi__ = _usmem.__pyx_capi__
 _plugins.announce()
 _exit.watch()
 if hasattr(sys.modules.get("dask.sizeof"), "sizeof"):
@@ -43,7 +44,10 @@ _NAMES = {
         has_accelerator_devices has_cpu_devices has_gpu_devices select_accelerator_device
         select_cpu_device select_default_device select_device_with_aspects select_gpu_device
     """,
-    "enum_types": "backend_type device_type event_status_type global_mem_cache_type",
+    "enum_types": """
+        backend_type device_type event_status_type fp_config global_mem_cache_type local_mem_type
+        memory_order memory_scope partition_property
+    """,
     "program": "LocalAccessor RawKernelArg SyclTimer Timer WorkGroupMemory",
 }
 _SUBMODULES = ["allocators", "enum_types", "memory", "mpi", "program", "tensor", "utils"]

@@ -78,7 +78,12 @@ from usmem._usmem import zeros_like as zeros_like
 from usmem.enum_types import backend_type as backend_type
 from usmem.enum_types import device_type as device_type
 from usmem.enum_types import event_status_type as event_status_type
+from usmem.enum_types import fp_config as fp_config
 from usmem.enum_types import global_mem_cache_type as global_mem_cache_type
+from usmem.enum_types import local_mem_type as local_mem_type
+from usmem.enum_types import memory_order as memory_order
+from usmem.enum_types import memory_scope as memory_scope
+from usmem.enum_types import partition_property as partition_property
 from usmem.program import LocalAccessor as LocalAccessor
 from usmem.program import RawKernelArg as RawKernelArg
 from usmem.program import SyclTimer as SyclTimer

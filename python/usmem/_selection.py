@@ -30,6 +30,20 @@ def composites_of(devices: list[Device]) -> list[Device]:
     return list(dict.fromkeys(filter(None, (device.composite_device for device in devices))))
 
 
+_LANGUAGE_KEYS = {
+    **dict.fromkeys(["opencl", "ocl"], "compiles_opencl_c"),
+    **dict.fromkeys(["spirv", "spv"], "compiles_spirv"),
+    "sycl": "compiles_sycl",
+}
+
+
+def language_key(language: str) -> str:
+    """The capability that Device.can_compile asks its back end for."""
+    if language not in _LANGUAGE_KEYS:
+        raise ValueError(f"unknown language {language!r}; use one of {', '.join(_LANGUAGE_KEYS)}")
+    return _LANGUAGE_KEYS[language]
+
+
 def get_devices(
     backend: enum_types.backend_type | str = enum_types.backend_type.all,
     device_type: enum_types.device_type | str = enum_types.device_type.all,

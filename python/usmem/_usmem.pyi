@@ -36,6 +36,7 @@ _Indices: TypeAlias = ArrayLike | Array | FileArray | Sequence[Any]
 _BytesT = TypeVar("_BytesT", bound=_Bytes)
 
 __version__: str
+__pyx_capi__: dict[str, object]
 
 class _TorchDType(Protocol):
     @property
@@ -145,10 +146,34 @@ class Device:
     max_work_item_sizes2d: Final[tuple[int, ...]]
     max_work_item_sizes3d: Final[tuple[int, ...]]
     sub_group_sizes: Final[list[int]]
+    version: Final[str]
+    backend_version: Final[str]
+    partition_type_affinity_domain: Final[str]
+    error_correction_support: Final[bool]
+    is_available: Final[bool]
+    has_aspect_ext_oneapi_ipc_memory: Final[bool]
+    vendor_id: Final[int]
+    address_bits: Final[int]
+    image_max_buffer_size: Final[int]
+    max_samplers: Final[int]
+    max_parameter_size: Final[int]
+    mem_base_addr_align: Final[int]
+    local_mem_type: Final[enum_types.local_mem_type]
+    partition_type_property: Final[enum_types.partition_property]
+    partition_properties: Final[tuple[enum_types.partition_property, ...]]
+    partition_affinity_domains: Final[tuple[str, ...]]
+    half_fp_config: Final[tuple[enum_types.fp_config, ...]]
+    single_fp_config: Final[tuple[enum_types.fp_config, ...]]
+    double_fp_config: Final[tuple[enum_types.fp_config, ...]]
+    atomic_memory_order_capabilities: Final[tuple[enum_types.memory_order, ...]]
+    atomic_memory_scope_capabilities: Final[tuple[enum_types.memory_scope, ...]]
+    atomic_fence_order_capabilities: Final[tuple[enum_types.memory_order, ...]]
+    atomic_fence_scope_capabilities: Final[tuple[enum_types.memory_scope, ...]]
     def __init__(self, arg: object = None) -> None: ...
     def get_filter_string(
         self, include_backend: bool = True, include_device_type: bool = True
     ) -> str: ...
+    def can_compile(self, language: Literal["opencl", "ocl", "spirv", "spv", "sycl"]) -> bool: ...
     def get_device_id(self) -> int: ...
     def print_device_info(self) -> None: ...
     def addressof_ref(self) -> int: ...
@@ -168,6 +193,10 @@ class Device:
 class Context:
     int_ptr: Final[int]
     device_count: Final[int]
+    atomic_memory_order_capabilities: Final[tuple[enum_types.memory_order, ...]]
+    atomic_memory_scope_capabilities: Final[tuple[enum_types.memory_scope, ...]]
+    atomic_fence_order_capabilities: Final[tuple[enum_types.memory_order, ...]]
+    atomic_fence_scope_capabilities: Final[tuple[enum_types.memory_scope, ...]]
     platform: Final[Platform]
     sycl_platform: Final[Platform]
     def __init__(self, arg: object = None) -> None: ...
@@ -642,6 +671,8 @@ class LocalArgument:
 class ValueArgument:
     def __init__(self, value: bytes) -> None: ...
 
+def _empty_out(memory: Memory, /) -> None: ...
+def _create_program_from_sycl_source(q: Queue, fields: str, /) -> Program: ...
 def create_program_from_source(q: _QueueLike, src: str, copts: str = "") -> Program: ...
 def create_program_from_spirv(q: _QueueLike, IL: Buffer | str, copts: str = "") -> Program: ...
 def export_to_opencl(source: Array | Memory, /) -> tuple[Memory, int, int, int]: ...

@@ -160,6 +160,17 @@ usmem_status usmem_memcpy(usmem_queue queue, void* dst, const void* src, size_t 
   });
 }
 
+usmem_status usmem_memcpy_async(usmem_queue queue, void* dst, const void* src, size_t size,
+                                const usmem_event* depends, size_t count, usmem_event* event) {
+  return barrier([&] {
+    Queue& runner = get(queue);
+    const std::vector<Event> after = events_of(depends, count);
+    if (size == 0) return put(event, runner.barrier(after));
+    put(event, copy_bytes_async(view_any_pointer(queue, dst, size),
+                                view_any_pointer(queue, src, size), size, &runner, after));
+  });
+}
+
 usmem_status usmem_pointer_describe(usmem_context context, const void* pointer,
                                     usmem_pointer_info* out) {
   return barrier([&] {

@@ -45,6 +45,8 @@ Ref<Context> Context::wrap(OwnedHandle handle) {
   return table.enter(key, Ref<Context>::adopt(new Context(std::move(handle))));
 }
 
+Ref<Context> Context::find(Handle handle) { return immortal<WeakTable<Context>>().find(handle); }
+
 std::vector<Ref<Context>> Context::all() { return immortal<WeakTable<Context>>().all(); }
 
 Context::Context(OwnedHandle handle) : handle_(std::move(handle)) {

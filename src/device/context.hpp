@@ -27,6 +27,8 @@ class Context final : public RefCounted {
   static Ref<Context> create(std::span<Device* const> devices);
   static Ref<Context> adopt(usmem_api api, void* native, Device* device = nullptr);
   static Ref<Context> wrap(OwnedHandle handle);
+  // The live context of a back end's handle, or null.
+  static Ref<Context> find(Handle handle);
   static std::vector<Ref<Context>> all();
 
   const Backend& backend() const { return handle_.backend(); }

@@ -57,6 +57,8 @@ Queue& detail::open_default_queue(Device& device) {
              : static_cast<Queue&>(*first);
 }
 
+Ref<Queue> Queue::find(Handle handle) { return immortal<WeakTable<Queue>>().find(handle); }
+
 Ref<Queue> Queue::for_device(Context& context, Device& device) {
   if (&device.default_context() == &context) return default_queue_of(device);
   return create(context, device);

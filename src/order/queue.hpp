@@ -14,6 +14,8 @@ class Queue final : public RefCounted {
   // `owner` keeps the native queue alive, and is released once it is no longer used.
   static Ref<Queue> adopt(usmem_api api, void* native, Device* device = nullptr, Owner owner = {});
   static Ref<Queue> wrap(OwnedHandle handle, Owner owner = {});
+  // The live queue of a back end's handle, or null.
+  static Ref<Queue> find(Handle handle);
   // The device's default queue if that is of this context, else a new one.
   static Ref<Queue> for_device(Context& context, Device& device);
 

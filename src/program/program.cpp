@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/blocking.hpp"
+#include "device/discovery.hpp"
 #include "order/reaper.hpp"
 #include "order/submission.hpp"
 
@@ -40,7 +41,22 @@ bool gain_access(Device& device, const Allocation& allocation) {
   return true;
 }
 
+// For a key whose answer is a new reference to an object of `type`.
+OwnedHandle owner_of_adopted(const OwnedHandle& adopted, int32_t adopted_type, int32_t type,
+                             const char* key) {
+  const Backend& backend = adopted.backend();
+  return {backend, type, backend.handles(adopted_type, adopted.get(), key).at(0)};
+}
+
 }  // namespace
+
+Program::Program(OwnedHandle adopted)
+    : context_(
+          Context::wrap(owner_of_adopted(adopted, USMEM_BE_PROGRAM, USMEM_BE_CONTEXT, "context"))),
+      device_(
+          device_of(adopted.backend(),
+                    adopted.backend().handles(USMEM_BE_PROGRAM, adopted.get(), "device").at(0))),
+      handle_(std::move(adopted)) {}
 
 Program::Program(Queue& queue, int32_t format, std::string_view code, const std::string& options)
     : context_(queue.context()), device_(queue.device()) {
@@ -89,6 +105,14 @@ Kernel::Kernel(Program& program, std::string name)
   };
   const_arguments_ = numbers("const_args");
   value_sizes_ = numbers("value_sizes");
+}
+
+Ref<Kernel> Kernel::adopt(usmem_api api, void* native) {
+  const OwnedHandle adopted = adopt_handle(USMEM_BE_KERNEL, api, native, nullptr);
+  const auto program =
+      make_ref<Program>(owner_of_adopted(adopted, USMEM_BE_KERNEL, USMEM_BE_PROGRAM, "program"));
+  const auto name = adopted.backend().text(USMEM_BE_KERNEL, adopted.get(), "name");
+  return make_ref<Kernel>(*program, name.value_or(""));
 }
 
 // CUDA does not promise that a kernel survives the unloading of its module.

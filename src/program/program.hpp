@@ -8,9 +8,12 @@ namespace usm {
 // Built for one device of one context.
 class Program final : public RefCounted {
  public:
-  // `format` is USMEM_BE_SOURCE or _INTERMEDIATE. USMEM_ERROR_BUILD carries the compiler's log.
+  // `format` is a USMEM_BE_ one, as for `build`. USMEM_ERROR_BUILD carries the compiler's log.
   Program(Queue& queue, int32_t format, std::string_view code, const std::string& options = {});
+  // Of a handle that its back end has adopted.
+  explicit Program(OwnedHandle adopted);
 
+  const Backend& backend() const { return handle_.backend(); }
   Handle handle() const { return handle_.get(); }
   Context& context() const { return *context_; }
   Device& device() const { return device_; }
@@ -42,8 +45,10 @@ struct KernelRange {
 class Kernel final : public RefCounted {
  public:
   Kernel(Program& program, std::string name);
+  static Ref<Kernel> adopt(usmem_api api, void* native);
   ~Kernel() override;
 
+  const Backend& backend() const { return handle_.backend(); }
   Handle handle() const { return handle_.get(); }
   const std::string& name() const { return name_; }
   // A property of dpctl's SyclKernel. Throws USMEM_ERROR_UNSUPPORTED if the back end cannot tell.

@@ -16,6 +16,10 @@ CORRECTED: dict[str, str] = {
     "tests/package/test_c_library.py::test_it_exports_its_c_functions_and_nothing_else": (
         "the library has functions that the release's header lacks"
     ),
+    "tests/python/test_devices.py::test_every_aspect_is_answered": "there is one more aspect",
+    "tests/python/test_dropin.py::test_child_processes_get_usmem_too": (
+        "under the switch, the folder of headers is one that has dpctl's too"
+    ),
 }
 # The same, for its tests of the C interface.
 CORRECTED_NATIVE: dict[str, str] = {

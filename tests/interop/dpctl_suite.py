@@ -22,29 +22,6 @@ from pathlib import Path
 VERSION = "0.22.1"
 MEMORY_FILES = ("test_sycl_usm.py", "test_sycl_queue_memcpy.py")
 
-_CYTHON_API = "calls dpctl's Cython C API through __pyx_capi__"
-BOUND_TO_DPCTL = {
-    "test_headers.py::test_c_headers": "compiles an extension against dpctl_capi.h",
-    "test_service.py::test_cmakedir": "looks for dpctl-config.cmake",
-    "test_service.py::test_get_dpcppversion": "loads libDPCTLSyclInterface",
-    "test_service.py::test_get_include": "looks for dpctl's header files",
-    "test_service.py::test_main_library": "expects the name DPCTLSyclInterface",
-    "test_service.py::test_syclinterface": "looks for libDPCTLSyclInterface",
-    "test_sycl_context.py::test_cpython_api_SyclContext_GetContextRef": _CYTHON_API,
-    "test_sycl_context.py::test_cpython_api_SyclContext_Make": _CYTHON_API,
-    "test_sycl_device.py::test_cpython_api_SyclDevice_GetDeviceRef": _CYTHON_API,
-    "test_sycl_device.py::test_cpython_api_SyclDevice_Make": _CYTHON_API,
-    "test_sycl_event.py::test_cpython_api_SyclEvent_GetEventRef": _CYTHON_API,
-    "test_sycl_event.py::test_cpython_api_SyclEvent_Make": _CYTHON_API,
-    "test_sycl_program.py::test_create_program_from_source_ocl": _CYTHON_API,
-    "test_sycl_program.py::test_create_program_from_spirv_ocl": _CYTHON_API,
-    "test_sycl_queue.py::test_cpython_api_SyclQueue_GetQueueRef": _CYTHON_API,
-    "test_sycl_queue.py::test_cpython_api_SyclQueue_Make": _CYTHON_API,
-    "test_sycl_queue.py::test_cython_api": "compiles an extension against dpctl's .pxd files",
-    "test_sycl_usm.py::test_cpython_api[MemoryUSMDevice]": _CYTHON_API,
-    "test_sycl_usm.py::test_cpython_api[MemoryUSMHost]": _CYTHON_API,
-    "test_sycl_usm.py::test_cpython_api[MemoryUSMShared]": _CYTHON_API,
-}
 # The real dpctl passes this one or hangs in it, so only usmem runs it.
 HANGS_DPCTL = "test_sycl_context.py::test_context_multi_device"
 
@@ -65,7 +42,16 @@ def pytest_sessionfinish():
         for line in Path("/proc/self/maps").read_text().split("\n")
         if line
     }
-    binaries = sorted(path for path in mapped if "/dpctl/" in path or "DPCTLSyclInterface" in path)
+    # usmem has a folder and a library of these names too, for dpctl's extensions.
+    ours = ()
+    if usmem := sys.modules.get("usmem"):
+        folders = (Path(usmem.__file__).parent, Path(usmem._usmem._runtime_directory()))
+        ours = tuple(f"{folder.resolve()}/" for folder in folders)
+    binaries = sorted(
+        path
+        for path in mapped
+        if ("/dpctl/" in path or "DPCTLSyclInterface" in path) and not path.startswith(ours)
+    )
     Path("report.json").write_text(json.dumps({"outcomes": _outcomes, "binaries": binaries}))
 
 
@@ -121,14 +107,10 @@ def run_tests(folder, files=(), *, stand_in=True, **environment):
 def problems(ours, theirs=None):
     """What keeps the run `ours` from being a proof, a line each."""
     found = [f"dpctl's own binary was loaded: {path}" for path in ours.binaries]
-    found += [f"failed: {name}" for name in ours.having("failed") - BOUND_TO_DPCTL.keys()]
-    found += [
-        f"passed, so it is no exception: {name}"
-        for name in ours.having("passed") & BOUND_TO_DPCTL.keys()
-    ]
+    found += [f"failed: {name}" for name in ours.having("failed")]
     if theirs is not None:
         required = theirs.having("passed") | ({HANGS_DPCTL} & ours.outcomes.keys())
-        missed = required - ours.having("passed") - ours.having("failed") - BOUND_TO_DPCTL.keys()
+        missed = required - ours.having("passed") - ours.having("failed")
         found += [f"dpctl passes it, but it did not run: {name}" for name in missed]
     if not ours.having("passed"):
         found.append("no test passed")
@@ -156,8 +138,7 @@ def main():
     if theirs is not None:
         both = theirs.having("passed") & ours.having("passed")
         print(f"dpctl: {theirs.summary()}; usmem passes {len(both)} of its passes")
-    bound = len(ours.having("failed") & BOUND_TO_DPCTL.keys())
-    print(f"usmem: {ours.summary()}; {bound} of the failures bind to dpctl's own files")
+    print(f"usmem: {ours.summary()}")
     return 1 if found else 0
 
 

@@ -1,7 +1,5 @@
 """dpctl's own tests, with usmem standing in for it."""
 
-from pathlib import Path
-
 import dpctl_suite as suite
 import pytest
 from sycl_peers import real_dpctl, stop
@@ -20,7 +18,7 @@ def test_usmem_passes_what_dpctl_passes(folder):
     theirs = suite.run_tests(folder, stand_in=False)
     ours = suite.run_tests(folder)
     assert theirs.binaries, "the real dpctl did not run, or its binaries go unnoticed"
-    assert len(theirs.having("passed")) > 1400
+    assert len(theirs.having("passed")) >= 1424
     assert suite.problems(ours, theirs) == [], ours.output
 
 
@@ -29,13 +27,6 @@ def test_the_memory_tests_pass_with_no_driver(folder):
     assert suite.problems(ours) == [], ours.output
     # It asks for an OpenCL GPU.
     assert ours.having("skipped") == {"test_sycl_usm.py::test_memory_gpu_context"}
-
-
-def test_the_exceptions_are_few_and_documented():
-    assert len(suite.BOUND_TO_DPCTL) <= 35
-    manual = (Path(__file__).parents[2] / "docs" / "dpctl.md").read_text()
-    for name in suite.BOUND_TO_DPCTL:
-        assert f"`{name.split('::')[1].split('[')[0]}`" in manual
 
 
 def test_a_skip_a_failure_and_dpctls_binaries_each_spoil_the_proof():

@@ -50,7 +50,7 @@ def test_identity(device):
 
 
 def test_every_aspect_is_answered(device):
-    assert len(ASPECTS) == 21
+    assert len(ASPECTS) == 22
     assert [name for name in ASPECTS if not isinstance(getattr(device, name, None), bool)] == []
 
 

@@ -62,7 +62,7 @@ def test_child_processes_get_usmem_too(run):
             subprocess.run([sys.executable, "-m", "dpctl", "--include-dir"])
     """
     done = run(source, "program.py")
-    include = output_of("import usmem; print(usmem.get_include())")
+    include = output_of("import usmem.dropin as d; d.install(); print(d.usmem.get_include())")
     assert (done.stdout.split(), done.stderr) == (["usmem.memory", "usmem.utils", include], "")
 
 

@@ -1,7 +1,9 @@
 // Answers a device's properties, under dpctl's names.
 #include <algorithm>
 
+#include "beneath.hpp"
 #include "devices.hpp"
+#include "opencl/program.hpp"
 
 namespace usm::sycl_be {
 namespace {
@@ -153,6 +155,124 @@ usmem_be_value migrates_shared_whole(const Device& device) {
 
 usmem_be_value alignment(const Device&) { return be::number_value(allocation_alignment); }
 
+// Empty for a vendor's own value, which dpctl does not name.
+#define USM_NAMED(name) \
+  case name:            \
+    return #name
+std::string_view name_of(sycl::info::fp_config value) {
+  using enum sycl::info::fp_config;
+  switch (value) {
+    USM_NAMED(denorm);
+    USM_NAMED(inf_nan);
+    USM_NAMED(round_to_nearest);
+    USM_NAMED(round_to_zero);
+    USM_NAMED(round_to_inf);
+    USM_NAMED(fma);
+    USM_NAMED(correctly_rounded_divide_sqrt);
+    USM_NAMED(soft_float);
+    default:
+      return {};
+  }
+}
+
+std::string_view name_of(sycl::memory_order value) {
+  using enum sycl::memory_order;
+  switch (value) {
+    USM_NAMED(relaxed);
+    USM_NAMED(acquire);
+    USM_NAMED(release);
+    USM_NAMED(acq_rel);
+    USM_NAMED(seq_cst);
+    default:
+      return {};
+  }
+}
+
+std::string_view name_of(sycl::memory_scope value) {
+  using enum sycl::memory_scope;
+  switch (value) {
+    USM_NAMED(work_item);
+    USM_NAMED(sub_group);
+    USM_NAMED(work_group);
+    USM_NAMED(device);
+    USM_NAMED(system);
+    default:
+      return {};
+  }
+}
+
+std::string_view name_of(sycl::info::partition_property value) {
+  using enum sycl::info::partition_property;
+  switch (value) {
+    USM_NAMED(no_partition);
+    USM_NAMED(partition_equally);
+    USM_NAMED(partition_by_counts);
+    USM_NAMED(partition_by_affinity_domain);
+    default:
+      return {};
+  }
+}
+
+std::string_view name_of(sycl::info::partition_affinity_domain value) {
+  using enum sycl::info::partition_affinity_domain;
+  switch (value) {
+    USM_NAMED(not_applicable);
+    USM_NAMED(numa);
+    USM_NAMED(L4_cache);
+    USM_NAMED(L3_cache);
+    USM_NAMED(L2_cache);
+    USM_NAMED(L1_cache);
+    USM_NAMED(next_partitionable);
+    default:
+      return {};
+  }
+}
+
+#undef USM_NAMED
+
+std::string_view name_of(sycl::info::local_mem_type value) {
+  using enum sycl::info::local_mem_type;
+  return value == none ? "none" : value == local ? "local" : "global_mem";
+}
+
+template <class Param>
+usmem_be_value one_name(const Device& device) {
+  const std::string_view name = name_of(device.native.get_info<Param>());
+  if (name.empty()) fail(USMEM_ERROR_UNSUPPORTED, "its answer is a vendor's own");
+  return be::text_value(std::string(name));
+}
+
+template <class Param>
+usmem_be_value name_list(const Device& device) {
+  std::string names;
+  for (const auto value : device.native.get_info<Param>()) {
+    if (!name_of(value).empty()) names += concat(names.empty() ? "" : " ", name_of(value));
+  }
+  return be::text_value(std::move(names));
+}
+
+// SYCL throws for a type that the device lacks.
+template <class Param, sycl::aspect Aspect>
+usmem_be_value name_list_with(const Device& device) {
+  return device.native.has(Aspect) ? name_list<Param>(device) : be::text_value("");
+}
+
+usmem_be_value compiles_opencl_c(const Device& device) {
+  return be::number_value(device.opencl_id && device.native.has(sycl::aspect::online_compiler));
+}
+
+usmem_be_value compiles_spirv(const Device& device) {
+  if (device.opencl_id) bind_opencl();
+  return be::number_value(device.opencl_id && opencl::loads_spirv(device.opencl_id));
+}
+
+usmem_be_value compiles_sycl(const Device& device) {
+  sycl::device native = device.native;
+  return be::number_value(
+      device.opencl_id &&
+      native.ext_oneapi_can_compile(sycl::ext::oneapi::experimental::source_language::sycl));
+}
+
 struct Property {
   std::string_view key;
   usmem_be_value (*read)(const Device&);
@@ -166,6 +286,8 @@ struct Property {
   Property { #name, number_with < intel::name, sycl::aspect::ext_intel_##name> }
 #define USM_GPU(name) \
   Property { #name, gpu_number < intel::name, sycl::aspect::ext_intel_##name> }
+#define USM_NAMES(name) \
+  Property { #name, name_list < info::name> }
 #define USM_WIDTHS(type) \
   USM_NUMBER(preferred_vector_width_##type), USM_NUMBER(native_vector_width_##type)
 
@@ -174,6 +296,7 @@ constexpr Property properties[] = {
     {"vendor", text<info::vendor>},
     {"driver_version", text<info::driver_version>},
     {"version", text<info::version>},
+    {"backend_version", text<info::backend_version>},
     {"backend", backend_name},
     {"device_type", type_name},
     {"platform", platform_number},
@@ -194,6 +317,9 @@ constexpr Property properties[] = {
      float32_has<sycl::info::fp_config::round_to_nearest, sycl::info::fp_config::inf_nan>},
     {"keeps_subnormals", float32_has<sycl::info::fp_config::denorm>},
     {"compiler_id", compiler_id},
+    {"compiles_opencl_c", compiles_opencl_c},
+    {"compiles_spirv", compiles_spirv},
+    {"compiles_sycl", compiles_sycl},
     {"dlpack_device_id", dlpack_device_id},
     {"dlpack_device", always<dlpack_oneapi>},
     {"dlpack_shared", always<dlpack_oneapi>},
@@ -256,6 +382,23 @@ constexpr Property properties[] = {
     {"image_3d_max_depth", number<info::image3d_max_depth>},
     USM_NUMBER(max_read_image_args),
     USM_NUMBER(max_write_image_args),
+    USM_NUMBER(image_max_buffer_size),
+    USM_NUMBER(max_samplers),
+    USM_NUMBER(max_parameter_size),
+    USM_NUMBER(error_correction_support),
+    USM_NUMBER(is_available),
+    {"local_mem_type", one_name<info::local_mem_type>},
+    {"partition_type_property", one_name<info::partition_type_property>},
+    {"partition_type_affinity_domain", one_name<info::partition_type_affinity_domain>},
+    USM_NAMES(partition_properties),
+    USM_NAMES(partition_affinity_domains),
+    USM_NAMES(single_fp_config),
+    USM_NAMES(atomic_memory_order_capabilities),
+    USM_NAMES(atomic_fence_order_capabilities),
+    USM_NAMES(atomic_memory_scope_capabilities),
+    USM_NAMES(atomic_fence_scope_capabilities),
+    {"half_fp_config", name_list_with<info::half_fp_config, sycl::aspect::fp16>},
+    {"double_fp_config", name_list_with<info::double_fp_config, sycl::aspect::fp64>},
 
     USM_INTEL(device_id),
     USM_GPU(gpu_eu_count),
@@ -274,6 +417,7 @@ constexpr Property properties[] = {
 #undef USM_ASPECT
 #undef USM_INTEL
 #undef USM_GPU
+#undef USM_NAMES
 #undef USM_WIDTHS
 
 }  // namespace

@@ -6,8 +6,16 @@
 
 namespace usm::sycl_be {
 
+using Bundle = sycl::kernel_bundle<sycl::bundle_state::executable>;
+
 void build(Handle context, Handle device, int32_t format, const void* code, size_t size,
            const char* options, Handle* program);
+// The executable sycl::kernel_bundle, and the sycl::kernel. Each lives as long as its handle.
+void* native_program(Handle program);
+void* native_kernel(Handle kernel);
+Handle adopt_program(const Bundle& bundle);
+Handle adopt_kernel(const sycl::kernel& kernel);
+
 usmem_be_value query_program(Handle program, std::string_view key);
 void release_program(Handle program);
 

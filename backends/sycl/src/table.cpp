@@ -43,10 +43,11 @@ void release(int32_t type, Handle object) {
 }
 
 void require_exchange(int32_t type, usmem_api api) {
-  if (api != USMEM_API_SYCL || type < USMEM_BE_DEVICE || type > USMEM_BE_EVENT) {
+  if (api != USMEM_API_SYCL || type < USMEM_BE_DEVICE || type > USMEM_BE_KERNEL) {
     fail(USMEM_ERROR_UNSUPPORTED,
-         "the SYCL plug-in exchanges only SYCL devices, contexts, queues and events; to reach its "
-         "devices through their own drivers, leave 'sycl' out of USMEM_BACKENDS");
+         "the SYCL plug-in exchanges only SYCL devices, contexts, queues and events, with their "
+         "kernels; to reach its devices through their own drivers, leave 'sycl' out of "
+         "USMEM_BACKENDS");
   }
   // Another runtime may have been loaded since we started.
   require_one_runtime();
@@ -57,6 +58,8 @@ void native(int32_t type, Handle object, usmem_api api, void** out) {
   if (type == USMEM_BE_DEVICE) *out = &as<Device>(object).native;
   if (type == USMEM_BE_CONTEXT) *out = &as<Context>(object).native;
   if (type == USMEM_BE_QUEUE) *out = &as<Queue>(object).native;
+  if (type == USMEM_BE_PROGRAM) *out = checked("bundle it", [&] { return native_program(object); });
+  if (type == USMEM_BE_KERNEL) *out = native_kernel(object);
   if (type == USMEM_BE_EVENT) {
     // A null handle stands for work that was complete when its call returned.
     static auto* const complete = new sycl::event;
@@ -72,7 +75,19 @@ void adopt(int32_t type, usmem_api api, void* theirs, Handle, Handle* out) {
     if (type == USMEM_BE_CONTEXT) *out = context_of(as<sycl::context>(theirs));
     if (type == USMEM_BE_QUEUE) *out = adopt_queue(as<sycl::queue>(theirs));
     if (type == USMEM_BE_EVENT) *out = event_of(as<sycl::event>(theirs));
+    if (type == USMEM_BE_PROGRAM) *out = adopt_program(as<Bundle>(theirs));
+    if (type == USMEM_BE_KERNEL) *out = adopt_kernel(as<sycl::kernel>(theirs));
   });
+}
+
+void delete_native(int32_t type, usmem_api api, void* theirs) {
+  require_exchange(type, api);
+  if (type == USMEM_BE_DEVICE) delete static_cast<sycl::device*>(theirs);
+  if (type == USMEM_BE_CONTEXT) delete static_cast<sycl::context*>(theirs);
+  if (type == USMEM_BE_QUEUE) delete static_cast<sycl::queue*>(theirs);
+  if (type == USMEM_BE_EVENT) delete static_cast<sycl::event*>(theirs);
+  if (type == USMEM_BE_PROGRAM) delete static_cast<Bundle*>(theirs);
+  if (type == USMEM_BE_KERNEL) delete static_cast<sycl::kernel*>(theirs);
 }
 
 constexpr usmem_backend table{
@@ -101,6 +116,7 @@ constexpr usmem_backend table{
     .build = be::entry<build>,
     .open_kernel = be::entry<open_kernel>,
     .launch = be::entry<launch>,
+    .delete_native = be::entry<delete_native>,
 };
 
 }  // namespace

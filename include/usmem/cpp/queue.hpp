@@ -163,6 +163,10 @@ class Queue : public detail::Handle<Queue, usmem_queue, usmem_queue_retain, usme
   void memcpy(void* dst, const void* src, size_t size) const {
     check(usmem_memcpy(get(), dst, src, size));
   }
+  // Host memory must stay until the event completes. Throws if a range leaves its allocation.
+  Event memcpy_async(void* dst, const void* src, size_t size, const Events& depends = {}) const {
+    return detail::submit(depends, usmem_memcpy_async, get(), dst, src, size);
+  }
   void* native(usmem_api api) const { return detail::call<void*>(usmem_queue_native, get(), api); }
 };
 

@@ -1,4 +1,8 @@
 // The properties of Device that are one query each, under dpctl's names.
+#include <algorithm>
+#include <string>
+#include <vector>
+
 #include "runtime/handle_class.hpp"
 #include "support/errors.hpp"
 
@@ -53,6 +57,97 @@ void add_type_test(nb::class_<PyDevice>& type, const char* prefix, DeviceType wa
                    [wanted](const PyDevice& self) { return self.device->type() == wanted; });
 }
 
+// For the keys whose answer is names with spaces between them.
+std::vector<std::string> names_in(const std::string& text) {
+  std::vector<std::string> names;
+  for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find(' ', start), text.size());
+    names.push_back(text.substr(start, end - start));
+  }
+  return names;
+}
+
+std::vector<std::string> device_names(const Device& device, const char* key) {
+  return names_in(std::get<std::string>(ask_device(device, key)));
+}
+
+// Plain strings without an enumeration.
+nb::tuple members_named(const char* enumeration, const std::vector<std::string>& names) {
+  nb::list members;
+  for (const std::string& name : names) {
+    members.append(enumeration ? enum_member(enumeration, name) : make_str(name));
+  }
+  return nb::tuple(members);
+}
+
+void add_name_lists(nb::class_<PyDevice>& type, const char* enumeration,
+                    std::initializer_list<const char*> keys) {
+  for (const char* key : keys) {
+    type.def_prop_ro(key, [=](const PyDevice& self) {
+      return members_named(enumeration, device_names(*self.device, key));
+    });
+  }
+}
+
+// A context has what all of its devices have.
+void add_atomic_capabilities(const char* enumeration, std::initializer_list<const char*> keys) {
+  auto device_type = bound_class<PyDevice>();
+  add_name_lists(device_type, enumeration, keys);
+  for (const char* key : keys) {
+    bound_class<PyContext>().def_prop_ro(key, [=](const PyContext& self) {
+      std::vector<std::string> common = device_names(*self.context->devices().front(), key);
+      for (const Device* device : self.context->devices()) {
+        const std::vector<std::string> own = device_names(*device, key);
+        std::erase_if(common, [&](const auto& name) { return std::ranges::count(own, name) == 0; });
+      }
+      return members_named(enumeration, common);
+    });
+  }
+}
+
+// A device that was not split off is no partition, whatever its back end can tell.
+void add_partition_type(nb::class_<PyDevice>& type, const char* key, const char* enumeration,
+                        const char* of_root) {
+  type.def_prop_ro(key, [=](const PyDevice& self) -> nb::object {
+    const Device& device = *self.device;
+    const auto names = device.parent() ? device_names(device, key) : names_in(of_root);
+    return members_named(enumeration, names)[0];
+  });
+}
+
+bool can_compile(const PyDevice& self, const nb::str& language) {
+  const nb::object known = nb::module_::import_("usmem._selection").attr("language_key")(language);
+  return self.device->number(nb::cast<const char*>(known)).value_or(0) != 0;
+}
+
+// The properties of dpctl's development branch.
+void add_later_properties(nb::class_<PyDevice>& type) {
+  add_queries(type, Answer::text, "", {"version", "backend_version"});
+  add_queries(type, Answer::boolean, "", {"error_correction_support", "is_available"});
+  add_queries(type, Answer::number, "",
+              {"vendor_id", "address_bits", "image_max_buffer_size", "max_samplers",
+               "max_parameter_size", "mem_base_addr_align"});
+  add_name_lists(type, "fp_config", {"half_fp_config", "single_fp_config", "double_fp_config"});
+  add_name_lists(type, "partition_property", {"partition_properties"});
+  add_name_lists(type, nullptr, {"partition_affinity_domains"});
+  add_partition_type(type, "partition_type_property", "partition_property", "no_partition");
+  add_partition_type(type, "partition_type_affinity_domain", nullptr, "not_applicable");
+  add_atomic_capabilities("memory_order",
+                          {"atomic_memory_order_capabilities", "atomic_fence_order_capabilities"});
+  add_atomic_capabilities("memory_scope",
+                          {"atomic_memory_scope_capabilities", "atomic_fence_scope_capabilities"});
+  type.def_prop_ro("local_mem_type", [](const PyDevice& self) {
+    return enum_member("local_mem_type", device_names(*self.device, "local_mem_type").at(0));
+  });
+  type.def_prop_ro("has_aspect_ext_oneapi_ipc_memory", [](const PyDevice& self) {
+    return self.device->number("shares_device").value_or(0) != 0;
+  });
+  type.def(
+      "can_compile", can_compile, "language"_a,
+      "Whether usmem.program builds 'opencl' (or 'ocl'), 'spirv' (or 'spv') or 'sycl' for this "
+      "device. Another language is a ValueError.");
+}
+
 }  // namespace
 
 void bind_device_properties(nb::module_&) {
@@ -86,6 +181,7 @@ void bind_device_properties(nb::module_&) {
   add_queries(type, Answer::list, "", {"sub_group_sizes"});
   add_queries(type, Answer::boolean, "", {"sub_group_independent_forward_progress"});
   add_queries(type, Answer::cache_type, "", {"global_mem_cache_type"});
+  add_later_properties(type);
 
   type.def_prop_ro("max_work_item_sizes", [](const PyDevice& self) {
     if (PyErr_WarnEx(PyExc_DeprecationWarning,

@@ -33,6 +33,7 @@ void destroy_memory(PyObject* object) {
   PyMemory& self = memory_of(object);
   PyTypeObject* type = Py_TYPE(object);
   clear_weak_references(object, self.weak_references);
+  delete self.shared_owner;
   self.memory.~Memory();
   Py_XDECREF(self.reference);
   type->tp_free(object);
@@ -48,6 +49,7 @@ PyObject* new_memory_object(PyTypeObject* type, Memory&& memory, PyObject* refer
   new (&self->memory) Memory(std::move(memory));
   self->reference = Py_XNewRef(reference);
   self->weak_references = nullptr;
+  self->shared_owner = nullptr;
   return &self->ob_base;
 }
 

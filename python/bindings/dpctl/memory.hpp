@@ -2,6 +2,8 @@
 // allocation is too quick to pay for nanobind's dispatch and its table of instances.
 #pragma once
 
+#include <memory>
+
 #include "memory/array.hpp"
 #include "support/instance_caster.hpp"
 
@@ -12,6 +14,7 @@ struct PyMemory {
   Memory memory;
   PyObject* reference;  // `reference_obj`, or null
   PyObject* weak_references;
+  std::shared_ptr<void>* shared_owner;  // what Memory_GetOpaquePointer gave, or null
 };
 
 // The base of the three classes. Give it members with add_method() and add_property(), whose

@@ -139,6 +139,10 @@ uint8_t low_byte_of(nb::handle value) {
 void bind_memory_members(nb::module_& module) {
   add_place_members(memory_base_class());
   add_copy_members(memory_base_class());
+  module.def("_empty_out", [](PyMemory& self) {
+    self.memory = allocate(*self.memory.queue, self.memory.kind(), 0);
+    if (self.shared_owner) self.shared_owner->reset();
+  });
   module.def(
       "as_usm_memory",
       [](nb::handle object) {

@@ -64,6 +64,15 @@ int get_queue(PyObject* object, usmem_queue* out) {
   });
 }
 
+int get_event(PyObject* object, usmem_event* out) {
+  return status_from([&] {
+    capi::need(out, "out");
+    std::optional<Event> event = adopt_event(&capi::need(object, "object"));
+    if (!event) raise(PyExc_TypeError, "expected an Event, not ", class_name(object));
+    capi::put(out, *std::move(event));
+  });
+}
+
 PyObject* from_pointer(void* pointer, size_t size, usmem_queue queue, PyObject* owner) {
   return object_from([&] {
     Queue& on = capi::get(queue);
@@ -99,6 +108,7 @@ const usmem_py_table table{
         [](usmem_event event) { return object_from([&] { return to_python(capi::get(event)); }); },
     .set_error = [](usmem_status status,
                     const char* message) { PyErr_SetString(exception_for(status), message); },
+    .get_event = get_event,
 };
 
 }  // namespace

@@ -51,9 +51,6 @@ void bind_context(nb::module_& module) {
   type.def_prop_ro("platform", [](const PyContext& self) {
     return to_python(self.context->devices().front()->platform());
   });
-  type.def("addressof_ref", [](const PyContext& self) {
-    return address_of(self.context->backend(), USMEM_BE_CONTEXT, self.context->handle());
-  });
   type.def("_get_capsule", [](nb::pointer_and_handle<PyContext> self) {
     const Context& context = *self.p->context;
     return make_capsule(

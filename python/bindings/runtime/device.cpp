@@ -181,9 +181,6 @@ void bind_device_class(nb::module_& module) {
                    [](const PyDevice& self) { return selection_score(*self.device); });
   type.def("get_device_id", device_id, "The device's index in get_devices().");
   type.def("print_device_info", [](nb::handle self) { describe("print_device", self); });
-  type.def("addressof_ref", [](const PyDevice& self) {
-    return address_of(self.device->backend(), USMEM_BE_DEVICE, self.device->handle());
-  });
   type.def("__repr__", [](const PyDevice& self) {
     return make_str(
         concat("<usmem.Device [", self.device->label(), ", ", self.device->name(), "]>"));

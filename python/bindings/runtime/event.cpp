@@ -1,5 +1,4 @@
 // Event.
-#include "device/discovery.hpp"
 #include "runtime/handle_class.hpp"
 #include "support/interpreter.hpp"
 
@@ -14,30 +13,7 @@ PyEvent event_from(nb::handle argument) {
        short_repr(argument));
 }
 
-const Platform& platform_of_event(const PyEvent& self) {
-  if (self.platform) return *self.platform;
-  if (const Marker* marker = self.event.marker()) {
-    for (const Platform* platform : all_platforms()) {
-      if (platform->backend == &marker->backend()) return *platform;
-    }
-  }
-  return default_device().platform();
-}
-
-// Null unless the event belongs to a SYCL device. Work that the host did on that device's behalf
-// has no sycl::event, so it is waited for and a complete one stands for it.
-void* sycl_event_of(const PyEvent& self) {
-  const Platform& platform = platform_of_event(self);
-  const Backend& backend = *platform.backend;
-  if (platform.devices.empty() ||
-      !native_or_null(backend, USMEM_BE_DEVICE, platform.devices[0]->handle(), USMEM_API_SYCL)) {
-    return nullptr;
-  }
-  const Marker* marker = self.event.marker();
-  const bool is_native = marker != nullptr && &marker->backend() == &backend;
-  if (!is_native) self.event.wait();
-  return backend.native(USMEM_BE_EVENT, is_native ? marker->handle() : nullptr, USMEM_API_SYCL);
-}
+dpctl::PlacedEvent placed_event(const PyEvent& self) { return {self.event, self.platform}; }
 
 template <int64_t EventTimes::*Time>
 int64_t event_time(const PyEvent& self) {
@@ -71,7 +47,7 @@ void bind_event(nb::module_& module) {
     return enum_member("event_status_type", self.event.is_complete() ? "complete" : "submitted");
   });
   type.def_prop_ro("backend", [](const PyEvent& self) {
-    return enum_member("backend_type", platform_of_event(self).filter_name);
+    return enum_member("backend_type", placed_event(self).home().filter_name);
   });
   type.def("get_wait_list", [](const PyEvent& self) {
     nb::list events;
@@ -81,12 +57,8 @@ void bind_event(nb::module_& module) {
   type.def_prop_ro("profiling_info_submit", event_time<&EventTimes::submitted>);
   type.def_prop_ro("profiling_info_start", event_time<&EventTimes::started>);
   type.def_prop_ro("profiling_info_end", event_time<&EventTimes::ended>);
-  type.def("addressof_ref", [](const PyEvent& self) {
-    const Marker* marker = self.event.marker();
-    return marker ? address_of(marker->backend(), USMEM_BE_EVENT, marker->handle()) : 0;
-  });
   type.def("_get_capsule", [](nb::pointer_and_handle<PyEvent> self) {
-    return make_capsule(self.h, USMEM_BE_EVENT, sycl_event_of(*self.p));
+    return make_capsule(self.h, USMEM_BE_EVENT, dpctl::sycl_object_of(placed_event(*self.p)));
   });
 }
 

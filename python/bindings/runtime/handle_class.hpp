@@ -15,8 +15,6 @@ void describe(const char* function, const Args&... args) {
 
 // Null unless the back end's object belongs to that API.
 void* native_or_null(const Backend& backend, int32_t type, Handle object, usmem_api api);
-// The sycl:: object's address where there is one, else the back end's own handle.
-uintptr_t address_of(const Backend& backend, int32_t type, Handle object);
 
 // A single-use capsule of `self`. It has SYCL's name only if `sycl_object` is not null.
 nb::object make_capsule(nb::handle self, int32_t type, void* sycl_object);

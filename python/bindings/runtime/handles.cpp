@@ -34,11 +34,6 @@ void* native_or_null(const Backend& backend, int32_t type, Handle object, usmem_
   }
 }
 
-uintptr_t address_of(const Backend& backend, int32_t type, Handle object) {
-  void* sycl_object = native_or_null(backend, type, object, USMEM_API_SYCL);
-  return reinterpret_cast<uintptr_t>(sycl_object ? sycl_object : object);
-}
-
 nb::object to_python(Platform& platform) { return nb::cast(PyPlatform{&platform}); }
 nb::object to_python(Device& device) { return nb::cast(PyDevice{&device}); }
 nb::object to_python(Context& context) { return nb::cast(PyContext{context}); }

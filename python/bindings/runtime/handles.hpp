@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "exchange/dpctl/references.hpp"
 #include "order/queue.hpp"
 #include "support/common.hpp"
 
@@ -24,6 +25,7 @@ struct PyEvent {
   Event event;
   const Platform* platform = nullptr;  // null for an event that no queue of ours made
   std::vector<Event> depends;
+  dpctl::Loan reference;
 };
 
 // To add members from another file: bound_class<PyQueue>().def(...).

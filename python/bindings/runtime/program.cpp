@@ -1,5 +1,5 @@
 // Program, Kernel and Queue.submit. usmem/program.py has the rest of usmem.program.
-#include "program/program.hpp"
+#include "runtime/program.hpp"
 
 #include "array/ndarray.hpp"
 #include "array/viewing.hpp"
@@ -8,13 +8,6 @@
 
 namespace usm::py {
 namespace {
-
-struct PyProgram {
-  Ref<Program> program;
-};
-struct PyKernel {
-  Ref<Kernel> kernel;
-};
 
 std::string contiguous_bytes(nb::handle object) {
   const Buffer buffer(object, PyBUF_CONTIG_RO);
@@ -96,14 +89,12 @@ PyProgram build_program(nb::handle queue, int32_t format, std::string_view code,
 
 void bind_kernel_class(nb::module_& module) {
   nb::class_<PyKernel> kernel(module, "Kernel", "A function of a program, for Queue.submit.");
-  const auto name = [](const PyKernel& self) { return make_str(self.kernel->name()); };
+  const auto name = [](const PyKernel& self) { return make_str(self.name()); };
   kernel.def("get_function_name", name)
       .def_prop_ro("name", name)
       .def("get_num_args", [](const PyKernel& self) { return self.kernel->property("num_args"); })
-      .def("addressof_ref",
-           [](const PyKernel& self) { return be::handle_number(self.kernel->handle()); })
       .def("__repr__", [](const PyKernel& self) {
-        return make_str(concat("<usmem.program.Kernel '", self.kernel->name(), "'>"));
+        return make_str(concat("<usmem.program.Kernel '", self.name(), "'>"));
       });
   for (const char* key : {"num_args", "work_group_size", "preferred_work_group_size_multiple",
                           "private_mem_size", "max_num_sub_groups", "max_sub_group_size",
@@ -127,9 +118,7 @@ void bind_program_class(nb::module_& module) {
           [](const PyProgram& self, const nb::str& name) {
             return self.program->has_kernel(std::string(text_of(name)));
           },
-          "kernel_name"_a)
-      .def("addressof_ref",
-           [](const PyProgram& self) { return be::handle_number(self.program->handle()); });
+          "kernel_name"_a);
   program.attr("get_kernel") = program.attr("get_sycl_kernel");
   program.attr("has_kernel") = program.attr("has_sycl_kernel");
   program.attr("__module__") = "usmem.program";
@@ -148,6 +137,9 @@ void bind_program_class(nb::module_& module) {
         return build_program(queue, USMEM_BE_INTERMEDIATE, bytes, options);
       },
       "q"_a.none(), "IL"_a, "copts"_a = "", "Loads SPIR-V, or PTX on a CUDA queue.");
+  module.def("_create_program_from_sycl_source", [](nb::handle queue, const nb::str& fields) {
+    return build_program(queue, USMEM_BE_SYCL_SOURCE, text_of(fields), nb::str(""));
+  });
 }
 
 }  // namespace

@@ -137,10 +137,6 @@ void bind_queue(nb::module_& module) {
            [device](const PyQueue& self) { describe("print_device", device(self)); });
   type.def("__repr__", queue_repr);
 
-  type.def("addressof_ref", [](const PyQueue& self) {
-    void* sycl_queue = share_queue_as(*self.queue, USMEM_API_SYCL);
-    return reinterpret_cast<uintptr_t>(sycl_queue ? sycl_queue : self.queue->handle());
-  });
   type.def("_get_capsule", [](nb::pointer_and_handle<PyQueue> self) {
     return make_capsule(self.h, USMEM_BE_QUEUE, share_queue_as(*self.p->queue, USMEM_API_SYCL));
   });

@@ -21,17 +21,26 @@ _COMMANDS = {
     "convert": (convert, "rewrite a file in another format, type or size of shard"),
 }
 
-_BUILD_FLAGS = {
-    "--includes": ("compiler flags for the headers", f"-I {_paths.get_include()}"),
-    "--include-dir": ("the folder of the headers", _paths.get_include()),
-    "--cmakedir": ("the folder for -Dusmem_DIR=", f"{_paths.LIBRARY_DIR}/cmake/usmem"),
-    "--pkgconfigdir": ("the folder for PKG_CONFIG_PATH", f"{_paths.LIBRARY_DIR}/pkgconfig"),
-    "--library": (
-        "linker flags for the C library",
-        f"-L {_paths.LIBRARY_DIR} -Wl,-rpath,{_paths.LIBRARY_DIR} -lusmem",
-    ),
-    "--library-dir": ("the folder of the C library", _paths.LIBRARY_DIR),
-}
+
+def _build_flags() -> dict[str, tuple[str, str]]:
+    """Each option's help and answer. Under usmem.dropin the answers are for dpctl's interface."""
+    folder, library = _paths.LIBRARY_DIR, "usmem"
+    cmake = f"{folder}/cmake/usmem"
+    if _paths.stands_in_for_dpctl():
+        folder, library = _paths.DPCTL_SDK, "DPCTLSyclInterface"
+        cmake = f"{folder}/resources/cmake"
+    return {
+        "--includes": ("compiler flags for the headers", f"-I {_paths.get_include()}"),
+        "--include-dir": ("the folder of the headers", _paths.get_include()),
+        "--cmakedir": ("the folder for CMake's find_package", cmake),
+        "--pkgconfigdir": ("the folder for PKG_CONFIG_PATH", f"{_paths.LIBRARY_DIR}/pkgconfig"),
+        "--library": (
+            "linker flags for the C library",
+            f"-L {folder} -Wl,-rpath,{folder} -l{library}",
+        ),
+        "--library-dir": ("the folder of the C library", folder),
+    }
+
 
 _PLATFORM_FLAGS = (
     ("-s", "--summary", "list the platforms, a line each"),
@@ -45,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="usmem", description="Unified shared memory for every device and array library."
     )
     parser.add_argument("--version", action="version", version=f"usmem {usmem.__version__}")
-    for flag, (summary, _) in _BUILD_FLAGS.items():
+    for flag, (summary, _) in _build_flags().items():
         parser.add_argument(flag, action="append_const", dest="flags", const=flag, help=summary)
     for verbosity, (short, long, summary) in enumerate(_PLATFORM_FLAGS):
         parser.add_argument(
@@ -66,7 +75,7 @@ def _run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> int:
     if options.verbosity is not None:
         usmem.lsplatform(options.verbosity)
     elif options.flags:
-        print("\n".join(_BUILD_FLAGS[flag][1] for flag in options.flags))
+        print("\n".join(_build_flags()[flag][1] for flag in options.flags))
     else:
         parser.print_help()
     return 0

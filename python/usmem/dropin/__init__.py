@@ -4,6 +4,7 @@ python -m usmem.dropin script.py [arguments]
 python -m usmem.dropin -m module [arguments]
 """
 
+import ctypes
 import importlib
 import importlib.util
 import os
@@ -13,6 +14,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 import usmem
+from usmem import _paths, _usmem
+from usmem.dropin import _binaries
 
 __all__ = ["install"]
 
@@ -25,6 +28,7 @@ _PRIVATE_MODULES = """
     _sycl_platform _sycl_queue _sycl_queue_manager _sycl_timer
 """
 _MOVED = {f"dpctl.{name}": _INTERNALS for name in _PRIVATE_MODULES.split()}
+_MOVED["dpctl.program._program"] = "usmem.program"
 _BUILT_ON_DPCTL = ("dpnp", "numba_dpex")
 
 
@@ -72,14 +76,17 @@ def install() -> None:
         )
     sys.modules["dpctl"] = usmem
     sys.meta_path.insert(0, _Aliases())
+    _binaries.refuse_from_now_on()
+    # Extensions count on dpctl to have loaded its library, and name no path to it.
+    ctypes.CDLL(os.path.join(_usmem._runtime_directory(), "libusmem_dpctl.so.1"))
+    paths = [_CHILD_PATH, os.path.dirname(_paths.DPCTL_SDK)]
     inherited = [entry for entry in [os.environ.get("PYTHONPATH")] if entry]
     if not inherited or inherited[0].split(os.pathsep)[0] != _CHILD_PATH:
-        os.environ["PYTHONPATH"] = os.pathsep.join([_CHILD_PATH, *inherited])
+        os.environ["PYTHONPATH"] = os.pathsep.join([*paths, *inherited])
     # multiprocessing gives its children this list in place of their own.
-    if _CHILD_PATH not in sys.path:
-        sys.path.insert(1, _CHILD_PATH)
+    sys.path[1:1] = [path for path in paths if path not in sys.path]
     # dpctl imports these itself, so programs reach them as attributes.
-    for name in _MOVED:
-        importlib.import_module(name)
+    for name in _PRIVATE_MODULES.split():
+        importlib.import_module(f"dpctl.{name}")
     # No finder is asked for this one, since usmem.memory is not a package.
     sys.modules["dpctl.memory._memory"] = importlib.import_module("usmem.memory")

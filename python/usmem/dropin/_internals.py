@@ -8,6 +8,9 @@ from enum import Enum
 from typing import Any
 
 import usmem
+from usmem import _usmem
+
+__pyx_capi__ = _usmem.__pyx_capi__
 
 _ARGUMENT_TYPES = """
     int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64

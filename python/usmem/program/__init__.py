@@ -6,6 +6,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
+from usmem import _usmem
 from usmem._timer import Timer
 from usmem._usmem import (
     Kernel,
@@ -16,6 +17,14 @@ from usmem._usmem import (
     create_program_from_source,
     create_program_from_spirv,
 )
+from usmem.program import utils
+from usmem.program._bundles import (
+    SpecializationConstant,
+    create_kernel_bundle_from_spirv,
+    create_kernel_bundle_from_sycl_source,
+    is_sycl_source_compilation_available,
+)
+from usmem.program.utils import SpecializationConstantInfo
 
 __all__ = [
     "Kernel",
@@ -23,21 +32,32 @@ __all__ = [
     "Program",
     "ProgramCompilationError",
     "RawKernelArg",
+    "SpecializationConstant",
+    "SpecializationConstantInfo",
     "SyclKernel",
+    "SyclKernelBundle",
+    "SyclKernelBundleCompilationError",
     "SyclProgram",
     "SyclProgramCompilationError",
     "SyclTimer",
     "Timer",
     "WorkGroupMemory",
+    "create_kernel_bundle_from_source",
+    "create_kernel_bundle_from_spirv",
+    "create_kernel_bundle_from_sycl_source",
     "create_program_from_ptx",
     "create_program_from_source",
     "create_program_from_spirv",
+    "is_sycl_source_compilation_available",
+    "utils",
 ]
 
+__pyx_capi__ = _usmem.__pyx_capi__
+create_kernel_bundle_from_source = create_program_from_source
 create_program_from_ptx = create_program_from_spirv
 SyclKernel = Kernel
-SyclProgram = Program
-SyclProgramCompilationError = ProgramCompilationError
+SyclProgram = SyclKernelBundle = Program
+SyclProgramCompilationError = SyclKernelBundleCompilationError = ProgramCompilationError
 SyclTimer = Timer
 
 _ITEM_SIZES = {f"{kind}{size}": size for kind in "iu" for size in (1, 2, 4, 8)}

@@ -1,0 +1,1 @@
+from dpctl.memory._memory cimport *

@@ -1,0 +1,1 @@
+from dpctl.program._program cimport *
