@@ -27,7 +27,7 @@ _RETIRED = _LOANS_PER_SLOT * _MOST_SLOTS  # the header's byte that says it will 
 _HEADER_BYTES = 4096
 # Two batches on their way, two ahead on the device, and one in use. Pages cost nothing untouched.
 _FIRST_SLOTS = 8
-_MOST_ARENA_BYTES = 4 << 30
+_MOST_ARENA_BYTES = 1 << 30
 # The receiver copies an array this small, so that keeping every batch's labels keeps no arena.
 _SMALLEST_LENT = 16 << 10
 _IDLE_BATCHES_BEFORE_RETIRING = 64

@@ -6,6 +6,7 @@ import os
 import signal
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -75,13 +76,15 @@ def test_batches_arrive_whole_epoch_after_epoch(workers, method, persistent):
         assert number + 1 == stop
 
 
-def test_a_spawned_worker_feeds_a_prefetched_loop():
-    batches = usmem.prefetch_to_device(
-        loader_of(Samples(5), 1, "spawn"), "builtin", library="torch"
-    )
-    for number, batch in enumerate(batches):
+def test_a_spawned_worker_feeds_a_prefetched_loop_and_loads_no_driver():
+    loader = loader_of(Samples(9), 1, "spawn")
+    for number, batch in enumerate(usmem.prefetch_to_device(loader, "builtin", library="torch")):
         assert_batch(batch, number)
-    assert number == 4
+        if number == 0:
+            libraries = Path(f"/proc/{int(batch['worker'][0])}/maps").read_text()
+    assert number == 8
+    assert "libusmem_runtime" in libraries
+    assert "libOpenCL" not in libraries
 
 
 def test_a_long_epoch_reuses_a_few_slots_though_its_labels_are_kept():

@@ -5,6 +5,7 @@ import collections
 import numpy as np
 import pytest
 from array_samples import assert_same, counting
+from file_samples import stored
 from late_work import on_device
 
 import usmem
@@ -35,6 +36,11 @@ def test_a_batch_has_the_first_samples_structure(queue):
     assert batch["pair"].left.tolist() == [[0, 0], [0, 1], [0, 2]]
     assert batch["pair"].right[0].shape == (3, 0, 2)
     assert (batch["name"], batch["nothing"]) == (["n0", "n1", "n2"], [None] * 3)
+
+
+def test_samples_may_lie_in_a_file(tmp_path):
+    table = stored(tmp_path / "table", counting((5, 2)))
+    assert usmem.collate([table[3], table[0]]).tolist() == [[6, 7], [0, 1]]
 
 
 def test_one_sample_is_copied_too():

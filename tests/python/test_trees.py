@@ -98,6 +98,15 @@ def test_leaves_come_from_every_device_and_from_files(queue, tmp_path):
             assert_same(usmem.asnumpy(found), expected.T)
 
 
+def test_an_open_file_is_a_tree(queue, tmp_path):
+    usmem.save(tmp_path / "a.safetensors", {"w": counting(4, "float32"), "n": counting(2)})
+    with usmem.open_file(tmp_path / "a.safetensors") as file:
+        moved = usmem.to_device(file, queue, dtype="float16")
+    assert type(moved) is dict
+    assert_same(usmem.asnumpy(moved["w"]), counting(4, "float16"))
+    assert_same(usmem.asnumpy(moved["n"]), counting(2))
+
+
 def test_pending_work_on_a_source_comes_first(queue):
     x, y = (usmem.empty(100, "int32", queue=queue) for _ in range(2))
     write_late(x, counting(100))

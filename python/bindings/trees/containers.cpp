@@ -30,7 +30,7 @@ std::optional<Container::Kind> container_kind_of(nb::handle object) {
 
 // Keeps a defaultdict's factory and a state dict's _metadata.
 nb::object shallow_copy_of(nb::handle original) {
-  const nb::object copy = nb::module_::import_("copy").attr("copy")(original);
+  nb::object copy = nb::module_::import_("copy").attr("copy")(original);
   // A dict that is its own __dict__ would otherwise show the old values as attributes.
   if (optional_attribute(original, "__dict__").is(original)) copy.attr("__dict__") = copy;
   return copy;

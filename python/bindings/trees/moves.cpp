@@ -1,9 +1,11 @@
 // to_device and to_host, and what prefetch_to_device and collate need of them.
 #include <algorithm>
+#include <vector>
 
 #include "array/results.hpp"
 #include "copy/batch.hpp"
 #include "device/discovery.hpp"
+#include "memory/file.hpp"
 #include "runtime/handles.hpp"
 #include "support/interpreter.hpp"
 #include "trees/tree.hpp"
@@ -100,7 +102,7 @@ TreeMover mover_on_own_queue(nb::handle queue, nb::handle dtype, nb::handle libr
 nb::object view_leaf(nb::handle leaf) {
   std::optional<Array> array = array_of_leaf(leaf);
   if (!array) return nb::none();
-  return to_python(std::move(*array));
+  return is_in_file(*array) ? nb::borrow(leaf) : to_python(std::move(*array));
 }
 
 constexpr const char* to_device_doc =
