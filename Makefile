@@ -25,7 +25,7 @@ WITHOUT_OPENCL := tests/python $(addprefix --ignore=tests/python/test_,opencl.py
 # One folder for every target, so that nothing is compiled twice.
 INSTALL := $(PIP_INSTALL) --no-build-isolation --no-deps -Cbuild-dir=$(BUILD) \
   -Ccmake.define.USMEM_WERROR=$(WERROR)
-NATIVE_FOLDERS := $(wildcard backends examples include kernels python src tests tools)
+NATIVE_FOLDERS := $(wildcard backends examples include kernels python sdk src tests tools)
 NATIVE_FILES = $(shell find $(NATIVE_FOLDERS) -name build -prune -o \
   -regextype egrep -regex '.*\.(c|h|cpp|hpp)' -print)
 

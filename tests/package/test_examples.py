@@ -136,7 +136,7 @@ def test_extension_takes_memory_and_arrays(byte_tools):
     memory = usmem.memory.MemoryUSMDevice(100)
     memory.memset(3)
     assert byte_tools.checksum(memory[10:]) == 270
-    with pytest.raises(TypeError, match="memory object, not bytes"):
+    with pytest.raises(TypeError, match=r"usmem\.memory\.Memory"):
         byte_tools.checksum(b"abc")
     matrix = np.arange(6).reshape(2, 3)
     assert np.array_equal(usmem.asnumpy(byte_tools.transposed(matrix)), matrix.T)
