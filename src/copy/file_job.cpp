@@ -16,6 +16,7 @@
 #include "copy/staging/tuning.hpp"
 #include "layout/axes.hpp"
 #include "memory/file.hpp"
+#include "os/paging.hpp"
 
 namespace usm {
 namespace {
@@ -26,6 +27,7 @@ using staging_tuning::mib;
 
 // Between two looks for Ctrl-C. A disk's speed is not known, so this is a time and not a size.
 constexpr std::chrono::milliseconds file_round_time{100};
+// As much as a thread's scratch holds.
 constexpr int64_t file_share_bytes = mib;
 constexpr int64_t least_staged_round_bytes = 128 * mib;
 constexpr int64_t least_file_bytes_per_thread = 256 * kib;
@@ -106,19 +108,31 @@ class FileWorker {
   std::unique_ptr<char[]> between_;
 };
 
+// Writes to one file take turns in the kernel, so more threads help only with other work.
+int most_threads_for(const StagedMove& move) {
+  if (!move.files.sink) return most_file_threads;
+  const bool only_writes =
+      !move.files.source && !move.converting && move.plan.method == CopyMethod::run;
+  return only_writes ? 1 : most_writing_threads;
+}
+
+// A thread then has whole pages of the destination to itself, and fills each just after the kernel
+// has cleared it.
+bool is_read_as_one_run(const StagedMove& move) {
+  return !move.files.sink && move.plan.method == CopyMethod::run;
+}
+
 void run_files_on_host(std::span<const StagedMove> moves) {
   int64_t bytes = 0;
   int64_t cost = 0;
   int most_threads = 1;
+  int64_t most_share = huge_page_bytes;
   for (const StagedMove& move : moves) {
     bytes += move.plan.nbytes();
     cost += cost_of(move);
-    // Writes to one file take turns in the kernel, so more threads help only with other work.
-    const bool only_writes =
-        !move.files.source && !move.converting && move.plan.method == CopyMethod::run;
-    most_threads = std::max(most_threads, only_writes       ? 1
-                                          : move.files.sink ? most_writing_threads
-                                                            : most_file_threads);
+    most_threads = std::max(most_threads, most_threads_for(move));
+    if (is_read_as_one_run(move)) continue;
+    most_share = file_share_bytes;
     if (move.files.sink) continue;
     const CopyPlan written{move.plan.method, element_in(move, &Axis::dst_stride), move.plan.axes};
     prefault(dense_bytes(written, &Axis::dst_stride,
@@ -126,8 +140,7 @@ void run_files_on_host(std::span<const StagedMove> moves) {
   }
   const auto threads = static_cast<int>(std::clamp<int64_t>(
       cost / least_file_bytes_per_thread, 1, std::min(most_threads, thread_count())));
-  const int64_t share =
-      std::clamp(cost / threads / 2, least_file_bytes_per_thread, file_share_bytes);
+  const int64_t share = std::clamp(cost / threads / 2, least_file_bytes_per_thread, most_share);
   FileShares shares(moves, share);
   ShortLock lock;
   std::atomic<bool> has_failed{false};
@@ -163,9 +176,9 @@ void run_files_staged(const StagedCopy& whole) {
     shares.take(cost, round.moves);
     run_staged(round);
     if (shares.is_finished()) return;
-    const bool was_quick = FileClock::now() - start < file_round_time / 2;
-    cost =
-        std::clamp(was_quick ? cost * 2 : cost / 2, least_staged_round_bytes, uninterrupted_bytes);
+    const auto rounds = file_round_time / (FileClock::now() - start + FileClock::duration(1));
+    cost = rounds == 0 ? cost / 2 : cost * std::min<int64_t>(rounds, 8);
+    cost = std::clamp(cost, least_staged_round_bytes, 2 * uninterrupted_bytes);
     check_interrupt();
   }
 }

@@ -164,7 +164,7 @@ class Pipeline {
       do {
         was_alone &= running.is_alone();
       } while (conveyor.take_turn(std::min(pace_.threads, running.share_of_threads()),
-                                  staging_tuning::turn_bytes_per_thread));
+                                  pace_.turn_bytes));
       conveyor.finish();
     } catch (const std::exception&) {
       sides.abandon_work();

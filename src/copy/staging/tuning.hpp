@@ -24,6 +24,7 @@ struct Pace {
   LoadCutter::Sizes sizes;
   size_t slots;
   int threads;
+  int64_t turn_bytes = turn_bytes_per_thread;
 };
 
 // A short copy has smaller loads, so that the link starts early. Below 512 KiB, driver calls take
