@@ -135,12 +135,22 @@ class IndexedCopy {
     prefetch(batch.table + bytes - 1, batch.rows[n]);
   }
 
+  // Those at a row's ends cannot be streamed, so a store would wait for them.
+  static bool has_partial_lines(const RowBatch& batch, int64_t n) {
+    return ((bytes_into_line(batch.table) + batch.rows[n]) | batch.cell) % line_bytes != 0;
+  }
+
   void move_long_rows(const RowBatch& batch, bool is_first) {
     if (is_first && !(streams_ && writes_table_)) {
       for (int64_t n = 0; n < batch.ahead; ++n) prefetch_row(batch, n);
     }
     for (int64_t n = 0; n < batch.count; ++n) {
-      if (!streams_) prefetch_row(batch, n + batch.ahead);
+      if (!streams_) {
+        prefetch_row(batch, n + batch.ahead);
+      } else if (writes_table_ && has_partial_lines(batch, n + batch.ahead)) {
+        prefetch(batch.table, batch.rows[n + batch.ahead]);
+        prefetch(batch.table + batch.cell - 1, batch.rows[n + batch.ahead]);
+      }
       if (batch.rows[n] == no_row) continue;
       char* row = batch.table + batch.rows[n];
       char* other = batch.other + n * batch.other_stride;
