@@ -17,6 +17,8 @@ from usmem.bench.peers import cuda_modules
 Loader = Callable[[Path], dict[str, Any]]
 
 _ANY_PEER = "another loader"
+# The first does not use the page cache, and the second keeps a file in it.
+_ONLY_COLD, _ONLY_CACHED = "InstantTensor, direct", "InstantTensor, mapped"
 
 
 def _peer_loaders(torch: Any) -> dict[str, Loader]:
@@ -46,10 +48,10 @@ def _peer_loaders(torch: Any) -> dict[str, Loader]:
         if hasattr(safetensors.safe_open, "prefetch"):
             loaders["safetensors, prefetch"] = by_prefetch
     if instant := optional_module("instanttensor"):
-        loaders["InstantTensor"] = functools.partial(by_instant, None)
+        loaders[_ONLY_COLD] = functools.partial(by_instant, None)
         buffered = instant.BackendPolicy.BUFFERED
         loaders["InstantTensor, buffered"] = functools.partial(by_instant, buffered)
-        loaders["InstantTensor, mapped"] = functools.partial(by_instant, instant.Backend.MMAP)
+        loaders[_ONLY_CACHED] = functools.partial(by_instant, instant.Backend.MMAP)
     if fast := optional_module("fastsafetensors"):
         loaders["fastsafetensors"] = by_fast
     if runai := optional_module("runai_model_streamer"):
@@ -89,17 +91,19 @@ class _Checkpoints:
                 row.note += f"{name} failed: {type(error).__name__}: {error}. "
                 del self.peers[name]
 
-    def _race(self, row: Row, sample: Callable[[Loader], float], rounds: int) -> None:
-        """Each peer runs once. Those within reach of the best then take turns with us."""
+    def _race(self, row: Row, sample: Callable[[Loader], float], rounds: int, cold: bool) -> None:
+        """Each peer runs once. Those that may be the best then take turns with us."""
         loaders = {OURS: self.ours, **self.peers}
-        seconds = {name: sample(load) for name, load in loaders.items()}
-        ranked = sorted(self.peers, key=seconds.__getitem__)
-        close = [name for name in ranked if seconds[name] < 3 * seconds[ranked[0]]]
-        taken: dict[str, list[float]] = {name: [] for name in [OURS, *close[:rounds]]}
+        loaders.pop(_ONLY_CACHED if cold else _ONLY_COLD, None)
+        first = {name: sample(load) for name, load in loaders.items()}
+        ranked = sorted(first.keys() - {OURS}, key=first.__getitem__)
+        # From the cache, a first run also pays for the growth of a pool.
+        close = ranked[:1] if cold else [n for n in ranked if first[n] < 4 * first[ranked[0]]]
+        taken = {name: [first[name]] if cold else [] for name in [OURS, *close]}
         for _ in range(rounds):
             for name, samples in taken.items():
                 samples.append(sample(loaders[name]))
-        row.times(seconds | {name: statistics.median(samples) for name, samples in taken.items()})
+        row.times(first | {name: statistics.median(samples) for name, samples in taken.items()})
 
     def _judge(self, row: Row, at_least: float) -> None:
         row.check(shared.same_tensors(self.ours(self.path), self.tensors))
@@ -108,7 +112,8 @@ class _Checkpoints:
     def load_cached(self, row: Row, at_least: float, is_first: bool = False) -> None:
         if is_first:
             self._drop_failing_peers(row)
-        self._race(row, lambda load: self._seconds(lambda: load(self.path)), 9 if is_first else 3)
+        rounds = 9 if is_first else 3
+        self._race(row, lambda load: self._seconds(lambda: load(self.path)), rounds, cold=False)
         self._judge(row, at_least)
 
     def load_evicted(self, row: Row) -> None:
@@ -124,7 +129,7 @@ class _Checkpoints:
             raise Skip("the file stays in the page cache")
 
         shared.require_disk(self.path)
-        self._race(row, sample, 1 if self.bench.quick else 3)
+        self._race(row, sample, 0 if self.bench.quick else 2, cold=True)
         self._judge(row, 0.95)
 
     def save(self, row: Row) -> None:
