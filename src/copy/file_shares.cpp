@@ -11,6 +11,8 @@ namespace {
 
 // A system may be set to a window of 16 MiB, and reads up to two of them ahead.
 constexpr int64_t furthest_read_ahead = int64_t{32} << 20;
+// A part's description is about as large as a small tensor, and should stay in the cache.
+constexpr size_t most_parts_taken = 2048;
 // Between two files, short runs on either side would each be a system call.
 constexpr int64_t least_run_between_files = 2048;
 
@@ -74,7 +76,7 @@ FileShares::FileShares(std::span<const StagedMove> moves, int64_t part_cost)
 
 void FileShares::take(int64_t cost, std::vector<StagedMove>& parts) {
   parts.clear();
-  while (!is_finished()) {
+  while (!is_finished() && parts.size() < most_parts_taken) {
     cost -= std::min(cost_of(*moves_[move_]), part_cost_);
     if (cost < 0 && !parts.empty()) return;
     parts.push_back(next_part());
