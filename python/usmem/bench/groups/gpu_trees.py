@@ -4,7 +4,7 @@ import collections
 import functools
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -153,24 +153,21 @@ class _States:
         row.check(self.are_equal(self.up(few), few))
 
 
-def _step_of(torch: Any, bench: Bench) -> Callable[[Any], Any]:
-    """Matrix products that take 6 ms, and then a checksum of the batch."""
-    matrix = torch.randn(4096, 4096, dtype=torch.bfloat16, device="cuda")
-    product = torch.empty_like(matrix)
+class _Loop:
+    """Each step is some matrix products, and then a checksum of the batch."""
 
-    def multiply(times: int) -> Any:
-        for _ in range(times):
-            torch.mm(matrix, matrix, out=product)
-        return product
+    def __init__(self, torch: Any) -> None:
+        self.torch, self.products = torch, 20
+        self.matrix = torch.randn(4096, 4096, dtype=torch.bfloat16, device="cuda")
+        self.product = torch.empty_like(self.matrix)
 
-    seconds = bench.time_calls({"": lambda: multiply(100)[0, 0].item()})[""]
-    times = max(1, int(100 * _STEP_SECONDS * min(bench.scale, 1) / seconds))
-
-    def step(batch: Any) -> Any:
-        multiply(times)
+    def step(self, batch: Any) -> Any:
+        for _ in range(self.products):
+            self.torch.mm(self.matrix, self.matrix, out=self.product)
         return batch.sum()
 
-    return step
+    def over(self, batches: Iterable[Any]) -> Any:
+        return self.torch.stack([self.step(batch) for batch in batches]).tolist()
 
 
 def _measure_loop(row: Row, states: _States, nbytes: int) -> None:
@@ -178,18 +175,18 @@ def _measure_loop(row: Row, states: _States, nbytes: int) -> None:
     if not torch:
         raise Skip("the computation needs PyTorch on this device")
     batches = torch.from_numpy(bench.random_bytes(_STEPS * nbytes).view(np.int64)).chunk(_STEPS)
-    resident, step = [batch.cuda() for batch in batches], _step_of(torch, bench)
-
-    def loop(items: Iterable[Any]) -> Any:
-        return torch.stack([step(batch) for batch in items]).tolist()
-
-    def ours() -> Any:
-        return loop(usmem.prefetch_to_device(batches, queue, library="torch"))
-
-    calls = {OURS: ours, _COMPUTE: lambda: loop(resident)}
+    resident, loop = [batch.cuda() for batch in batches], _Loop(torch)
+    calls: dict[str, Call] = {
+        OURS: lambda: loop.over(usmem.prefetch_to_device(batches, queue, library="torch")),
+        _COMPUTE: lambda: loop.over(resident),
+    }
+    # In turn with our loop, as it is measured, since the card's clock follows its load.
+    wanted = _STEPS * _STEP_SECONDS * min(bench.scale, 1)
+    for _ in range(2):
+        loop.products = max(1, round(loop.products * wanted / bench.time_calls(calls)[_COMPUTE]))
     seconds = bench.time_calls(calls)
-    row.times(seconds | bench.time_calls({_PLAIN: lambda: loop(x.cuda() for x in batches)}))
-    row.check(ours() == loop(resident))
+    row.times(seconds | bench.time_calls({_PLAIN: lambda: loop.over(x.cuda() for x in batches)}))
+    row.check(calls[OURS]() == calls[_COMPUTE]())
 
 
 def run(bench: Bench) -> None:
