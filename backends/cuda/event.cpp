@@ -126,6 +126,7 @@ bool Event::poll() {
 
 bool Event::wait(int64_t timeout_ns) {
   if (poll()) return true;
+  if (is_fence() && timeout_ns > 0) hurry_fence(*device_, fence_);
   const int64_t start = now_ns();
   for (int64_t waited = 0; waited < timeout_ns; waited = now_ns() - start) {
     back_off(waited);

@@ -5,6 +5,7 @@
 
 #include "base/lock.hpp"
 #include "base/process.hpp"
+#include "cuda/fence.hpp"
 
 namespace usm::cuda {
 namespace {
@@ -66,6 +67,7 @@ bool host_can_touch_managed() {
 }
 
 void allocate(Handle context, Handle device, usmem_kind kind, size_t size, Address* out) {
+  prepare_fences(as<Device>(device));
   const Current current(as<Device>(device));
   void* pointer = allocate_kind(kind, size);
   if (context != &default_context()) {

@@ -52,7 +52,8 @@ def run(script, **variables):
 
 
 def test_reduce_overhead_trains_with_usmem_around_and_inside_the_graph():
-    run("""
+    run(
+        """
         allocators.borrow_from_torch()
 
         @torch.library.custom_op("usmem_test::turn", mutates_args=())
@@ -74,7 +75,9 @@ def test_reduce_overhead_trains_with_usmem_around_and_inside_the_graph():
             torch.testing.assert_close(weights.grad, (by_torch(raw) + 1).sum(1))
         assert not torch._dynamo.utils.counters["inductor"]["cudagraph_skips"]
         assert any(any(part["segment_pool_id"]) for part in torch.cuda.memory_snapshot())
-    """)
+    """,
+        TORCHINDUCTOR_COMPILE_THREADS="1",
+    )
 
 
 @pytest.mark.parametrize("settings", ["", "expandable_segments:True", "backend:cudaMallocAsync"])
@@ -94,13 +97,14 @@ def test_statistics_benchmarking_and_the_fraction_cover_our_blocks(settings):
             del x
             assert allocated() == before
 
+        # Set first: without it, benchmarking under cudaMallocAsync takes the whole card.
+        total = torch.cuda.get_device_properties(0).total_memory
+        torch.cuda.set_per_process_memory_fraction(GIB / total)
         torch.backends.cudnn.benchmark = True
         np.testing.assert_allclose(losses(by_usmem), losses(by_torch), rtol=1e-2)
         eventually(lambda: pool.stats().in_use == MIB)
 
-        total = torch.cuda.get_device_properties(0).total_memory
         torch.cuda.empty_cache()
-        torch.cuda.set_per_process_memory_fraction(GIB / total)
         held = usmem.empty(600 * MIB, "u1", queue="cuda")
         with pytest.raises(torch.OutOfMemoryError):
             torch.empty(600 * MIB, dtype=torch.uint8, device="cuda")

@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pytest
-from cuda_tools import MIB, Stream, call, delay, handle_of, need, needs_cuda, result_of
+from cuda_tools import MIB, Stream, call, delay, handle_of, is_busy, need, needs_cuda, result_of
 
 import usmem
 
@@ -277,6 +277,24 @@ def test_a_branch_of_the_capture_follows_the_work_on_its_operands():
         theirs.stream.wait_stream(side)
     theirs.replay()
     assert_holds(y, 4)
+
+
+def test_waiting_for_exported_memory_holds_up_no_launch():
+    busy, other, pool = Stream().handle, Stream().handle, usmem.pool("cuda")
+    stalls = 0
+    for _ in range(3):
+        x = usmem.empty(MIB, "u1", queue="cuda")
+        x.__dlpack__(stream=-1)
+        delay(busy, 0.3)
+        del x
+        trimming = threading.Thread(target=pool.trim)
+        trimming.start()
+        time.sleep(0.05)
+        delay(other, 0)
+        stalls += not is_busy(busy)
+        trimming.join()
+        assert not is_busy(busy)
+    assert stalls <= 1  # when the modules run out
 
 
 def everything_else():

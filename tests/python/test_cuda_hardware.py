@@ -150,6 +150,19 @@ def test_an_old_driver_reuses_exported_memory_after_few_waits(passes, size):
     passes(script, FAKE_CUDA_VERSION="12040")
 
 
+def test_modules_for_waiting_are_loaded_seldom(passes):
+    passes("""
+        usmem.empty(1, "u1")
+        loads, left = 0, counts().modules
+        for _ in range(200):
+            usmem.empty(MIB, "u1").__dlpack__(stream=-1)
+            usmem.pool("cuda").trim()
+            loads += counts().modules >= left
+            left = counts().modules
+        assert loads == 2
+    """)
+
+
 @pytest.mark.parametrize("variables", [{}, {"FAKE_CUDA_QUICK_UNLOAD": "1"}])
 def test_exported_memory_waits_for_a_strangers_stream_however_modules_unload(passes, variables):
     script = """
