@@ -123,7 +123,7 @@ def test_strides_that_overlap_in_the_file_are_read(queue, tmp_path):
 @pytest.mark.parametrize("padding", [0, 77, 5000])
 def test_many_small_arrays_arrive_in_any_order_and_type(queue, tmp_path, padding):
     rng = random.Random(SEED)
-    arrays = [random_values(rng.choice([0, 1, 9, 300]), rng.choice(TYPES), n) for n in range(1500)]
+    arrays = [random_values(rng.choice([0, 1, 9, 300]), rng.choice(TYPES), n) for n in range(2100)]
     path = tmp_path / "data"
     path.write_bytes(b"")
     file, offset, regions = opened(path, os.O_RDWR), 0, []

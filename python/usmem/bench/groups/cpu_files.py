@@ -50,12 +50,13 @@ def _run_in(bench: Bench, folder: Path) -> None:
     cases: dict[str, tuple[Any, dict[str, str]]] = {
         "": (matrix, {}),
         ", int32 to float32": (matrix, {"dtype": "float32"}),
-        ", Fortran order to C": (matrix.T, {"order": "C"}),
+        ", Fortran order to C": (matrix[: len(matrix) // 4].T, {"order": "C"}),
     }
     for name, (values, how) in cases.items():
-        with bench.row(f"load a cached .npy of {size_text(nbytes)}{name}") as row:
+        with bench.row(f"load a cached .npy of {size_text(values.nbytes)}{name}") as row:
             _load_array(bench, row, path, values, **how)
     with bench.row("memory beyond the array, loading with a cast and a new order") as row:
+        np.save(path, matrix.T)
         usmem.pool("builtin", "host").trim()
         extra = extra_memory(lambda: _load_fresh(path, dtype="float32", order="C")) - nbytes
         shared.record_extra_memory(row, max(0, extra))
