@@ -1,17 +1,18 @@
 """The process in which the group gpu-pool times its steps: DEVICE_ORDINAL SCALE."""
 
-import functools
 import importlib
 import json
+import statistics
 import sys
 import time
 from collections.abc import Callable
 from typing import Any
 
 import usmem
-from usmem.bench import OURS, Bench
+from usmem.bench import OURS
 
 _STEPS = 8  # with no wait between them, so that anything which stalls the host shows
+_ROUNDS = 11
 
 
 def time_steps(ordinal: int, scale: float) -> dict[str, float]:
@@ -31,7 +32,16 @@ def time_steps(ordinal: int, scale: float) -> dict[str, float]:
     images = torch.randint(0, 256, (count, 3, 224, 224), dtype=torch.uint8, device="cuda")
     labels = torch.randint(0, 10, (count,), device="cuda")
 
+    queue = usmem.Queue(torch.cuda.current_stream())
+
     def by_usmem() -> tuple[Any, Any]:
+        cast = usmem.empty(images.shape, "float32", queue=queue)
+        copied = usmem.empty(count, "int64", queue=queue)
+        usmem.copy_async(cast, images, casting="safe")
+        usmem.copy_async(copied, labels)
+        return torch.from_dlpack(cast), torch.from_dlpack(copied)
+
+    def by_calls_that_wait() -> tuple[Any, Any]:
         cast, copied = usmem.asarray(images).astype("float32"), usmem.asarray(labels).copy()
         return torch.from_dlpack(cast), torch.from_dlpack(copied)
 
@@ -53,10 +63,11 @@ def time_steps(ordinal: int, scale: float) -> dict[str, float]:
     ours = by_usmem()
     if torch.cuda.memory_allocated() - before < ours[0].nbytes:
         sys.exit("the batch did not come from PyTorch's allocator")
-    if not all(map(torch.equal, ours, by_torch())):
+    if not all(map(torch.equal, ours + by_calls_that_wait(), by_torch() * 2)):
         sys.exit("the result is wrong")
-    batches = {OURS: by_usmem, "PyTorch alone": by_torch}
-    return Bench().medians({name: functools.partial(sample, one) for name, one in batches.items()})
+    batches = {OURS: by_usmem, "usmem, waited for": by_calls_that_wait, "PyTorch alone": by_torch}
+    _, *rounds = ([sample(batch) for batch in batches.values()] for _ in range(_ROUNDS + 1))
+    return dict(zip(batches, map(statistics.median, zip(*rounds, strict=True)), strict=True))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import usmem
-from usmem.bench import OURS, Bench, Skip
+from usmem.bench import Bench, Skip
 from usmem.bench.peers import cuda_modules
 from usmem.bench.pools import measure_pool
 
@@ -19,9 +19,8 @@ def _training(bench: Bench, queue: usmem.Queue) -> None:
         command = [sys.executable, "-m", "usmem.bench.training", ordinal, str(bench.scale)]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         row.check(done.returncode == 0, done.stderr.strip().rpartition("\n")[2])
-        seconds = json.loads(done.stdout)
-        row.times(seconds)
-        row.costs([name for name in seconds if name != OURS], at_most=1.02)
+        row.times(json.loads(done.stdout))
+        row.costs("PyTorch alone", at_most=1.02)
 
 
 def run(bench: Bench) -> None:
