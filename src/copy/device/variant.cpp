@@ -44,9 +44,8 @@ std::string conversion_macros(const ConvertingVariant& variant) {
 
 std::string kernel_source(const KernelVariant& variant) {
   static constexpr const char* kinds[] = {
-      "GATHER",     "ROWS",           "CHANNELS",          "TRANSPOSE",
-      "TILE",       "CONVERT_BLOCKS", "CONVERT_TRANSPOSE", "INDEXED",
-      "INDEX_SCAN", "BATCH"};
+      "GATHER", "ROWS",           "CHANNELS",          "TRANSPOSE", "PLANES",     "STAGGERED",
+      "TILE",   "CONVERT_BLOCKS", "CONVERT_TRANSPOSE", "INDEXED",   "INDEX_SCAN", "BATCH"};
   static constexpr const char* forms[] = {"PLAIN", "SHIFTED", "REPEATED", "STRIDED",
                                           "SPLIT", "JOIN",    "PACKED",   "TURNED"};
   std::string source = concat("#define KERNEL_", kinds[static_cast<int>(variant.kind)],
@@ -58,6 +57,10 @@ std::string kernel_source(const KernelVariant& variant) {
                                                 {"CHANNELS", variant.channels},
                                                 {"SRC_VECTORS", variant.src_vectors},
                                                 {"DST_VECTORS", variant.dst_vectors},
+                                                {"ACCESS", variant.access},
+                                                {"CELLS", variant.cells},
+                                                {"LANES", variant.lanes},
+                                                {"RESIDENT", variant.resident},
                                                 {"INDEXES_DST", variant.indexes_dst},
                                                 {"THREADS", variant.threads},
                                                 {"TILE_BYTES", variant.tile_bytes}};
