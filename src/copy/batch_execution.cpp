@@ -24,7 +24,9 @@ struct GroupKey {
   Place dst{};
   Place src{};
 
-  auto operator<=>(const GroupKey&) const = default;
+  auto fields() const { return std::tie(runner, conversion, dst, src); }
+  bool operator==(const GroupKey&) const = default;
+  bool operator<(const GroupKey& other) const { return fields() < other.fields(); }
 };
 
 GroupKey::Place grouped_place(const End& end) {
