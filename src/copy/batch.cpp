@@ -5,16 +5,16 @@
 
 #include "copy/batch_execution.hpp"
 #include "copy/copy.hpp"
-#include "copy/overlap_many.hpp"
 
 namespace usm {
 namespace {
 
-void add_pair(Batch& batch, const Array& dst, const Array& src, Casting casting) {
+void describe_pair(Item& item, const Array& dst, const Array& src, Casting casting) {
   if (dst.dtype.scalar != src.dtype.scalar) check_cast(dst.dtype.scalar, src.dtype.scalar, casting);
   check_destination(dst);
   const Layout& layout = dst.layout;
-  Axes& axes = batch.add(dst, 0, src).shape.axes;
+  set_ends(item, dst, 0, src);
+  Axes& axes = item.shape.axes;
   const auto add_axes = [&](const Dims& src_strides) {
     for (size_t axis = 0; axis < layout.rank(); ++axis) {
       axes.push_back({layout.shape[axis], layout.strides[axis], src_strides[axis]});
@@ -24,6 +24,21 @@ void add_pair(Batch& batch, const Array& dst, const Array& src, Casting casting)
   add_axes(broadcast_strides(src.layout, layout.shape));
 }
 
+// Thousands of arrays lie all over the heap, and waiting for each would take most of the time.
+void prefetch_after(std::span<const ArrayPair> pairs, size_t position) {
+  constexpr size_t ahead = 6;
+  if (position + 2 * ahead >= pairs.size()) return;
+  const auto prefetch_lines = [](const void* start, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += 64)
+      __builtin_prefetch(static_cast<const char*>(start) + at);
+  };
+  for (const auto side : {&ArrayPair::dst, &ArrayPair::src}) {
+    prefetch_lines(pairs[position + 2 * ahead].*side, sizeof(Array) + 63);
+    prefetch_lines((pairs[position + ahead].*side)->memory.allocation.get(),
+                   sizeof(Allocation) + 63);
+  }
+}
+
 Event copy_pairs(std::span<const ArrayPair> pairs, const CastOptions& options,
                  const Schedule& schedule, Destinations destinations) {
   if (options.scale || options.bias) {
@@ -31,25 +46,17 @@ Event copy_pairs(std::span<const ArrayPair> pairs, const CastOptions& options,
          "a batch of pairs takes no 'scale' or 'bias'; stack or concatenate the arrays, or copy "
          "each by itself");
   }
-  Batch batch(pairs.size());
-  if (!options.asks_nothing()) batch.conversions.fill(RequestedConversion{options.saturate, {}});
-  for (size_t position = 0; position < pairs.size(); ++position) {
+  const auto describe = [&](size_t position, Item& item) {
+    prefetch_after(pairs, position);
     try {
-      add_pair(batch, *pairs[position].dst, *pairs[position].src, options.casting);
+      describe_pair(item, *pairs[position].dst, *pairs[position].src, options.casting);
     } catch (const Error& error) {
       throw ItemError("pair", position, error);
     }
-  }
-  if (destinations == Destinations::fresh) return carry_out_batch(batch, {}, schedule);
-  const Overlaps overlaps = find_overlaps(batch.items);
-  if (overlaps.destinations) {
-    const auto [earlier, later] = *overlaps.destinations;
-    throw ItemError("pair", later,
-                    Error(USMEM_ERROR_INVALID_VALUE,
-                          concat("the destination shares bytes with that of pair ", earlier,
-                                 "; give each pair a destination of its own")));
-  }
-  return carry_out_batch(batch, overlaps.sources, schedule);
+  };
+  Batch batch{pairs.size(), describe, {}, destinations};
+  if (!options.asks_nothing()) batch.conversions.by_working_type[0] = {options.saturate, {}};
+  return carry_out_batch(batch, schedule);
 }
 
 std::vector<ArrayPair> paired(std::span<const Array> dsts, std::span<const Array> srcs) {

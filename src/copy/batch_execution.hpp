@@ -1,31 +1,43 @@
-// Turns checked items, which may lie on any devices and overlap, into requests.
+// Turns a list of items, which may lie on any devices and overlap, into requests.
 #pragma once
 
 #include <array>
 #include <optional>
-#include <vector>
 
-#include "copy/request.hpp"
-#include "memory/array.hpp"
+#include "base/function_ref.hpp"
+#include "copy/batch.hpp"
 
 namespace usm {
 
-struct Batch {
-  explicit Batch(size_t count) { items.reserve(count); }
-
-  // An item that has no axes yet, and writes from `offset` bytes into the destination.
-  Item& add(const Array& dst, int64_t offset, const Array& src);
+// Coefficients are rounded to the working type, which depends on an item's two types.
+struct BatchConversions {
+  static size_t index_for(DType to, DType from);
   // Null for an item whose bytes move as they are.
-  const RequestedConversion* conversion_of(const Item& item) const;
-  // Coefficients are rounded to the working type, which depends on the item's two types.
-  static size_t conversion_index(DType to, DType from);
+  const RequestedConversion* of(const Item& item) const;
 
-  std::vector<Item> items;
-  std::array<std::optional<RequestedConversion>, 2> conversions;
+  std::array<std::optional<RequestedConversion>, 2> by_working_type;
 };
 
-// The destinations share no bytes. The sources of the items at `set_aside` are read before anything
-// is written. Each item runs on the queue that it would have alone. The items are used up.
-Event carry_out_batch(Batch& batch, std::span<const size_t> set_aside, const Schedule& schedule);
+// Items are made when they are needed, since a list of them all would outgrow the cache.
+struct Batch {
+  size_t count;
+  // Fills in an item, or throws. It is called for every position before anything is written, and
+  // perhaps again later.
+  FunctionRef<void(size_t position, Item& item)> describe;
+  BatchConversions conversions;
+  Destinations destinations;
+};
+
+// Leaves the item with no axes. It writes from `offset` bytes into the destination.
+inline void set_ends(Item& item, const Array& dst, int64_t offset, const Array& src) {
+  item.dst = End::in(dst.memory, dst.offset + offset, dst.dtype);
+  item.src = End::in(src.memory, src.offset, src.dtype);
+  item.shape.axes.clear();
+  item.shape.itemsize = dst.layout.itemsize;
+}
+
+// As if every source were read first. Each item runs on the queue that it would have alone. Throws
+// an ItemError if two destinations share bytes.
+Event carry_out_batch(const Batch& batch, const Schedule& schedule);
 
 }  // namespace usm

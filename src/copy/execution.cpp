@@ -167,7 +167,11 @@ class Execution {
     });
     if (tables) tables->finish();
     if (!schedule_.wait) return work.event();
-    is_complete && !tables ? work.completed() : work.wait();
+    if (is_complete && !tables) {
+      work.completed();
+    } else {
+      moves_.size() == 1 ? work.wait() : work.wait_unrecorded();
+    }
     return {};
   }
 

@@ -48,18 +48,30 @@ void add_facts_of_rows(ItemFacts& item, const Move& move, Queue& queue) {
                        : reach_of_host_run(start, rows.reach.size(), queue);
 }
 
-ItemFacts facts_of(const Move& move, Queue& queue, bool wait) {
+ItemFacts facts_of(const Move& move, Queue& queue) {
   const CopyPlan& plan = move.plan;
   ItemFacts item{facts_of(move.dst, queue), facts_of(move.src, queue), plan.method, plan.nbytes(),
                  plan.method == CopyMethod::rows ? plan.axes.back().extent * plan.element : 0};
   if (rows_of(move)) add_facts_of_rows(item, move, queue);
-  if (move.converting) {
-    item.converts = true;
-    item.has_conversion_kernel =
-        could_use_kernel(item, wait) &&
-        copy_kernels_of(queue.context(), queue.device()).can_convert(move.converting->conversion);
-  }
+  item.converts = move.converting.has_value();
   return item;
+}
+
+// A batch mostly has one pair of types, so the device is asked only when that changes.
+void note_conversion_kernels(std::span<ItemFacts> items, std::span<const Move> moves, Queue& queue,
+                             bool wait) {
+  const Conversion* asked = nullptr;
+  bool answer = false;
+  for (size_t index = 0; index < items.size(); ++index) {
+    const std::optional<Converting>& converting = moves[index].converting;
+    if (!converting || !could_use_kernel(items[index], wait)) continue;
+    const Conversion& conversion = converting->conversion;
+    if (!asked || asked->to != conversion.to || asked->from != conversion.from) {
+      asked = &conversion;
+      answer = copy_kernels_of(queue.context(), queue.device()).can_convert(conversion);
+    }
+    items[index].has_conversion_kernel = answer;
+  }
 }
 
 void note_pinning(ItemFacts& item, const Move& move, Queue& queue) {
@@ -91,7 +103,8 @@ bool is_on_device_of(const End& end, const Queue& queue) {
 
 Route route_of(std::span<const Move> moves, Queue& queue, bool wait) {
   SmallVector<ItemFacts, 4> items;
-  for (const Move& move : moves) items.push_back(facts_of(move, queue, wait));
+  for (const Move& move : moves) items.push_back(facts_of(move, queue));
+  note_conversion_kernels(items, moves, queue, wait);
   const DeviceTraits& traits = queue.device().traits();
   // The driver is not asked about items that will be packed whatever it says.
   const bool packs = wait && packs_small_items(items, wait);

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bitset>
 #include <deque>
+#include <vector>
 
 #include "copy/batch_execution.hpp"
 #include "copy/copy.hpp"
-#include "copy/overlap_many.hpp"
 #include "device/discovery.hpp"
 
 namespace usm {
@@ -40,7 +40,7 @@ const Array& with_one_axis(const Array& array, std::deque<Array>& kept) {
 }  // namespace
 
 struct Join::Casts {
-  decltype(Batch::conversions) conversions;
+  BatchConversions conversions;
   int varying_axis = -1;
 };
 
@@ -77,14 +77,16 @@ Join::Join(Joining how, std::span<const Array* const> arrays, int64_t axis)
                    to_string(layout.shape), " with the first array's ", to_string(first),
                    "; the shapes may differ only along axis ", axis_);
     }
-    const int64_t length = how == Joining::stack    ? 1
-                           : how == Joining::concat ? layout.shape[axis_]
-                                                    : layout.count();
-    if (__builtin_add_overflow(shape_[axis_], length, &shape_[axis_])) {
+    if (__builtin_add_overflow(shape_[axis_], length_of(layout), &shape_[axis_])) {
       refuse_array(position, USMEM_ERROR_INVALID_VALUE, "the joined axis overflows 63 bits");
     }
   }
   dense_layout(shape_, 1);  // Throws for too many axes or elements.
+}
+
+int64_t Join::length_of(const Layout& layout) const {
+  if (how_ == Joining::stack) return 1;
+  return how_ == Joining::concat ? layout.shape[axis_] : layout.count();
 }
 
 DType Join::common_dtype() const {
@@ -113,8 +115,9 @@ Join::Casts Join::checked_casts(DType dtype, const CastOptions& options) const {
     try {
       const CheckedCast cast = checked_cast(dtype, from, shape_, permitted);
       casts.varying_axis = cast.varying_axis;
-      casts.conversions[cast.conversion.coefficients ? Batch::conversion_index(dtype, from) : 0] =
-          cast.conversion;
+      const size_t index =
+          cast.conversion.coefficients ? BatchConversions::index_for(dtype, from) : 0;
+      casts.conversions.by_working_type[index] = cast.conversion;
     } catch (const Error& error) {
       // The other faults are those of the scale or the bias.
       if (family_of(from.scalar) != Family::complex) throw;
@@ -136,17 +139,25 @@ Event Join::run(const Array& out, const CastOptions& options, const Schedule& sc
   check_destination(out);
   const Casts casts = checked_casts(out.dtype, options);
   const bool varies_by_array = casts.varying_axis == static_cast<int>(axis_);
-  Batch batch(arrays_.size());
-  batch.conversions = casts.conversions;
-  const Dims& strides = out.layout.strides;
+  struct Input {
+    const Array* array;
+    int64_t start;  // along the axis
+  };
+  std::vector<Input> inputs;
+  inputs.reserve(arrays_.size());
   std::deque<Array> flat_arrays;
-  int64_t start = 0;
-  for (const Array* given : arrays_) {
-    if (given->layout.count() == 0) continue;
-    const Array& array =
-        how_ == Joining::flattened && varies_by_array ? with_one_axis(*given, flat_arrays) : *given;
-    const Layout& layout = array.layout;
-    Item& item = batch.add(out, start * strides[axis_], array);
+  int64_t length = 0;
+  for (const Array* array : arrays_) {
+    if (array->layout.count() == 0) continue;
+    const bool is_made_flat = how_ == Joining::flattened && varies_by_array;
+    inputs.push_back({is_made_flat ? &with_one_axis(*array, flat_arrays) : array, length});
+    length += length_of(array->layout);
+  }
+  const Dims& strides = out.layout.strides;
+  const auto describe = [&](size_t position, Item& item) {
+    const auto [array, start] = inputs[position];
+    const Layout& layout = array->layout;
+    set_ends(item, out, start * strides[axis_], *array);
     item.walk = {casts.varying_axis, varies_by_array ? start : 0};
     Axes& axes = item.shape.axes;
     for (size_t axis = 0; axis < layout.rank(); ++axis) {
@@ -157,15 +168,12 @@ Event Join::run(const Array& out, const CastOptions& options, const Schedule& sc
       for (size_t axis = axes.size(); axis-- > 0; inner *= axes[axis].extent) {
         axes[axis].dst_stride = axes[axis].extent == 1 ? 0 : inner * strides[0];
       }
-      start += inner;
-      continue;
+      return;
     }
     if (how_ == Joining::stack) axes.insert(axis_, {1, 0, 0});
     for (size_t axis = 0; axis < axes.size(); ++axis) axes[axis].dst_stride = strides[axis];
-    start += axes[axis_].extent;
-  }
-  if (destinations == Destinations::fresh) return carry_out_batch(batch, {}, schedule);
-  return carry_out_batch(batch, find_overlaps(batch.items).sources, schedule);
+  };
+  return carry_out_batch({inputs.size(), describe, casts.conversions, destinations}, schedule);
 }
 
 void Join::write(const Array& out, const CastOptions& options, Queue* queue,

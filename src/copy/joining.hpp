@@ -35,6 +35,8 @@ class Join {
 
  private:
   struct Casts;
+  // What an array adds to the axis.
+  int64_t length_of(const Layout& layout) const;
   Casts checked_casts(DType dtype, const CastOptions& options) const;
   Event run(const Array& out, const CastOptions& options, const Schedule& schedule,
             Destinations destinations) const;

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 
 #include "layout/axes.hpp"
 #include "layout/footprints.hpp"
@@ -33,80 +32,75 @@ void sort_by_begin(std::vector<EndRange>& ranges) {
   }
 }
 
-class OverlapFinder {
- public:
-  explicit OverlapFinder(std::span<const Item> items) : items_(items) {
-    // Another library's view of a buffer may have no pointer where ours has one.
-    for (const Item& item : items) {
-      if (!item.dst.address.pointer) in_buffers_[item.dst.address.base];
-      if (!item.src.address.pointer) in_buffers_[item.src.address.base];
-    }
-    by_pointer_.reserve(2 * items.size());
-    for (size_t position = 0; position < items.size(); ++position) {
-      const Item& item = items[position];
-      const Axes& axes = item.shape.axes;
-      if (count_of(axes) == 0) continue;
-      add(item.dst, reach_of(axes, &Axis::dst_stride, item.shape.itemsize), 2 * position);
-      add(item.src, reach_of(axes, &Axis::src_stride, item.source_itemsize()), 2 * position + 1);
-    }
-  }
-
-  Overlaps find() && {
-    sweep(by_pointer_);
-    for (auto& [buffer, ranges] : in_buffers_) sweep(ranges);
-    std::ranges::sort(found_.sources);
-    return std::move(found_);
-  }
-
- private:
-  void add(const End& end, Extent reach, size_t owner) {
-    const auto buffer = in_buffers_.find(end.address.base);
-    const bool has_pointer = buffer == in_buffers_.end();
-    const uint64_t zero =
-        has_pointer ? reinterpret_cast<uintptr_t>(end.address.pointer) : end.address.offset;
-    (has_pointer ? by_pointer_ : buffer->second)
-        .push_back({zero + reach.begin, zero + reach.end, owner});
-  }
-
-  void sweep(std::vector<EndRange>& ranges) {
-    sort_by_begin(ranges);
-    for (size_t first = 0, next = 0; first < ranges.size() && !found_.destinations; first = next) {
-      uint64_t end = ranges[first].end;
-      for (next = first + 1; next < ranges.size() && ranges[next].begin < end; ++next) {
-        end = std::max(end, ranges[next].end);
-      }
-      if (next - first > 1) look_closer(std::span(ranges).subspan(first, next - first));
-    }
-  }
-
-  void look_closer(std::span<const EndRange> cluster) {
-    if (std::ranges::all_of(cluster, &EndRange::is_source)) return;
-    std::vector<Footprint> footprints;
-    footprints.reserve(cluster.size());
-    for (const EndRange& range : cluster) {
-      const Item& item = items_[range.position()];
-      const auto begin = static_cast<int64_t>(range.begin - cluster[0].begin);
-      footprints.push_back(
-          range.is_source()
-              ? Footprint::of(item.shape.axes, &Axis::src_stride, item.source_itemsize(), begin)
-              : Footprint::of(item.shape.axes, &Axis::dst_stride, item.shape.itemsize, begin));
-      footprints.back().is_written = !range.is_source();
-    }
-    const Sharing sharing = find_sharing(footprints);
-    for (const size_t index : sharing.reads) found_.sources.push_back(cluster[index].position());
-    if (!sharing.writes) return;
-    const size_t one = cluster[sharing.writes->first].position();
-    const size_t other = cluster[sharing.writes->second].position();
-    found_.destinations = std::pair(std::min(one, other), std::max(one, other));
-  }
-
-  const std::span<const Item> items_;
-  std::vector<EndRange> by_pointer_;
-  std::map<const void*, std::vector<EndRange>> in_buffers_;
-  Overlaps found_;
-};
-
 }  // namespace
+
+void OverlapFinder::add(size_t position, const Item& item) {
+  const Axes& axes = item.shape.axes;
+  if (count_of(axes) == 0) return;
+  add_end(item.dst, reach_of(axes, &Axis::dst_stride, item.shape.itemsize), 2 * position);
+  add_end(item.src, reach_of(axes, &Axis::src_stride, item.source_itemsize()), 2 * position + 1);
+}
+
+void OverlapFinder::add_end(const End& end, Extent reach, size_t owner) {
+  const Address& address = end.address;
+  const uint64_t zero =
+      address.pointer ? reinterpret_cast<uintptr_t>(address.pointer) : address.offset;
+  (address.pointer ? by_pointer_ : in_buffers_[address.base])
+      .push_back({zero + reach.begin, zero + reach.end, owner});
+}
+
+// Another library's view of a buffer may have no pointer where ours has one.
+void OverlapFinder::move_to_buffers(ItemAt item_at) {
+  std::erase_if(by_pointer_, [&](const EndRange& range) {
+    const Item& item = item_at(range.position());
+    const Address& address = (range.is_source() ? item.src : item.dst).address;
+    const auto buffer = in_buffers_.find(address.base);
+    if (buffer == in_buffers_.end()) return false;
+    const uint64_t start = reinterpret_cast<uintptr_t>(address.pointer) - address.offset;
+    buffer->second.push_back({range.begin - start, range.end - start, range.owner});
+    return true;
+  });
+}
+
+Overlaps OverlapFinder::find(ItemAt item_at) && {
+  if (!in_buffers_.empty()) move_to_buffers(item_at);
+  sweep(by_pointer_, item_at);
+  for (auto& [buffer, ranges] : in_buffers_) sweep(ranges, item_at);
+  std::ranges::sort(found_.sources);
+  return std::move(found_);
+}
+
+void OverlapFinder::sweep(std::vector<EndRange>& ranges, ItemAt item_at) {
+  sort_by_begin(ranges);
+  for (size_t first = 0, next = 0; first < ranges.size() && !found_.destinations; first = next) {
+    uint64_t end = ranges[first].end;
+    for (next = first + 1; next < ranges.size() && ranges[next].begin < end; ++next) {
+      end = std::max(end, ranges[next].end);
+    }
+    if (next - first > 1) look_closer(std::span(ranges).subspan(first, next - first), item_at);
+  }
+}
+
+void OverlapFinder::look_closer(std::span<const EndRange> cluster, ItemAt item_at) {
+  if (std::ranges::all_of(cluster, &EndRange::is_source)) return;
+  std::vector<Footprint> footprints;
+  footprints.reserve(cluster.size());
+  for (const EndRange& range : cluster) {
+    const Item& item = item_at(range.position());
+    const auto begin = static_cast<int64_t>(range.begin - cluster[0].begin);
+    footprints.push_back(
+        range.is_source()
+            ? Footprint::of(item.shape.axes, &Axis::src_stride, item.source_itemsize(), begin)
+            : Footprint::of(item.shape.axes, &Axis::dst_stride, item.shape.itemsize, begin));
+    footprints.back().is_written = !range.is_source();
+  }
+  const Sharing sharing = find_sharing(footprints);
+  for (const size_t index : sharing.reads) found_.sources.push_back(cluster[index].position());
+  if (!sharing.writes) return;
+  const size_t one = cluster[sharing.writes->first].position();
+  const size_t other = cluster[sharing.writes->second].position();
+  found_.destinations = std::pair(std::min(one, other), std::max(one, other));
+}
 
 bool are_destinations_alone(std::vector<EndRange>& ranges) {
   sort_by_begin(ranges);
@@ -119,7 +113,5 @@ bool are_destinations_alone(std::vector<EndRange>& ranges) {
   }
   return true;
 }
-
-Overlaps find_overlaps(std::span<const Item> items) { return OverlapFinder(items).find(); }
 
 }  // namespace usm

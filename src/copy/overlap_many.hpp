@@ -1,11 +1,13 @@
 // Which of many items share bytes, without comparing each with each.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "copy/request.hpp"
 
 namespace usm {
@@ -18,9 +20,6 @@ struct Overlaps {
   std::vector<size_t> sources;
 };
 
-// No destination overlaps itself.
-Overlaps find_overlaps(std::span<const Item> items);
-
 // From the lowest byte of one end of an item to beyond its highest.
 struct EndRange {
   uint64_t begin;
@@ -29,6 +28,29 @@ struct EndRange {
 
   bool is_source() const { return owner % 2 != 0; }
   size_t position() const { return owner / 2; }
+};
+
+class OverlapFinder {
+ public:
+  // The result need last only until the next call.
+  using ItemAt = FunctionRef<const Item&(size_t position)>;
+
+  explicit OverlapFinder(size_t expected) { by_pointer_.reserve(2 * expected); }
+
+  // Its destination does not overlap itself.
+  void add(size_t position, const Item& item);
+  // Asks again for those items whose ranges meet.
+  Overlaps find(ItemAt item_at) &&;
+
+ private:
+  void add_end(const End& end, Extent reach, size_t owner);
+  void move_to_buffers(ItemAt item_at);
+  void sweep(std::vector<EndRange>& ranges, ItemAt item_at);
+  void look_closer(std::span<const EndRange> cluster, ItemAt item_at);
+
+  std::vector<EndRange> by_pointer_;
+  std::map<const void*, std::vector<EndRange>> in_buffers_;
+  Overlaps found_;
 };
 
 // Whether no destination's range meets any other range. Sorts them.

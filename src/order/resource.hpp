@@ -39,6 +39,9 @@ class Resource : public RefCounted {
   // Our own unfinished work, which alone needs the memory to stay; or the part of it that work
   // on `follower` must be ordered behind.
   std::vector<Ticket> unfinished_uses(Access access, const Timeline* follower = nullptr);
+  void forget_finished_uses() {
+    if (has_uses()) unfinished_uses(Access::write);
+  }
   // Cheap, and true at least when pending() would find something.
   bool may_be_pending() const {
     return has_uses() || (is_exposed() && !tracked().device_->traits().runs_on_host);

@@ -57,6 +57,18 @@ void Submission::wait() {
   release_completed(&queue_.timeline());
 }
 
+void Submission::wait_unrecorded() {
+  if (captured_) return wait();
+  Timeline& timeline = queue_.timeline();
+  timeline.wait(timeline.count_submission());
+  begun_ = false;
+  // Otherwise each later use would look through the same finished work.
+  for (const Operand& operand : operands_) {
+    if (operand.ordered_after != 0) operand.resource->forget_finished_uses();
+  }
+  release_completed(&timeline);
+}
+
 void Submission::completed() {
   begun_ = false;
   Timeline& timeline = queue_.timeline();

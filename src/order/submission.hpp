@@ -30,6 +30,8 @@ class Submission {
   // Each of these ends the submission.
   Event event();
   void wait();
+  // The same for many resources, none of which keeps a record of it unless the wait throws.
+  void wait_unrecorded();
   // For work that the back end has already waited for.
   void completed();
 

@@ -268,3 +268,13 @@ def test_a_numpy_view_of_memory_with_work_pending_is_waited_for(queue):
     usmem.copy_async(ours, on_device(np.full(8, 5, "int32"), queue))
     usmem.copy_many([found], [view])
     assert (found == 5).all()
+
+
+def test_a_long_batch_is_checked_whole_and_reads_first(queue):
+    count = 2500
+    flat = on_device(np.arange(count, dtype="int32"), queue)
+    cells = [flat[n : n + 1] for n in range(count)]
+    with pytest.raises(TypeError, match=f"^pair {count - 1}: "):
+        usmem.copy_many(cells, [np.int32([-1])] * (count - 1) + [np.zeros(1)])
+    usmem.copy_many(cells, cells[::-1])
+    assert flat.tolist() == list(range(count))[::-1]

@@ -115,11 +115,9 @@ void TabledCopies::add(const CopyShape& shape, const Address& dst, const Address
   }
 }
 
-void TabledCopies::add(const ConversionPlan& given, const Conversion& conversion,
-                       const Address& dst, const Address& src) {
-  const int64_t count = count_of(given.axes);
-  if (count == 0) return;
-  const ConversionPlan plan = simplified(given);
+void TabledCopies::add(const ConversionPlan& plan, const Conversion& conversion, const Address& dst,
+                       const Address& src) {
+  const int64_t count = count_of(plan.axes);
   const int64_t written = conversion.to.itemsize();
   const int64_t read = conversion.from.itemsize();
   const TableSide to{be::advance(dst, plan.dst_offset),
@@ -142,7 +140,7 @@ void TabledCopies::add(const ConversionPlan& given, const Conversion& conversion
     }
     if (add_entry(batch_variant(limits_, conversion), to, from, count, walk)) return;
   }
-  kernels_.convert(queue_, given, conversion, dst, src);
+  kernels_.convert(queue_, plan, conversion, dst, src);
 }
 
 BatchTable& TabledCopies::table_for(const KernelVariant& variant, const Address& dst,

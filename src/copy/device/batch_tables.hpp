@@ -43,7 +43,7 @@ class TabledCopies {
   TabledCopies(CopyKernels& kernels, const Backend& backend, Handle queue);
 
   void add_run(int64_t bytes, const Address& dst, const Address& src);
-  // As CopyKernels::launch and CopyKernels::convert.
+  // As CopyKernels::launch and CopyKernels::convert, but a conversion's plan is simplified.
   void add(const CopyShape& shape, const Address& dst, const Address& src);
   void add(const ConversionPlan& plan, const Conversion& conversion, const Address& dst,
            const Address& src);

@@ -94,7 +94,7 @@ void StagingBuffer::submit_together(std::span<const DeviceStep> steps, bool uplo
         copies.add_run(run.bytes, uploads ? run.device : packed, uploads ? packed : run.device);
       });
     } else if (step.conversion) {
-      copies.add(step.walk.over(step.shape.axes), *step.conversion, dst, src);
+      copies.add(simplified(step.walk.over(step.shape.axes)), *step.conversion, dst, src);
     } else {
       copies.add(step.shape, dst, src);
     }

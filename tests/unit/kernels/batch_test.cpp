@@ -40,7 +40,7 @@ class QueuedBatch {
     if (conversion.to == conversion.from && !conversion.coefficients) {
       copies_.add({plan.axes, itemsize}, dst_[pair_]->at(dst), src_[pair_]->at(src));
     } else {
-      copies_.add(plan, conversion, dst_[pair_]->at(dst), src_[pair_]->at(src));
+      copies_.add(simplified(plan), conversion, dst_[pair_]->at(dst), src_[pair_]->at(src));
     }
   }
 
