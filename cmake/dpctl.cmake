@@ -32,7 +32,20 @@ foreach(name libDPCTLSyclInterface.so libusmem_dpctl.so.1)
     SYMBOLIC)
 endforeach()
 
+# dpctl has a header for each subject, and an extension may include those one by one.
+set(usmem_dpctl_parts service utils vector error_handler_type sycl_enum_types sycl_device_manager
+  sycl_platform_manager)
+foreach(subject context device device_selector event kernel kernel_bundle platform queue usm)
+  list(APPEND usmem_dpctl_parts sycl_${subject}_interface)
+endforeach()
+list(TRANSFORM usmem_dpctl_parts REPLACE ".+"
+  "${usmem_package}/sdk/dpctl/include/syclinterface/dpctl_\\0.h")
+foreach(header IN LISTS usmem_dpctl_parts)
+  file(CONFIGURE OUTPUT "${header}" CONTENT "#include \"../dpctl_sycl_interface.h\"\n")
+endforeach()
+
 if(SKBUILD)
+  install(FILES ${usmem_dpctl_parts} DESTINATION sdk/dpctl/include/syclinterface COMPONENT python)
   install(TARGETS usmem_dpctl LIBRARY DESTINATION lib COMPONENT python NAMELINK_SKIP)
   install(DIRECTORY sdk DESTINATION . COMPONENT python)
   # Under the switch, usmem.get_include() is dpctl.get_include().

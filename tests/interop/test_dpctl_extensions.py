@@ -142,7 +142,7 @@ def test_the_library_links_from_beside_the_package(tmp_path):
     (tmp_path / "main.c").write_text(
         """
         #include <stdio.h>
-        #include "dpctl_sycl_interface.h"
+        #include "syclinterface/dpctl_sycl_device_interface.h"
         int main(void) { return puts(DPCTLDevice_GetName(DPCTLDevice_Create())) < 0; }
         """
     )

@@ -17,6 +17,12 @@ def test_the_package_holds_the_native_interfaces_and_its_types(package, root):
     assert importlib.metadata.version("usmem") == usmem.__version__
 
 
+def test_the_package_holds_what_dpctls_extensions_build_against(package, root):
+    files = [path.relative_to(root) for path in (root / "sdk").rglob("*.*")]
+    files += ["sdk/dpctl/include/usmem/usmem.h", "sdk/dpctl/libDPCTLSyclInterface.so"]
+    assert [name for name in files if not (package / name).is_file()] == []
+
+
 @pytest.mark.usefixtures("package")
 def test_the_command_is_installed(run):
     (script,) = [file for file in importlib.metadata.files("usmem") if file.match("bin/usmem")]
