@@ -198,10 +198,11 @@ void BorrowedBlocks::give_back_finished() {
   std::vector<Ticket> finished;  // released after the lock
   std::unique_lock guard(pool_.lock);
   if (latest_waits_.empty()) return;
-  const auto passed = std::ranges::partition(
-      latest_waits_, [](const Ticket& ticket) { return !ticket.timeline->reached(ticket.count); });
-  finished.assign(passed.begin(), passed.end());
-  latest_waits_.erase(passed.begin(), passed.end());
+  const auto passed =
+      std::partition(latest_waits_.begin(), latest_waits_.end(),
+                     [](const Ticket& ticket) { return !ticket.timeline->reached(ticket.count); });
+  finished.assign(passed, latest_waits_.end());
+  latest_waits_.erase(passed, latest_waits_.end());
   const bool backed_up = dropped_bytes_ > default_budget_of(pool_.device);
   guard.unlock();
   if (backed_up) wait_for_dropped();
