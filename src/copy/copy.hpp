@@ -31,6 +31,17 @@ Array clone(const Array& src, Queue& queue, usmem_kind kind, Order order = Order
 Array clone_as(const Array& src, DType dtype, CastOptions options, Queue& queue, usmem_kind kind,
                Order order = Order::keep);
 
+// Host memory with byte strides, borrowed for the call.
+struct StridedPointer {
+  void* element_zero;
+  std::span<const int64_t> shape;
+  std::span<const int64_t> strides;
+  DType dtype;
+};
+// copy(), for ordinary memory that is so small that making arrays of it would take longer. False,
+// having done nothing, for anything else, which includes every mistake.
+bool try_copy_at_once(const StridedPointer& dst, const StridedPointer& src);
+
 // One side of a byte copy, borrowed for the call: a memory view, or plain host memory.
 struct Bytes {
   Bytes(const Memory& view) : memory(&view) {}

@@ -17,11 +17,25 @@
 namespace usm::py {
 namespace {
 
+bool try_small_strided_copy(nb::handle dst, nb::handle src) {
+  const NdArray* to = as_exact_ndarray(dst);
+  const NdArray* from = to ? as_exact_ndarray(src) : nullptr;
+  if (from == nullptr || to->is_readonly()) return false;
+  const std::optional<DType> to_dtype = builtin_dtype(*to->type);
+  const std::optional<DType> from_dtype = builtin_dtype(*from->type);
+  const auto pointer = [](const NdArray& array, DType dtype) {
+    const auto rank = static_cast<size_t>(array.rank);
+    return StridedPointer{array.data, {array.shape, rank}, {array.strides, rank}, dtype};
+  };
+  return to_dtype && from_dtype &&
+         try_copy_at_once(pointer(*to, *to_dtype), pointer(*from, *from_dtype));
+}
+
 bool try_small_copy(nb::handle dst, nb::handle src, Queue* queue) {
   constexpr size_t largest = size_t{64} << 10;
   ContiguousOperand to(dst);
   ContiguousOperand from(src);
-  if (!to.can_receive(from)) return false;
+  if (!to.can_receive(from)) return queue == nullptr && try_small_strided_copy(dst, src);
   const size_t nbytes = to.nbytes();
   if (nbytes == 0 || nbytes > largest) return false;
   std::optional<FollowsCapture> follows_capture;

@@ -14,6 +14,7 @@ namespace {
 // Below these, setting up tiles costs more than it saves.
 constexpr int64_t fewest_tiled_cells = 1024;
 constexpr int64_t least_tiled_line_bytes = 24 << 10;
+constexpr int64_t least_tiled_line_cells = 32;
 constexpr int64_t least_streamed_bytes = 4 << 10;
 // A thread's share must outlast the time that it takes to wake.
 constexpr int64_t least_bytes_per_thread = 512 << 10;
@@ -94,7 +95,9 @@ void run_cell_copy(CellCopy& copy, HostCopyOptions options) {
     return copy_in_loops(lines);
   }
   if (is_quickest_in_lines(lines, options)) {
-    return copy.nbytes < least_tiled_line_bytes ? copy_in_loops(lines) : copy_scattered(lines);
+    const bool gains_from_tiles = copy.nbytes >= least_tiled_line_bytes &&
+                                  lines.copy().axes.back().extent >= least_tiled_line_cells;
+    return gains_from_tiles || copy.threads > 1 ? copy_scattered(lines) : copy_in_loops(lines);
   }
   if (copy.kernels != nullptr && (try_copy_transposed(copy) || try_copy_shuffled(copy))) return;
   copy_scattered(lines);

@@ -166,6 +166,21 @@ struct ChosenKernels {
 
 }  // namespace
 
+bool has_slow_unaligned_string_moves() {
+#if defined(__x86_64__)
+  static const bool is_slow = [] {
+    constexpr unsigned zen_5 = 0x1a;
+    unsigned version = 0;
+    unsigned unused = 0;
+    __get_cpuid(1, &version, &unused, &unused, &unused);
+    return __builtin_cpu_is("amd") && (version >> 8 & 0xf) + (version >> 20 & 0xff) < zen_5;
+  }();
+  return is_slow;
+#else
+  return false;
+#endif
+}
+
 const VectorKernels* vector_kernels() { return per_process<ChosenKernels>().kernels; }
 
 }  // namespace usm::hostcopy

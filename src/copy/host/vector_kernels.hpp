@@ -91,6 +91,9 @@ struct VectorKernels {
   void (*gather)(const LineLoop& loop, const Window& window, int64_t cell, int64_t stride);
 };
 
+// True of AMD's processors before Zen 5.
+bool has_slow_unaligned_string_moves();
+
 // The best for this processor, unless USMEM_ISA names another. Null if it can run none.
 const VectorKernels* vector_kernels();
 

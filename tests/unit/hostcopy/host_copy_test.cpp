@@ -1,5 +1,6 @@
 #include "copy/host/host_copy.hpp"
 
+#include "copy/host/vector_kernels.hpp"
 #include "fenced_bytes.hpp"
 #include "on_each_isa.hpp"
 #include "unit/layout/random_copy.hpp"
@@ -118,6 +119,22 @@ TEST_P(HostCopy, TransposesSeveralPanelsOfWhichTheLastIsNarrower) {
       const int64_t matrix = rows * columns * 4;
       checker.check_both_stores(
           {{{2, matrix, matrix}, {rows, columns * 4, 4}, {columns, 4, rows * 4}}, 4});
+    }
+  });
+}
+
+// Only some processors ever choose this loop.
+TEST_P(HostCopy, TheLoopForRunsTakesAnyAlignment) {
+  run([] {
+    const hostcopy::VectorKernels* kernels = hostcopy::vector_kernels();
+    const std::vector<char> source = RandomCopies(10).bytes(700);
+    for (int64_t start = 0; kernels != nullptr && start < 64; ++start) {
+      const int64_t bytes = 64 + 9 * start;
+      std::vector<char> expected(800);
+      std::vector<char> found = expected;
+      std::memcpy(&expected[start], &source[3], bytes);
+      kernels->copy(&found[start], &source[3], bytes);
+      EXPECT_EQ(found, expected) << start;
     }
   });
 }
