@@ -4,8 +4,13 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "copy/host/tiles.hpp"
+
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
 
 namespace usm::hostcopy {
 namespace {
@@ -14,6 +19,8 @@ constexpr int64_t rows_in_batch = 256;
 // A random row is a wait for memory, so this much is asked for before it is needed.
 constexpr int64_t row_bytes_ahead = 4096;
 constexpr int64_t most_rows_ahead = 32;
+// Rows that lie within so many bytes are soon all in the cache.
+constexpr int64_t most_unprefetched_bytes = 64 << 10;
 // A loop of fewer turns costs more to start than to run.
 constexpr int64_t least_loop_turns = 16;
 // Shorter rows would be streamed to the table mostly in parts of lines.
@@ -35,16 +42,24 @@ template <int64_t Size, bool WritesTable>
 void move_short_rows(const RowBatch& given) {
   const RowBatch batch = given;  // Stores through char* could alias the caller's.
   const int64_t rest = batch.cell - Size;
+  const auto move = [&](int64_t n, int64_t at) {
+    char* row = batch.table + batch.rows[n] + at;
+    char* other = batch.other + n * batch.other_stride + at;
+    std::memcpy(WritesTable ? row : other, WritesTable ? other : row, Size);
+  };
+  if (batch.ahead == 0 && rest == 0) {
+#pragma GCC unroll 4
+    for (int64_t n = 0; n < batch.count; ++n) {
+      if (batch.rows[n] != no_row) move(n, 0);
+    }
+    return;
+  }
   for (int64_t n = 0; n < batch.count; ++n) {
     prefetch(batch.table, batch.rows[n + batch.ahead]);
     if (Size >= 16) prefetch(batch.table + batch.cell - 1, batch.rows[n + batch.ahead]);
     if (batch.rows[n] == no_row) continue;
-    char* row = batch.table + batch.rows[n];
-    char* other = batch.other + n * batch.other_stride;
-    char* dst = WritesTable ? row : other;
-    const char* src = WritesTable ? other : row;
-    std::memcpy(dst, src, Size);
-    if (rest != 0) std::memcpy(dst + rest, src + rest, Size);
+    move(n, 0);
+    if (rest != 0) move(n, rest);
   }
 }
 
@@ -53,6 +68,46 @@ constexpr std::array short_row_movers{
     move_short_rows<1, WritesTable>,  move_short_rows<2, WritesTable>,
     move_short_rows<4, WritesTable>,  move_short_rows<8, WritesTable>,
     move_short_rows<16, WritesTable>, move_short_rows<32, WritesTable>};
+
+template <bool Streams>
+[[gnu::always_inline]] inline void move_lane(char* dst, const char* src) {
+#if defined(__x86_64__)
+  if constexpr (Streams) {
+    return _mm_stream_si128(reinterpret_cast<__m128i*>(dst),
+                            _mm_loadu_si128(reinterpret_cast<const __m128i*>(src)));
+  }
+#endif
+  std::memcpy(dst, src, lane_bytes);
+}
+
+// Each line of a later row is asked for as the same line of this one moves. The loop calls nothing
+// and spills nothing, since other stores between streaming ones halve their speed. With `Streams`,
+// the rows follow one another in the destination, in whole lanes.
+template <bool Streams>
+void take_long_rows(const RowBatch& given) {
+  const RowBatch batch = given;
+  const int64_t whole_lines = batch.cell / line_bytes * line_bytes;
+  for (int64_t n = 0; n < batch.count; ++n) {
+    if (batch.rows[n] == no_row) continue;
+    const char* src = batch.table + batch.rows[n];
+    const int64_t later = batch.rows[n + batch.ahead];
+    char* dst = batch.other + n * batch.other_stride;
+    for (int64_t at = 0; at < whole_lines; at += line_bytes) {
+      prefetch(batch.table + at, later);
+#pragma GCC unroll 4
+      for (int64_t lane = 0; lane < line_bytes; lane += lane_bytes) {
+        move_lane<Streams>(dst + at + lane, src + at + lane);
+      }
+    }
+    prefetch(batch.table + batch.cell - 1, later);
+    if (whole_lines == batch.cell) continue;
+    prefetch(batch.table + whole_lines, later);
+    for (int64_t at = whole_lines; at < batch.cell; at += lane_bytes) {
+      const int64_t start = std::min(at, batch.cell - lane_bytes);
+      move_lane<Streams>(dst + start, src + start);
+    }
+  }
+}
 
 class IndexedCopy {
  public:
@@ -111,22 +166,32 @@ class IndexedCopy {
 
   void run_across_rows(int64_t position, char* dst, char* src) {
     const int64_t step = along_.*indexing_.side >> indexing_.spacing_bits;
-    std::array<int64_t, rows_in_batch + most_rows_ahead> rows;
-    RowBatch batch{.table = writes_table_ ? dst : src,
-                   .rows = rows.data(),
-                   .other_stride = writes_table_ ? along_.src_stride : along_.dst_stride,
-                   .ahead = std::clamp<int64_t>(row_bytes_ahead / copy_.cell, 1, most_rows_ahead),
-                   .cell = copy_.cell};
+    const bool are_near = indexing_.extent * std::abs(indexing_.pitch) <= most_unprefetched_bytes;
+    RowBatch batch{
+        .table = writes_table_ ? dst : src,
+        .rows = rows_.data(),
+        .other_stride = writes_table_ ? along_.src_stride : along_.dst_stride,
+        .ahead =
+            are_near ? 0 : std::clamp<int64_t>(row_bytes_ahead / copy_.cell, 1, most_rows_ahead),
+        .cell = copy_.cell};
     for (int64_t done = 0; done < along_.extent; done += batch.count) {
       batch.other = (writes_table_ ? src : dst) + done * batch.other_stride;
       batch.count = std::min(along_.extent - done, rows_in_batch);
-      const int64_t found = std::min(along_.extent - done, batch.count + batch.ahead);
-      find_rows(indexing_, indices_, position + done * step, step, std::span(rows).first(found));
-      std::fill(rows.data() + found, rows.data() + batch.count + batch.ahead, rows[found - 1]);
+      find_batch(position + done * step, step,
+                 std::min(along_.extent - done, batch.count + batch.ahead),
+                 batch.count + batch.ahead);
       const size_t size_class = std::bit_width(static_cast<uint64_t>(batch.cell)) - 1;
       const auto& movers = writes_table_ ? short_row_movers<true> : short_row_movers<false>;
       size_class < movers.size() ? movers[size_class](batch) : move_long_rows(batch, done == 0);
     }
+  }
+
+  // The last of the `count` that exist stands in for the rest. Each line of a matrix asks for the
+  // same few columns, which are then found once.
+  void find_batch(int64_t position, int64_t step, int64_t count, int64_t wanted) {
+    if (std::exchange(found_, {position, count}) == std::pair(position, count)) return;
+    find_rows(indexing_, indices_, position, step, std::span(rows_).first(count));
+    std::fill(rows_.data() + count, rows_.data() + wanted, rows_[count - 1]);
   }
 
   [[gnu::always_inline]] static void prefetch_row(const RowBatch& batch, int64_t n) {
@@ -144,22 +209,24 @@ class IndexedCopy {
     if (is_first && !(streams_ && writes_table_)) {
       for (int64_t n = 0; n < batch.ahead; ++n) prefetch_row(batch, n);
     }
+    if (writes_table_ || !streams_) return write_each_row(batch);
+    const bool streams = batch.other_stride == batch.cell &&
+                         (bytes_into_line(batch.other) | batch.cell) % lane_bytes == 0;
+    streams ? take_long_rows<true>(batch) : take_long_rows<false>(batch);
+  }
+
+  void write_each_row(const RowBatch& batch) {
     for (int64_t n = 0; n < batch.count; ++n) {
       if (!streams_) {
         prefetch_row(batch, n + batch.ahead);
-      } else if (writes_table_ && has_partial_lines(batch, n + batch.ahead)) {
+      } else if (has_partial_lines(batch, n + batch.ahead)) {
         prefetch(batch.table, batch.rows[n + batch.ahead]);
         prefetch(batch.table + batch.cell - 1, batch.rows[n + batch.ahead]);
       }
       if (batch.rows[n] == no_row) continue;
       char* row = batch.table + batch.rows[n];
       char* other = batch.other + n * batch.other_stride;
-      if (writes_table_) {
-        writer_.write(0, row, other, batch.cell);
-      } else {
-        const int64_t later = batch.rows[n + batch.ahead];
-        writer_.write(0, other, row, batch.cell, later == no_row ? 0 : later - batch.rows[n]);
-      }
+      writer_.write(0, writes_table_ ? row : other, writes_table_ ? other : row, batch.cell);
     }
   }
 
@@ -168,9 +235,11 @@ class IndexedCopy {
   const CellCopy& copy_;
   const bool writes_table_;
   const bool streams_;
-  RunWriter writer_;
+  RunWriter writer_;  // whose end also fences take's streaming stores
   Axes outer_;
   Axis along_{1, 0, 0};
+  std::array<int64_t, rows_in_batch + most_rows_ahead> rows_;
+  std::pair<int64_t, int64_t> found_{0, 0};  // the first position in `rows_`, and how many
 };
 
 }  // namespace
