@@ -150,6 +150,20 @@ def test_many_rows_between_any_two_devices(queue, kind):
         assert_same(usmem.asnumpy(x), table)
 
 
+@pytest.mark.parametrize(("width", "skew"), [(64, 0), (512, 16), (528, 48), (515, 0), (512, 3)])
+def test_results_too_large_for_the_cache(width, skew):
+    rng, count = np.random.default_rng(SEED), (9 << 20) // width
+    table, order = rng.integers(1, 256, (count, width), np.uint8), rng.permutation(count)
+    memory = np.zeros(table.size + 256, np.uint8)
+    start = 64 + (skew - memory.ctypes.data) % 64
+    out = memory[start : start + table.size].reshape(table.shape)
+    usmem.take(table, order, out=out)
+    assert np.array_equal(out, table[order])
+    usmem.put(out, order[::-1], table)
+    assert np.array_equal(out[order[::-1]], table)
+    assert np.count_nonzero(memory) == table.size
+
+
 def test_long_rows_of_each_kind_of_memory(queue, kind):
     table = counting((40, 3000), "float32")
     x = usmem.asarray(table, queue=queue, usm_type=kind, copy=True)

@@ -1,5 +1,7 @@
 #include "array/index.hpp"
 
+#include <algorithm>
+
 #include "array/arguments.hpp"
 #include "array/rows.hpp"
 #include "interop/graph_capture.hpp"
@@ -96,6 +98,11 @@ Array indexed(const Array& array, PyObject* key) {
   return view;
 }
 
+// Even an empty result of try_choose_rows() would cost a view a quarter more.
+bool is_surely_basic(PyObject* key) {
+  return std::ranges::all_of(items_of_key(key), is_basic_item);
+}
+
 }  // namespace
 
 Array basic_index(const Array& array, PyObject* key) { return indexed(array, key); }
@@ -103,7 +110,9 @@ Array basic_index(const Array& array, PyObject* key) { return indexed(array, key
 PyObject* array_subscript(PyObject* self, PyObject* key) noexcept {
   return guarded<PyObject*>(nullptr, [=] {
     const Array& array = *as_array(self);
-    if (const auto rows = try_choose_rows(array, key)) return read_rows(*rows).release().ptr();
+    if (!is_surely_basic(key)) {
+      if (const auto rows = try_choose_rows(array, key)) return read_rows(*rows).release().ptr();
+    }
     return to_python(indexed(array, key)).release().ptr();
   });
 }
@@ -113,8 +122,13 @@ int array_assign_subscript(PyObject* self, PyObject* key, PyObject* value) noexc
     if (value == nullptr) fail(USMEM_ERROR_INVALID_VALUE, "cannot delete elements of an array");
     const FollowsCapture follows_capture;
     const Array& array = *as_array(self);
-    const auto rows = try_choose_rows(array, key);
-    rows ? assign_rows(*rows, value) : assign(indexed(array, key), value);
+    if (!is_surely_basic(key)) {
+      if (const auto rows = try_choose_rows(array, key)) {
+        assign_rows(*rows, value);
+        return 0;
+      }
+    }
+    assign(indexed(array, key), value);
     return 0;
   });
 }

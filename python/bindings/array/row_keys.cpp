@@ -31,10 +31,6 @@ std::optional<Array> try_mixed_integers(nb::handle indices) {
   return convert(items.attr("astype")("int64"));
 }
 
-bool is_basic_item(PyObject* item) {
-  return PyLong_Check(item) || PySlice_Check(item) || item == Py_None || item == Py_Ellipsis;
-}
-
 // An array with no axes is an integer, and gives a view.
 std::optional<Array> try_index_array(nb::handle item) {
   if (is_basic_item(item.ptr()) || is_numpy_scalar(item) || PyBytes_Check(item.ptr())) return {};

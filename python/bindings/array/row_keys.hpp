@@ -11,6 +11,10 @@ namespace usm::py {
 // else is left to the core to check.
 Array indices_from(nb::handle object);
 
+inline bool is_basic_item(PyObject* item) {
+  return PyLong_Check(item) || PySlice_Check(item) || item == Py_None || item == Py_Ellipsis;
+}
+
 // What a key with one array of integers means: rows along one axis of a view.
 struct ChosenRows {
   Array table;
