@@ -31,6 +31,7 @@ typedef Element Unit;
 #define UNIT_ELEMENTS (UNIT / ELEMENT)
 #define VECTOR_UNITS (16 / UNIT)
 #define VECTOR_ELEMENTS (16 / ELEMENT)
+#define ELEMENT_SHIFT ((ELEMENT > 1) + (ELEMENT > 2) + (ELEMENT > 4) + (ELEMENT > 8))
 
 #define LOAD(type, address) (*(const GLOBAL type*)(address))
 #define STORE(type, address, value) (*(GLOBAL type*)(address) = (value))
@@ -50,6 +51,9 @@ typedef struct {
 FUNCTION u32 divide(u32 index, Step step) {
   return (HIGH_PRODUCT(index, step.multiplier) + index) >> step.shift;
 }
+
+// Exact for the sizes within a tile.
+FUNCTION u32 times_fraction(u32 index, u32 fraction) { return HIGH_PRODUCT(index * 2, fraction); }
 
 // `bound` is a constant, and at least 2. Steps past `rank` add nothing.
 FUNCTION Place walk(const Step* steps, const u32 bound, u32 rank, u32 index) {
@@ -117,4 +121,29 @@ FUNCTION Unit zero_unit(void) {
   const Unit zero = 0;
 #endif
   return zero;
+}
+
+// A vector or unit holds a row's elements from `first` on, which is negative before the row begins.
+FUNCTION bool in_row(int first, u32 index, u32 length) { return (u32)first + index < length; }
+
+FUNCTION void store_unit(GLOBAL u8* target, Unit unit, int first, u32 length) {
+  if (first >= 0 && in_row(first, UNIT_ELEMENTS - 1, length)) {
+    STORE(Unit, target, unit);
+    return;
+  }
+  UNROLL for (u32 index = 0; index < UNIT_ELEMENTS; ++index) {
+    if (in_row(first, index, length)) {
+      STORE(Element, target + index * ELEMENT, element_of(unit, index));
+    }
+  }
+}
+
+FUNCTION void store_vector(GLOBAL u8* target, const Unit* units, int first, u32 length) {
+  if (first >= 0 && in_row(first, VECTOR_ELEMENTS - 1, length)) {
+    STORE(uint4, target, join_vector(units));
+    return;
+  }
+  UNROLL for (u32 unit = 0; unit < VECTOR_UNITS; ++unit) {
+    store_unit(target + unit * UNIT, units[unit], first + (int)(unit * UNIT_ELEMENTS), length);
+  }
 }

@@ -17,10 +17,23 @@ typedef long i64;
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define HIGH_PRODUCT(a, b) mul_hi(a, b)
 #define JOIN_HALVES(low, high) upsample((u16)(high), (u16)(low))
+// Each hexadecimal digit, from the last, picks one of two words' eight bytes.
+#define PICK_BYTE(low, high, digit) ((((digit) & 4 ? (high) : (low)) >> ((digit) & 3) * 8) & 255)
+#define PICK_BYTES(low, high, digits) \
+  as_uint((uchar4)(PICK_BYTE(low, high, digits), PICK_BYTE(low, high, (digits) >> 4), \
+                   PICK_BYTE(low, high, (digits) >> 8), PICK_BYTE(low, high, (digits) >> 12)))
 // The word that begins `bytes` % 4 into two neighbouring words.
 #define WORD_ACROSS(low, high, bytes) ((u32)(upsample(high, low) >> (bytes) % 4 * 8))
+#define BITS_ACROSS(low, high, bits) ((u32)(upsample(high, low) >> (bits) % 32))
+// Keeps a compiler from taking a pointer apart again, and adding up its terms for each access.
+#define OPAQUE(pointer)
+#define UNROLL_TWICE
+#else
+#if RESIDENT
+#define KERNEL extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void
 #else
 #define KERNEL extern "C" __global__ __launch_bounds__(THREADS) void
+#endif
 #define FUNCTION __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
@@ -30,7 +43,13 @@ typedef long i64;
 #define BARRIER() __syncthreads()
 #define HIGH_PRODUCT(a, b) __umulhi(a, b)
 #define JOIN_HALVES(low, high) __byte_perm(low, high, 0x5410)
+#define PICK_BYTES(low, high, digits) __byte_perm(low, high, digits)
 #define WORD_ACROSS(low, high, bytes) __funnelshift_r(low, high, (bytes)*8)
+#define BITS_ACROSS(low, high, bits) __funnelshift_r(low, high, bits)
+#define OPAQUE(pointer) \
+  asm("" : "+l"(pointer)); \
+  __builtin_assume(__isGlobal(pointer))
+#define UNROLL_TWICE _Pragma("unroll 2")
 #endif
 
 #if defined(FIXED_GRID_WIDTH)

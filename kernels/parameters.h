@@ -87,6 +87,60 @@ typedef struct {
   Step steps[RANK];
 } TileParameters;
 
+#define STAGGERED_LOADED_ROWS 512  // the most in a tile
+#define STAGGERED_STORED_ROWS 256
+
+// A fraction is 2^31 over the number before it, rounded up.
+typedef struct {
+  Launch launch;  // its items are matrices
+  u32 src_rows;   // of a matrix
+  u32 dst_rows;
+  u32 dst_length;  // of a row, in elements
+  u32 cell;        // in elements
+  u32 cell_fraction;
+  u32 loaded_rows;  // of a tile, with its halo
+  u32 stored_rows;
+  u32 columns;  // the threads along a loaded row
+  u32 column_fraction;
+  u32 vectors;  // of a stored row
+  u32 vector_fraction;
+  u32 halo;       // in elements
+  u32 skew_mask;  // the bits of its address by which a stored row is moved back
+  u32 pitch;      // between stored rows in local memory
+  u32 padding;
+  u32 panel_tiles;
+  u32 dst_tiles;
+  u32 panels;
+  u32 dst_rank;
+  u32 src_rank;
+  Step cell_step;             // only divides, by `cell`
+  Step tile_steps[3];         // likewise, by `panel_tiles`, `dst_tiles` and `panels`
+  Step dst_steps[TILE_RANK];  // along a row
+  Step src_steps[TILE_RANK];
+  Step steps[RANK];
+} StaggeredParameters;
+
+#define MOST_PLANES 256
+
+typedef struct {
+  Launch launch;  // its items are images
+  u32 channels;
+  u32 pixels;  // of an image
+  u32 tile_pixels;
+  u32 tiles;
+  u32 halo;       // in pixels
+  u32 skew_mask;  // the bits of its address by which a stored run is moved back
+  u32 chunks;     // of a plane, in a tile
+  u32 chunk_fraction;
+  u32 padding_fraction;  // 2^32 over the bytes between paddings, rounded up; or 0
+  u32 lanes_pitch;       // in local memory, of the pixels that a chunk's lanes take at once
+  u32 channel_rank;
+  u32 padding;
+  Step tile_step;                 // only divides, by `tiles`
+  Step channel_steps[TILE_RANK];  // `dst` is the plane's offset, on whichever side
+  Step steps[RANK];
+} PlanesParameters;
+
 // The ways in which a number is written. The last four are floating-point.
 #define BOOLEAN_KIND 0
 #define SIGNED_KIND 1

@@ -3,9 +3,6 @@
 // word), stands still (FORM_REPEATED), or has any stride (FORM_STRIDED).
 #ifdef KERNEL_ROWS
 
-// A vector holds the row's elements from `first` on, which is negative before the row begins.
-FUNCTION bool in_row(int first, u32 index, u32 length) { return (u32)first + index < length; }
-
 FUNCTION void load_elements(Unit* units, const GLOBAL u8* row, Offset stride, int first,
                             u32 length) {
   UNROLL for (u32 index = 0; index < VECTOR_ELEMENTS; ++index) {
@@ -39,25 +36,6 @@ FUNCTION void load_vector(Unit* units, const GLOBAL u8* src, Offset row, int fir
 #endif
   load_elements(units, src + row, (Offset)p->src_stride, first, p->row_length);
 #endif
-}
-
-FUNCTION void store_vector(GLOBAL u8* target, const Unit* units, int first, u32 length) {
-  if (first >= 0 && in_row(first, VECTOR_ELEMENTS - 1, length)) {
-    STORE(uint4, target, join_vector(units));
-    return;
-  }
-  UNROLL for (u32 unit = 0; unit < VECTOR_UNITS; ++unit) {
-    const int from = first + (int)(unit * UNIT_ELEMENTS);
-    if (from >= 0 && in_row(from, UNIT_ELEMENTS - 1, length)) {
-      STORE(Unit, target + unit * UNIT, units[unit]);
-      continue;
-    }
-    UNROLL for (u32 index = 0; index < UNIT_ELEMENTS; ++index) {
-      if (in_row(from, index, length)) {
-        STORE(Element, target + unit * UNIT + index * ELEMENT, element_of(units[unit], index));
-      }
-    }
-  }
 }
 
 COPY_KERNEL(RowsParameters) {

@@ -39,9 +39,6 @@ typedef struct {
   u32 rows;
 } Sizes;
 
-// Exact for the sizes within a tile.
-FUNCTION u32 times_fraction(u32 index, u32 fraction) { return HIGH_PRODUCT(index * 2, fraction); }
-
 FUNCTION Sizes sizes_of(const TileSide* side, bool last_of_first, bool last_of_second) {
   const u32 both =
       side->sizes - (last_of_first ? side->less[0] : 0) - (last_of_second ? side->less[1] : 0);

@@ -1,5 +1,6 @@
 #include "copy/device/launch.hpp"
 
+#include "copy/device/chains.hpp"
 #include "copy/device/piece.hpp"
 
 namespace usm::kernel {
@@ -121,6 +122,10 @@ bool choose_special(const Piece& piece, KernelLaunch& launch) {
   if (read != 0 && first.dst_stride == piece.element &&
       piece.axes[read].src_stride == piece.element &&
       (choose_channels(piece, read, launch) || choose_transpose(piece, read, launch))) {
+    return true;
+  }
+  if (const std::optional<Chains> chains = find_chains(piece);
+      chains && (choose_planes(*chains, launch) || choose_staggered(*chains, launch))) {
     return true;
   }
   return choose_tile(piece, launch) || (piece.element < 4 && choose_rows(piece, launch));

@@ -43,6 +43,8 @@ struct KernelLaunch {
     kernel::RowsParameters rows;
     kernel::ChannelsParameters channels;
     kernel::TransposeParameters transpose;
+    kernel::StaggeredParameters staggered;
+    kernel::PlanesParameters planes;
     kernel::ConvertParameters convert;
   } parameters;
 };

@@ -67,14 +67,19 @@ size_t fastest_in_source(const Axes& axes) {
   return best;
 }
 
+Step dividing_by(int64_t divisor) {
+  const auto by = static_cast<u64>(divisor);
+  const auto shift = static_cast<u32>(std::bit_width(by - 1));
+  return {0, 0, static_cast<u32>((((u64{1} << shift) - by) << 32) / by + 1), shift};
+}
+
 void write_steps(const Axes& axes, Step* steps) {
   Axis before{1, 0, 0};
   for (const Axis& axis : axes) {
-    const auto divisor = static_cast<u64>(before.extent);
-    const auto shift = static_cast<u32>(std::bit_width(divisor - 1));
-    *steps++ = {static_cast<u64>(axis.dst_stride) - divisor * static_cast<u64>(before.dst_stride),
-                static_cast<u64>(axis.src_stride) - divisor * static_cast<u64>(before.src_stride),
-                static_cast<u32>((((u64{1} << shift) - divisor) << 32) / divisor + 1), shift};
+    const auto extent = static_cast<u64>(before.extent);
+    Step& step = *steps++ = dividing_by(before.extent);
+    step.dst = static_cast<u64>(axis.dst_stride) - extent * static_cast<u64>(before.dst_stride);
+    step.src = static_cast<u64>(axis.src_stride) - extent * static_cast<u64>(before.src_stride);
     before = axis;
   }
 }
@@ -83,7 +88,7 @@ void describe_launch(const Piece& piece, const Axes& items, int64_t items_per_gr
                      Step* steps, KernelLaunch& launch) {
   constexpr size_t usual_rank = 6;
   // Kernels form offsets a little past the ends, which they then do not use.
-  constexpr int64_t narrow_span = (int64_t{1} << 31) - 256;
+  constexpr int64_t narrow_span = (int64_t{1} << 31) - (1 << 16);
   const Extent dst = reach_of(piece.axes, &Axis::dst_stride, piece.element);
   const Extent src = reach_of(piece.axes, &Axis::src_stride, piece.src_element);
   const int64_t count = count_of(items);

@@ -41,6 +41,12 @@ bool starts_aligned(KernelMemory memory, const Axes& axes, int64_t Axis::*stride
 // The axis along which the source moves least, or the first if it stands still.
 size_t fastest_in_source(const Axes& axes);
 
+// For the kernels' `times_fraction` and `divide`.
+inline u32 fraction_of(int64_t divisor) {
+  return static_cast<u32>(divide_up(int64_t{1} << 31, divisor));
+}
+Step dividing_by(int64_t divisor);
+
 // `axes` are fastest first. `steps` is zeroed and has room for them.
 void write_steps(const Axes& axes, Step* steps);
 

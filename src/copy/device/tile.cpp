@@ -6,8 +6,6 @@
 namespace usm::kernel {
 namespace {
 
-u32 fraction_of(int64_t divisor) { return static_cast<u32>(divide_up(int64_t{1} << 31, divisor)); }
-
 // An axis that is cut short is the slowest of a row or of the rows, so what is left is a prefix.
 void describe_tile_sizes(const Axes& axes, const TileShape& tile, const TileRow& row,
                          TileSide& side) {

@@ -40,6 +40,39 @@ inline constexpr int unaligned_store_bias[] = {4, 4, 1, 4, 1};
 // A sector that one tile brought into the cache is still there this many tiles later.
 inline constexpr int64_t near_tiles = 512;
 
+// Planes and staggered tiles. Sizes are in bytes.
+
+inline constexpr int64_t line = 128;
+// Each plane has a halo of its own when pixels are split, so there are fewer.
+inline constexpr int64_t most_split_planes = 32;
+inline constexpr int64_t least_image = 8192;
+inline constexpr int64_t least_split_plane = 512;
+inline constexpr int64_t least_joined_plane = 96;
+// A smaller image whose pixels are whole lines or more is faster as a matrix.
+inline constexpr int64_t least_image_of_wide_pixels = 32768;
+// The vectors that a thread moves. Twice as many keep the runs of many planes long.
+inline constexpr int64_t planes_slots = 4;
+inline constexpr int64_t most_planes_in_few_slots = 64;
+inline constexpr int64_t most_long_planes_in_few_slots = 32;
+inline constexpr int64_t long_plane = 8192;
+
+// What a thread loads.
+inline constexpr int64_t staggered_bytes[] = {128, 64, 64, 64, 64};
+inline constexpr int64_t staggered_cell_bytes = 64;
+inline constexpr int64_t staggered_triple_slots = 8;
+// Left to itself, the compiler gives unaligned bytes so many registers that only two groups fit.
+inline constexpr int resident_shifted_groups = 3;
+inline constexpr int64_t least_staggered_matrix = 6144;
+inline constexpr int64_t least_staggered_src_row = 32;
+inline constexpr int64_t least_staggered_dst_row = 64;
+// The ends of unaligned rows are stored in pieces. A plain tile joins short rows instead.
+inline constexpr int64_t least_unaligned_dst_row[] = {192, 256, 384, 384, 384};
+inline constexpr int64_t narrowest_staggered_tile = 64;
+// To begin a row costs as much as to move this much.
+inline constexpr int64_t loaded_row_cost = 64;
+inline constexpr int64_t stored_row_cost = 64;
+inline constexpr int64_t panel_tiles = 16;
+
 // Conversions. Sizes in bytes are those of the side whose elements are wider.
 
 // The coefficients of one launch, and so of one table.

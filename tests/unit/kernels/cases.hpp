@@ -44,6 +44,12 @@ inline Case permuted(int64_t itemsize, const Numbers& extents, const Numbers& or
   return made;
 }
 
+inline Case skewed(Case copy) {
+  copy.dst_skew = 3 * copy.shape.itemsize;
+  copy.src_skew = copy.shape.itemsize;
+  return copy;
+}
+
 inline std::vector<KernelLaunch> launches_of(const Case& copy, const KernelLimits& limits = {}) {
   const uint64_t dst = copy.dst_skew - copy.reach(&Axis::dst_stride).begin;
   const uint64_t src = copy.src_skew - copy.reach(&Axis::src_stride).begin;
@@ -70,6 +76,14 @@ inline std::vector<Case> cases_of_each_form(int64_t size) {
       permuted(size, {1501, 3}, {1, 0}),
       permuted(size, {3, 1501}, {1, 0}),
       permuted(size, {19, 23, 7}, {1, 0, 2}),
+      skewed(permuted(size, {2, 9001 / size, 3}, {0, 2, 1})),
+      skewed(permuted(size, {17001 / 6 / size, 6}, {1, 0})),
+      skewed(permuted(size, {6, 17001 / 6 / size}, {1, 0})),
+      skewed(permuted(size, {77, 131 / size + 3}, {1, 0})),
+      skewed(permuted(size, {531 / size + 64, 3, 47}, {2, 1, 0})),
+      permuted(size, {8, 36, 4, 12}, {3, 2, 1, 0}),
+      skewed(permuted(size, {331 / size + 9, 37, 3}, {1, 0, 2})),
+      skewed(permuted(size, {101, 19, 7}, {1, 0, 2})),
       {{{{37, 300 * size, -3 * size}, {71, 2 * size, 210 * size}}, size}},
   };
 }

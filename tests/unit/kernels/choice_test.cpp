@@ -13,16 +13,19 @@ KernelLaunch only_launch(const Case& copy, const KernelLimits& limits = {}) {
   return launches.at(0);
 }
 
-KernelKind kind_of(const Case& copy) { return only_launch(copy).variant.kind; }
+KernelKind kind_of(const Case& copy) { return only_launch(copy, {1024, 48 << 10}).variant.kind; }
 
 TEST(KernelChoice, FollowsTheLayout) {
   EXPECT_EQ(kind_of(permuted(4, {1024, 2048}, {1, 0})), KernelKind::transpose);
   EXPECT_EQ(kind_of(permuted(2, {5, 128, 40, 32}, {0, 2, 3, 1})), KernelKind::transpose);
-  EXPECT_EQ(kind_of(permuted(4, {1023, 2049}, {1, 0})), KernelKind::tile);
-  EXPECT_EQ(kind_of(permuted(4, {20, 20, 20, 20}, {3, 2, 1, 0})), KernelKind::tile);
+  EXPECT_EQ(kind_of(permuted(4, {1023, 2049}, {1, 0})), KernelKind::staggered);
+  EXPECT_EQ(kind_of(permuted(4, {20, 20, 20, 20}, {3, 2, 1, 0})), KernelKind::staggered);
+  EXPECT_EQ(kind_of(permuted(1, {481, 641, 3}, {1, 0, 2})), KernelKind::staggered);
+  EXPECT_EQ(kind_of(permuted(4, {1000, 21, 17}, {0, 2, 1})), KernelKind::tile);
+  EXPECT_EQ(kind_of(permuted(4, {5, 100001}, {1, 0})), KernelKind::planes);
   EXPECT_EQ(kind_of(permuted(1, {2, 480, 640, 3}, {0, 3, 1, 2})), KernelKind::channels);
   EXPECT_EQ(kind_of(permuted(1, {2, 4, 480, 640}, {0, 2, 3, 1})), KernelKind::channels);
-  EXPECT_EQ(kind_of(permuted(1, {2, 481, 641, 3}, {0, 3, 1, 2})), KernelKind::tile);
+  EXPECT_EQ(kind_of(permuted(1, {2, 481, 641, 3}, {0, 3, 1, 2})), KernelKind::planes);
   EXPECT_EQ(kind_of(permuted(1, {40, 50, 999}, {1, 0, 2})), KernelKind::rows);
   EXPECT_EQ(kind_of({{{{100000, 4, 0}}, 4}}), KernelKind::rows);
   EXPECT_EQ(kind_of(permuted(4, {9, 7}, {1, 0})), KernelKind::gather);
@@ -32,14 +35,15 @@ TEST(KernelChoice, ShortRowsInOrderTakeATileOnlyToMoveWords) {
   EXPECT_EQ(kind_of({{{{10000, 3, 3}, {3, 1, -1}}, 1}}), KernelKind::gather);
   EXPECT_EQ(kind_of({{{{10000, 40, 52}, {10, 4, 4}}, 4}}), KernelKind::gather);
   EXPECT_EQ(kind_of({{{{10000, 40, 51}, {40, 1, 1}}, 1}}), KernelKind::tile);
-  EXPECT_EQ(kind_of({{{{10000, 3, 1}, {3, 1, 0}}, 1}}), KernelKind::tile);
+  EXPECT_EQ(kind_of({{{{10000, 3, 1}, {3, 1, 0}}, 1}}), KernelKind::planes);
 }
 
 TEST(KernelChoice, AnOffsetRulesOutAlignedKernels) {
   for (Case copy : {permuted(1, {1024, 1024}, {1, 0}), permuted(1, {4096, 3}, {1, 0})}) {
     for (int64_t* skew : {&copy.dst_skew, &copy.src_skew}) {
       *skew = 4;
-      EXPECT_EQ(kind_of(copy), KernelKind::tile);
+      EXPECT_EQ(kind_of(copy),
+                copy.shape.axes[1].extent == 3 ? KernelKind::planes : KernelKind::staggered);
       *skew = 0;
     }
   }
@@ -52,10 +56,18 @@ TEST(KernelChoice, ShapesOfAClassShareAKernel) {
 }
 
 TEST(KernelChoice, ATileSpansShortAxes) {
-  const auto tile =
-      only_launch(permuted(4, Numbers(8, 5), {7, 6, 5, 4, 3, 2, 1, 0})).parameters.tile;
+  const KernelLaunch launch = only_launch(permuted(4, Numbers(6, 5), {3, 2, 0, 5, 1, 4}));
+  ASSERT_EQ(launch.variant.kind, KernelKind::tile);
+  const auto& tile = launch.parameters.tile;
   EXPECT_GE(tile.load.sizes & 0xffff, 25);
   EXPECT_GE(tile.store.sizes & 0xffff, 25);
+}
+
+TEST(KernelChoice, AStaggeredTileCountsShortAxesAsOne) {
+  const KernelLaunch launch = only_launch(permuted(4, Numbers(8, 5), {7, 6, 5, 4, 3, 2, 1, 0}));
+  ASSERT_EQ(launch.variant.kind, KernelKind::staggered);
+  EXPECT_EQ(launch.parameters.staggered.src_rows, 625);
+  EXPECT_EQ(launch.parameters.staggered.dst_rows, 625);
 }
 
 TEST(KernelChoice, IndexWidthFollowsTheSpan) {
@@ -97,10 +109,11 @@ TEST(KernelChoice, KeepsWithinTheDevicesLimits) {
     if (variant.kind == KernelKind::tile) {
       EXPECT_LE(variant.tile_bytes + 40 * variant.threads, limits.local_bytes);
     }
+    EXPECT_LE(variant.tile_bytes, limits.local_bytes);
     EXPECT_LE(variant.src_vectors * variant.dst_vectors * 256 / variant.element,
               limits.local_bytes);
   }
-  EXPECT_EQ(kinds.size(), 5);
+  EXPECT_EQ(kinds.size(), 7);
 }
 
 TEST(KernelChoice, MultipliersDivideExactly) {
@@ -127,9 +140,10 @@ TEST(KernelChoice, TheListedCasesReachEveryForm) {
   }
   using enum KernelKind;
   using enum KernelForm;
-  const decltype(forms) all = {{gather, plain},    {rows, shifted},   {rows, repeated},
-                               {rows, strided},    {channels, split}, {channels, join},
-                               {transpose, plain}, {tile, plain},     {tile, packed}};
+  const decltype(forms) all = {
+      {gather, plain},  {rows, shifted},    {rows, repeated},    {rows, strided}, {channels, split},
+      {channels, join}, {transpose, plain}, {tile, plain},       {tile, packed},  {planes, split},
+      {planes, join},   {staggered, plain}, {staggered, shifted}};
   EXPECT_EQ(forms, all);
 }
 
