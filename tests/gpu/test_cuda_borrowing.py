@@ -108,7 +108,7 @@ def test_statistics_benchmarking_and_the_fraction_cover_our_blocks(settings):
         held = usmem.empty(600 * MIB, "u1", queue="cuda")
         with pytest.raises(torch.OutOfMemoryError):
             torch.empty(600 * MIB, dtype=torch.uint8, device="cuda")
-        with pytest.raises(torch.OutOfMemoryError, match="cannot allocate 600") as raised:
+        with pytest.raises(torch.OutOfMemoryError, match="600.0 MiB.*PyTorch") as raised:
             usmem.empty(600 * MIB, "u1", queue="cuda")
         assert isinstance(raised.value, usmem.USMAllocationError)
         del held, raised
