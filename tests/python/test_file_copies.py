@@ -90,6 +90,12 @@ def test_writing_a_view_of_a_file_leaves_the_bytes_between_its_elements(queue, t
         assert path.read_bytes() == b"\xa5" * 3 + expected.tobytes()
 
 
+def test_a_long_read_whose_loads_wait_for_later_ones_arrives_whole(queue, tmp_path):
+    values = np.arange((35 << 20) // 8 + 3)
+    found = usmem.asarray(stored(tmp_path / "data", values, offset=69), queue=queue)
+    assert np.array_equal(usmem.asnumpy(found), values)
+
+
 @pytest.mark.parametrize("shape", [(4, 5, 3), (300, 700, 3)])
 @pytest.mark.parametrize("axis", [0, 1, 2])
 def test_scale_and_bias_follow_their_axis_through_every_cut(queue, tmp_path, shape, axis):

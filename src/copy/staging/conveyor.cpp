@@ -1,5 +1,7 @@
 #include "copy/staging/conveyor.hpp"
 
+#include <algorithm>
+
 #include "base/workers.hpp"
 
 namespace usm {
@@ -11,12 +13,13 @@ constexpr std::chrono::microseconds longest_idle_poll{60};
 }  // namespace
 
 Conveyor::Conveyor(LoadCutter& cutter, StagedSide& sink, StagedSide& source, size_t slots,
-                   int64_t most_bytes, CopyPart copy_boxes)
+                   int64_t most_bytes, CopyPart copy_boxes, size_t resting)
     : cutter_(cutter),
       sink_(sink),
       source_(source),
       most_bytes_(most_bytes),
       copy_boxes_(copy_boxes),
+      resting_(resting),
       slots_(slots),
       has_more_loads_(!cutter.is_finished()) {}
 
@@ -73,9 +76,28 @@ bool Conveyor::copy_part(Guard& guard) {
   const size_t index = index_of(*slot);
   copy_boxes_(index, std::span(load.boxes).subspan(part.first, part.end - part.first), part.piece);
   const bool is_last = slot->parts_done.fetch_add(1) + 1 == parts;
+  if (is_last && resting_ != 0) {
+    guard.lock();
+    advance(*slot, Stage::resting, guard);
+    return true;
+  }
   const bool is_at_sink = is_last && sink_.start(index, load);
   guard.lock();
   if (is_last) advance(*slot, is_at_sink ? Stage::at_sink : Stage::empty, guard);
+  return true;
+}
+
+bool Conveyor::send_rested(Guard& guard) {
+  if (resting_ == 0) return false;
+  const auto rests = [](const Slot& one) { return one.stage == Stage::resting; };
+  const auto count = static_cast<size_t>(std::ranges::count_if(slots_, rests));
+  if (count <= (has_more_loads_ ? resting_ : 0)) return false;
+  Slot& slot = *oldest(rests);
+  slot.stage = Stage::loading;
+  guard.unlock();
+  const bool is_at_sink = sink_.start(index_of(slot), slot.load);
+  guard.lock();
+  advance(slot, is_at_sink ? Stage::at_sink : Stage::empty, guard);
   return true;
 }
 
@@ -109,8 +131,9 @@ void Conveyor::work(int64_t more_in_turn) {
   if (left_in_turn_ > 0) left_in_turn_ += more_in_turn;
   try {
     while (!has_failed_ && left_in_turn_ > 0 && has_host_work_ahead()) {
-      if (start_load(guard) || copy_part(guard) || wait_for_device(guard)) continue;
-      // Another thread is in one of those three, and will ring.
+      if (send_rested(guard) || start_load(guard) || copy_part(guard) || wait_for_device(guard))
+        continue;
+      // Another thread is in one of those, and will ring.
       const uint32_t seen = changes_.rings();
       guard.unlock();
       if (!poll_for(longest_idle_poll, [&] { return changes_.rings() != seen; })) {
@@ -134,6 +157,8 @@ bool Conveyor::take_turn(int threads, int64_t bytes_per_thread) {
 }
 
 void Conveyor::finish() {
+  for (Guard guard(lock_); send_rested(guard);) {
+  }
   for (const Slot& slot : slots_) {
     if (slot.stage == Stage::at_sink) sink_.finish(index_of(slot));
   }

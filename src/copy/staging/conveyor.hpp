@@ -16,8 +16,9 @@ class Conveyor {
   using CopyPart = FunctionRef<void(size_t slot, std::span<const Box> boxes, int64_t piece)>;
 
   // Takes loads until `most_bytes` of them have been cut. All arguments outlive this object.
+  // A load goes to the sink once `resting` later ones are full, which is fewer than `slots`.
   Conveyor(LoadCutter& cutter, StagedSide& sink, StagedSide& source, size_t slots,
-           int64_t most_bytes, CopyPart copy_boxes);
+           int64_t most_bytes, CopyPart copy_boxes, size_t resting = 0);
 
   // Works on up to `threads` threads, until about so many bytes are copied for each that came.
   // False if no host work is left. The device's steps go on between two turns.
@@ -27,7 +28,7 @@ class Conveyor {
   int64_t cut_bytes() const { return cut_bytes_; }
 
  private:
-  enum class Stage : uint8_t { empty, loading, at_source, on_host, at_sink };
+  enum class Stage : uint8_t { empty, loading, at_source, on_host, resting, at_sink };
   struct Slot {
     Load load;
     Stage stage = Stage::empty;
@@ -40,6 +41,7 @@ class Conveyor {
   // Each is entered and left with the lock held, and returns false if there was nothing to do.
   bool start_load(Guard& guard);
   bool copy_part(Guard& guard);
+  bool send_rested(Guard& guard);
   bool wait_for_device(Guard& guard);
 
   void work(int64_t more_in_turn);
@@ -54,6 +56,7 @@ class Conveyor {
   StagedSide& source_;
   const int64_t most_bytes_;
   const CopyPart copy_boxes_;
+  const size_t resting_;
 
   alignas(64) ShortLock lock_;
   std::vector<Slot> slots_;

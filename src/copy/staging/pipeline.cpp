@@ -134,6 +134,7 @@ class Pipeline {
                                 can_demote_lines();
     if (chooses_stores) stores_ = copy_.sink->upload_stores.next();
 
+    const size_t resting = sides.slots() == pace_.slots ? pace_.resting : 0;
     const auto copy_piece = [this](const Box& box, int64_t index, char* dst, const char* src) {
       if (copy_.rows_on_host(*box.move)) return copy_indexed_piece(box, index, dst, src);
       if (box.move->is_converted_by(Converter::host)) {
@@ -144,7 +145,7 @@ class Pipeline {
       copy_on_host(plan_copy(piece.shape), dst + piece.dst_offset, src + piece.src_offset);
     };
     const auto copy_part = [&](size_t slot, std::span<const Box> boxes, int64_t piece) {
-      if (copy_.has_files()) return copy_file_part(sides, slot, boxes, piece);
+      if (copy_.has_files()) return copy_file_part(sides, slot, boxes, piece, resting != 0);
       for (const Box& box : boxes) {
         if (box.move->chain) {
           copy_chain_piece(box, piece,
@@ -157,7 +158,7 @@ class Pipeline {
     };
     // A little over, so that a round size does not leave a short stretch at its end.
     Conveyor conveyor(cutter_, sides.sink(), sides.source(), sides.slots(),
-                      uninterrupted_bytes / 4 * 5, copy_part);
+                      uninterrupted_bytes / 4 * 5, copy_part, resting);
     const auto start = std::chrono::steady_clock::now();
     bool was_alone = true;
     try {
@@ -205,10 +206,11 @@ class Pipeline {
     });
   }
 
-  void copy_file_part(Sides& sides, size_t slot, std::span<const Box> boxes, int64_t index) const {
+  void copy_file_part(Sides& sides, size_t slot, std::span<const Box> boxes, int64_t index,
+                      bool rests) const {
     const bool reads = copy_.sink != nullptr;
     FileMover mover(reads ? FileMover::Direction::read : FileMover::Direction::write, stores_,
-                    is_behind_link(reads ? copy_.sink : copy_.source));
+                    !rests && is_behind_link(reads ? copy_.sink : copy_.source));
     for (const Box& box : boxes) {
       const StagedMove& move = *box.move;
       const Chunk piece = box.pieces[index];

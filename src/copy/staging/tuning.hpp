@@ -25,6 +25,7 @@ struct Pace {
   size_t slots;
   int threads;
   int64_t turn_bytes = turn_bytes_per_thread;
+  size_t resting = 0;  // of the slots, if all can be leased
 };
 
 // A short copy has smaller loads, so that the link starts early. Below 512 KiB, driver calls take
