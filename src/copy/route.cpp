@@ -14,7 +14,7 @@ constexpr int64_t least_handed_over_bytes = int64_t{64} << 10;
 constexpr int64_t least_pitched_row_bytes = 256;
 // A kernel waits for the link once for each row of a pinned table, so threads gather short rows
 // faster.
-constexpr int64_t least_pinned_row_bytes = 4096;
+constexpr int64_t least_pinned_row_bytes = 1024;
 // A driver call takes about as long as the link needs for this.
 constexpr int64_t least_unpacked_bytes = int64_t{256} << 10;
 // Fewer small items than this are as quick with a driver call for each.

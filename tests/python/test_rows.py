@@ -150,7 +150,9 @@ def test_many_rows_between_any_two_devices(queue, kind):
         assert_same(usmem.asnumpy(x), table)
 
 
-@pytest.mark.parametrize(("width", "skew"), [(64, 0), (512, 16), (528, 48), (515, 0), (512, 3)])
+@pytest.mark.parametrize(
+    ("width", "skew"), [(64, 0), (448, 0), (512, 16), (528, 48), (515, 0), (512, 3)]
+)
 def test_results_too_large_for_the_cache(width, skew):
     rng, count = np.random.default_rng(SEED), (9 << 20) // width
     table, order = rng.integers(1, 256, (count, width), np.uint8), rng.permutation(count)

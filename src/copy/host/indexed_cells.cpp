@@ -9,7 +9,7 @@
 #include "copy/host/tiles.hpp"
 
 #if defined(__x86_64__)
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 namespace usm::hostcopy {
@@ -107,6 +107,36 @@ void take_long_rows(const RowBatch& given) {
       move_lane<Streams>(dst + start, src + start);
     }
   }
+}
+
+#if defined(__x86_64__)
+// The same for rows of whole lines. One store for each frees its buffer sooner for the next read.
+[[gnu::target("avx512f")]] void stream_rows_of_lines(const RowBatch& given) {
+  const RowBatch batch = given;
+  for (int64_t n = 0; n < batch.count; ++n) {
+    if (batch.rows[n] == no_row) continue;
+    const char* src = batch.table + batch.rows[n];
+    const int64_t later = batch.rows[n + batch.ahead];
+    char* dst = batch.other + n * batch.cell;
+    for (int64_t at = 0; at < batch.cell; at += line_bytes) {
+      prefetch(batch.table + at, later);
+      _mm512_stream_si512(reinterpret_cast<__m512i*>(dst + at), _mm512_loadu_si512(src + at));
+    }
+    prefetch(batch.table + batch.cell - 1, later);
+  }
+}
+#endif
+
+void stream_taken_rows(const RowBatch& batch) {
+  const int64_t skew = bytes_into_line(batch.other) | batch.cell;
+  if (batch.other_stride != batch.cell || skew % lane_bytes != 0)
+    return take_long_rows<false>(batch);
+#if defined(__x86_64__)
+  if (skew % line_bytes == 0 && vector_kernels()->conversions == InstructionSet::avx512) {
+    return stream_rows_of_lines(batch);
+  }
+#endif
+  take_long_rows<true>(batch);
 }
 
 class IndexedCopy {
@@ -209,10 +239,7 @@ class IndexedCopy {
     if (is_first && !(streams_ && writes_table_)) {
       for (int64_t n = 0; n < batch.ahead; ++n) prefetch_row(batch, n);
     }
-    if (writes_table_ || !streams_) return write_each_row(batch);
-    const bool streams = batch.other_stride == batch.cell &&
-                         (bytes_into_line(batch.other) | batch.cell) % lane_bytes == 0;
-    streams ? take_long_rows<true>(batch) : take_long_rows<false>(batch);
+    writes_table_ || !streams_ ? write_each_row(batch) : stream_taken_rows(batch);
   }
 
   void write_each_row(const RowBatch& batch) {

@@ -11,9 +11,6 @@
 namespace usm {
 namespace {
 
-// A row of this length repays setting up the ordinary engines, and their prefetching has time to
-// start.
-constexpr int64_t least_lone_row_bytes = 4096;
 // Short rows wait in so much of the thread's cache while their layout or type changes.
 constexpr int64_t gathered_rows_bytes = 32 << 10;
 

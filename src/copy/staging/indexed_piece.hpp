@@ -7,6 +7,10 @@
 
 namespace usm {
 
+// A row of this length repays setting up the ordinary engines, and their prefetching has time to
+// start.
+inline constexpr int64_t least_lone_row_bytes = 4096;
+
 struct HostPiece {
   ConversionPlan plan;
   int64_t element;               // without a conversion

@@ -61,7 +61,17 @@ int threads_for(const StagedCopy& copy) {
   return staging_tuning::threads(bytes_of(copy, true), is_plain_upload);
 }
 
+// Such rows have a loop of their own, which always streams.
+bool has_short_rows(const StagedMove& move) {
+  return move.rows && contiguous_in_table(move.rows->indexing, move.plan.axes, move.plan.element) <
+                          least_lone_row_bytes;
+}
+
 staging_tuning::Pace pace_of(const StagedCopy& copy, int64_t bytes) {
+  if (!copy.has_files() && copy.rows_on_host(copy.moves[0]) &&
+      bytes >= staging_tuning::least_cached_upload_bytes) {
+    return staging_tuning::pace_of_many_rows(bytes);
+  }
   if (!copy.has_files()) {
     return {staging_tuning::sizes(bytes), staging_tuning::slots, threads_for(copy)};
   }
@@ -128,10 +138,10 @@ class Pipeline {
     Sides sides(copy_.sink, copy_.source, std::min(loads, pace_.slots));
     if (some_convert_at(Converter::sink) && !sides.has_scratch(&Axis::dst_stride)) return false;
     if (some_convert_at(Converter::source) && !sides.has_scratch(&Axis::src_stride)) return false;
-    const bool chooses_stores = is_behind_link(copy_.sink) && !copy_.source && !copy_.has_files() &&
-                                !copy_.moves[0].rows && !some_convert_at(Converter::host) &&
-                                bytes_ >= staging_tuning::least_cached_upload_bytes &&
-                                can_demote_lines();
+    const bool chooses_stores =
+        is_behind_link(copy_.sink) && !copy_.source && !copy_.has_files() &&
+        !has_short_rows(copy_.moves[0]) && !some_convert_at(Converter::host) &&
+        bytes_ >= staging_tuning::least_cached_upload_bytes && can_demote_lines();
     if (chooses_stores) stores_ = copy_.sink->upload_stores.next();
 
     const size_t resting = sides.slots() == pace_.slots ? pace_.resting : 0;

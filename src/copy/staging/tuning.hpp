@@ -36,6 +36,10 @@ inline LoadCutter::Sizes sizes(int64_t bytes) {
           (bytes <= 4 * mib ? 64 : 128) * kib};
 }
 
+// Random rows keep threads waiting for memory, and the link waiting for them. So all work, and they
+// pause less often.
+inline Pace pace_of_many_rows(int64_t bytes) { return {sizes(bytes), slots, 16, 8 * mib}; }
+
 // A short upload gains little from more threads, and takes their time from a data loader.
 inline int threads(int64_t bytes, bool is_plain_upload) {
   const int64_t for_upload = bytes < mib ? 4 : std::max<int64_t>(6, 2 + bytes / (2 * mib));
