@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from usmem._usmem import _Library
 
 _PLAIN, _NON_BLOCKING, _PACKED = "PyTorch", "PyTorch, non_blocking", "PyTorch, packed and pinned"
-_PINNED, _COMPUTE = "pinned", "compute alone"
+_PINNED, _COMPUTE, _UPLOADS = "pinned", "compute alone", "its uploads alone"
 _STEPS, _STEP_SECONDS = 10, 6e-3
 
 State = dict[str, Any]
@@ -184,6 +184,8 @@ def _measure_loop(row: Row, states: _States, nbytes: int) -> None:
     wanted = _STEPS * _STEP_SECONDS * min(bench.scale, 1)
     for _ in range(2):
         loop.products = max(1, round(loop.products * wanted / bench.time_calls(calls)[_COMPUTE]))
+    # On a host where these take longer than the compute, they set the pace.
+    calls[_UPLOADS] = lambda: [states.up({"": batch})[""].shape for batch in batches]
     seconds = bench.time_calls(calls)
     row.times(seconds | bench.time_calls({_PLAIN: lambda: loop.over(x.cuda() for x in batches)}))
     row.check(calls[OURS]() == calls[_COMPUTE]())
@@ -204,7 +206,7 @@ def run(bench: Bench) -> None:
                 row.faster_than(_PINNED, at_least=target if is_large else None)
                 if not is_large:
                     row.faster_than(_PLAIN, at_least=target)
-                    row.faster_than((_NON_BLOCKING, _PACKED))
+                    row.faster_than((_NON_BLOCKING, _PACKED), at_least=target)
     with bench.row("1B state down, into pages that are new to the process") as row:
         states.measure_first_download(row, host)
         row.faster_than(_PINNED, at_least=0.4)
@@ -216,4 +218,5 @@ def run(bench: Bench) -> None:
     with bench.row(f"{_STEPS} steps of compute, each on a new {size_text(nbytes)} batch") as row:
         _measure_loop(row, states, nbytes)
         row.costs(_COMPUTE, at_most=1.12)
+        row.costs(_UPLOADS)
         row.faster_than(_PLAIN)
