@@ -5,6 +5,7 @@
 
 #include "copy/batch_execution.hpp"
 #include "copy/copy.hpp"
+#include "copy/device_runs.hpp"
 
 namespace usm {
 namespace {
@@ -24,21 +25,6 @@ void describe_pair(Item& item, const Array& dst, const Array& src, Casting casti
   add_axes(broadcast_strides(src.layout, layout.shape));
 }
 
-// Thousands of arrays lie all over the heap, and waiting for each would take most of the time.
-void prefetch_after(std::span<const ArrayPair> pairs, size_t position) {
-  constexpr size_t ahead = 6;
-  if (position + 2 * ahead >= pairs.size()) return;
-  const auto prefetch_lines = [](const void* start, size_t bytes) {
-    for (size_t at = 0; at < bytes; at += 64)
-      __builtin_prefetch(static_cast<const char*>(start) + at);
-  };
-  for (const auto side : {&ArrayPair::dst, &ArrayPair::src}) {
-    prefetch_lines(pairs[position + 2 * ahead].*side, sizeof(Array) + 63);
-    prefetch_lines((pairs[position + ahead].*side)->memory.allocation.get(),
-                   sizeof(Allocation) + 63);
-  }
-}
-
 Event copy_pairs(std::span<const ArrayPair> pairs, const CastOptions& options,
                  const Schedule& schedule, Destinations destinations) {
   if (options.scale || options.bias) {
@@ -46,6 +32,7 @@ Event copy_pairs(std::span<const ArrayPair> pairs, const CastOptions& options,
          "a batch of pairs takes no 'scale' or 'bias'; stack or concatenate the arrays, or copy "
          "each by itself");
   }
+  if (auto done = try_copy_device_runs(pairs, options, schedule)) return std::move(*done);
   const auto describe = [&](size_t position, Item& item) {
     prefetch_after(pairs, position);
     try {

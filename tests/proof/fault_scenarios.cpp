@@ -257,6 +257,24 @@ void batch_up_across_and_down(World& world, bool wait) {
   }
 }
 
+// Contiguous arrays of one queue skip the planner, unless they overlap, as the last batch does.
+void batch_of_runs(World& world) {
+  std::array<std::vector<Array>, 3> stops;
+  for (uint8_t value = 0; value < 4; ++value) {
+    for (auto& stop : stops) {
+      const uint8_t first = &stop == stops.data() ? value : 9;
+      stop.push_back(as_vector(filled(*world.one, 50, first), Scalar::uint8));
+    }
+  }
+  fill_bytes_async(stops[0][3].memory, 3, world.two.get());
+  copy_many_async(stops[1], stops[0], {});
+  copy_many(stops[2], stops[1], {});
+  copy_many(stops[2], std::vector(stops[2].rbegin(), stops[2].rend()), {});
+  for (uint8_t value = 0; value < 4; ++value) {
+    EXPECT_TRUE(same(read(stops[2][3 - value].memory), Data(50, value)));
+  }
+}
+
 // Each source is set aside, and each pair has a queue of its own.
 void turn_a_ring(World& world) {
   std::vector<Array> ring;
@@ -304,6 +322,7 @@ constexpr Scenario scenarios[] = {
     {"batch", [](World& w) { batch_up_across_and_down(w, true); }},
     {"batch_in_tables", [](World& w) { batch_up_across_and_down(w, true); }, Kernels::compiled},
     {"batch_async", [](World& w) { batch_up_across_and_down(w, false); }, Kernels::compiled},
+    {"batch_of_runs", batch_of_runs, Kernels::compiled},
     {"batch_ring", turn_a_ring},
     {"stacked_columns", stack_as_columns, Kernels::compiled},
     {"files", through_files},

@@ -1,0 +1,102 @@
+#include "copy/device_runs.hpp"
+
+#include <vector>
+
+#include "base/blocking.hpp"
+#include "copy/captured.hpp"
+#include "copy/device/batch_tables.hpp"
+#include "copy/overlap_many.hpp"
+#include "memory/records/profile_hooks.hpp"
+#include "order/submission.hpp"
+
+namespace usm {
+namespace {
+
+struct RunOnDevice {
+  Allocation* written;
+  Allocation* read;
+  Address dst;
+  Address src;
+  int64_t bytes;
+};
+
+bool is_dense_on_device_of(const Array& array, const Queue& queue) {
+  const Allocation& allocation = *array.memory.allocation;
+  return array.memory.queue.get() == &queue && allocation.kind() == USMEM_KIND_DEVICE &&
+         allocation.address().pointer && &allocation.device() == &queue.device() &&
+         is_c_contiguous(array.layout);
+}
+
+bool is_run_on_device(const Array& dst, const Array& src, const CastOptions& options,
+                      const Queue& queue) {
+  // Any cast between Booleans makes each true byte 1.
+  return dst.dtype == src.dtype && dst.layout.shape == src.layout.shape && !dst.memory.readonly &&
+         (dst.dtype.scalar != Scalar::boolean || options.asks_nothing()) &&
+         is_dense_on_device_of(dst, queue) && is_dense_on_device_of(src, queue);
+}
+
+}  // namespace
+
+void prefetch_after(std::span<const ArrayPair> pairs, size_t position) {
+  constexpr size_t ahead = 6;
+  if (position + 2 * ahead >= pairs.size()) return;
+  const auto prefetch_lines = [](const void* start, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += 64)
+      __builtin_prefetch(static_cast<const char*>(start) + at);
+  };
+  for (const auto side : {&ArrayPair::dst, &ArrayPair::src}) {
+    prefetch_lines(pairs[position + 2 * ahead].*side, sizeof(Array) + 63);
+    prefetch_lines((pairs[position + ahead].*side)->memory.allocation.get(),
+                   sizeof(Allocation) + 63);
+  }
+}
+
+std::optional<Event> try_copy_device_runs(std::span<const ArrayPair> pairs,
+                                          const CastOptions& options, const Schedule& schedule) {
+  if (pairs.size() < least_tabled_copies || options.saturate || trace::is_recording()) return {};
+  const Array& first = *pairs[0].dst;
+  Queue& queue = first.queue();
+  const DeviceTraits& traits = queue.device().traits();
+  if ((schedule.queue && schedule.queue != &queue) || traits.runs_on_host ||
+      traits.has_only_host_memory || !is_run_on_device(first, *pairs[0].src, options, queue)) {
+    return {};
+  }
+  std::vector<RunOnDevice> runs;
+  std::vector<EndRange> ranges;
+  runs.reserve(pairs.size());
+  ranges.reserve(2 * pairs.size());
+  for (size_t position = 0; position < pairs.size(); ++position) {
+    prefetch_after(pairs, position);
+    const auto [dst, src] = pairs[position];
+    if (!is_run_on_device(*dst, *src, options, queue)) return {};
+    const RunOnDevice run{dst->memory.allocation.get(), src->memory.allocation.get(),
+                          dst->address(), src->address(), dst->layout.nbytes()};
+    if (run.bytes == 0) continue;
+    runs.push_back(run);
+    for (const void* start : {run.dst.pointer, run.src.pointer}) {
+      const auto begin = reinterpret_cast<uintptr_t>(start);
+      ranges.push_back({begin, begin + run.bytes, ranges.size()});
+    }
+  }
+  if (runs.size() < least_tabled_copies || !are_destinations_alone(ranges) ||
+      capturing_queue_for(first.memory, schedule.queue)) {
+    return {};
+  }
+  const Blocking blocking;
+  CopyKernels& kernels = copy_kernels_of(queue.context(), queue.device());
+  if (!kernels.available()) return {};
+  Submission work(queue, schedule.depends);
+  for (const RunOnDevice& run : runs) {
+    work.use(*run.written, Access::write);
+    work.use(*run.read, Access::read);
+  }
+  work.begin();
+  TabledCopies copies(kernels, queue.backend(), queue.handle());
+  for (const RunOnDevice& run : runs) copies.add_run(run.bytes, run.dst, run.src);
+  copies.finish();
+  if (!schedule.wait) return work.event();
+  work.wait_unrecorded();
+  return Event();
+}
+
+}  // namespace usm
