@@ -29,11 +29,7 @@ typedef long i64;
 #define OPAQUE(pointer)
 #define UNROLL_TWICE
 #else
-#if RESIDENT
-#define KERNEL extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void
-#else
 #define KERNEL extern "C" __global__ __launch_bounds__(THREADS) void
-#endif
 #define FUNCTION __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
@@ -50,6 +46,8 @@ typedef long i64;
   asm("" : "+l"(pointer)); \
   __builtin_assume(__isGlobal(pointer))
 #define UNROLL_TWICE _Pragma("unroll 2")
+// All 32 threads of a warp must take part.
+#define FROM_NEXT_THREAD(word) __shfl_down_sync(~0u, word, 1)
 #endif
 
 #if defined(FIXED_GRID_WIDTH)

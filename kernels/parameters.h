@@ -100,9 +100,9 @@ typedef struct {
   u32 cell_fraction;
   u32 loaded_rows;  // of a tile, with its halo
   u32 stored_rows;
-  u32 columns;  // the threads along a loaded row
-  u32 column_fraction;
-  u32 vectors;  // of a stored row
+  u32 columns;          // the threads along a loaded row
+  u32 column_fraction;  // counts a spare thread too
+  u32 vectors;          // of a stored row
   u32 vector_fraction;
   u32 halo;       // in elements
   u32 skew_mask;  // the bits of its address by which a stored row is moved back

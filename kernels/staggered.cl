@@ -20,12 +20,29 @@
 #define CELL(p) 1
 #endif
 
+// A shifted word is cut from two. Where threads can pass words on, each loads only the first, which
+// halves its registers. So each row has a thread more, and the last of each 32 repeats the next.
+#if defined(FORM_SHIFTED) && !TRIPLES
+#define SPARE_THREADS 1
+#else
+#define SPARE_THREADS 0
+#endif
+#if SPARE_THREADS && defined(FROM_NEXT_THREAD)
+#define PASSES_WORDS 1
+#else
+#define PASSES_WORDS 0
+#endif
+
 #ifdef FORM_SHIFTED
 #define ALIGNMENT 4
-#define LOADED_UNITS (ACCESS_UNITS + 1)
+#define LOADED_UNITS (ACCESS_UNITS + 1 - PASSES_WORDS)
 #else
 #define ALIGNMENT ACCESS
 #define LOADED_UNITS ACCESS_UNITS
+#endif
+
+#if SLOTS % 4 != 0 || (defined(FORM_SHIFTED) && SLOTS % 8 != 0)
+#error "a thread's part of each table must be whole vectors"
 #endif
 
 // In place of the shift of a row whose whole words would reach outside the source.
@@ -158,7 +175,11 @@ FUNCTION bool shift_rows(u32* words, const LOCAL u16* table) {
     const u32 shift = shifts[slot / 2] >> slot % 2 * 16;
     UNROLL for (u32 word = 0; word < ACCESS_UNITS; ++word) {
       const u32* pair = words + slot * LOADED_UNITS + word;
+#if PASSES_WORDS
+      words[slot] = BITS_ACROSS(pair[0], FROM_NEXT_THREAD(pair[0]), shift);
+#else
       words[slot * ACCESS_UNITS + word] = BITS_ACROSS(pair[0], pair[1], shift);
+#endif
     }
     all |= shifts[slot / 2];
   }
@@ -333,17 +354,24 @@ COPY_KERNEL(StaggeredParameters) {
                        (UnsignedOffset)(p.launch.src_end - p.launch.src_begin) - head);
   BARRIER();
 
-  const u32 group = times_fraction(THREAD, p.column_fraction);
-  const u32 column = THREAD - group * p.columns;
+  const u32 thread = THREAD - SPARE_THREADS * (THREAD / 32);
+  const u32 group = times_fraction(thread, p.column_fraction);
+  const u32 column = thread - group * (p.columns + SPARE_THREADS);
   const u32 first_row = group * SLOTS;
   const u32 length = stored_rows * CELL(&p);
-  const bool keeps = first_row < at.loaded_rows && column * PACK < length;
+  const bool has_rows = first_row < at.loaded_rows && length > 0;
+  const bool keeps = has_rows && column * PACK < length && THREAD % 32 < 32 - SPARE_THREADS;
   Unit units[SLOTS * LOADED_UNITS];
-  if (keeps) load_rows(units, tile.loaded_rows + first_row, src + column * ACCESS);
+  if (PASSES_WORDS ? has_rows && column * PACK < length + PACK : keeps) {
+    load_rows(units, tile.loaded_rows + first_row, src + column * ACCESS);
+  }
   // Between the loads and their use, this also keeps a compiler from making them a few at a time.
   if (THREAD < stored_rows) describe_stored_row(&tile, &p, at, (u32)(size_t)dst);
+#if PASSES_WORDS
+  const bool at_an_end = shift_rows(units, tile.shifts + (keeps ? first_row : 0));
+#endif
   if (keeps) {
-#ifdef FORM_SHIFTED
+#if defined(FORM_SHIFTED) && !PASSES_WORDS
     const bool at_an_end = shift_rows(units, tile.shifts + first_row);
 #endif
     keep_rows((LOCAL u8*)tile.vectors + first_row * CELL(&p) * ELEMENT, &p, units, column, length);

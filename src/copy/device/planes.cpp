@@ -81,7 +81,7 @@ bool size_planes_tile(const Images& images, const KernelLimits& limits, KernelVa
   }
   if (too_many(lanes) || !fits(slots)) return false;
   variant.slots = static_cast<uint8_t>(slots);
-  variant.lanes = static_cast<uint8_t>(lanes);
+  variant.lanes = static_cast<uint16_t>(lanes);
   variant.tile_bytes = static_cast<uint16_t>(planes_tile_bytes(images, slots));
   return true;
 }

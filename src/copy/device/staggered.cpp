@@ -54,13 +54,18 @@ struct StaggeredShaper {
       shifted = whole < access;
       if (whole >= widest) access = widest;
       slots = tuning::of(tuning::staggered_bytes, element) / access;
-      if (local_bytes() > chains.piece.limits.local_bytes && slots * element > vector_bytes)
-        slots /= 2;
+      if (local_bytes() > chains.piece.limits.local_bytes && slots >= 16) slots /= 2;
     }
   }
 
   bool has_cells() const { return cell_bytes > element; }
   bool has_triples() const { return cell_bytes == 3; }
+  int64_t spare_threads() const { return shifted && !has_triples() ? 1 : 0; }
+  // Those that load a place of their own. The very last is a row's spare one, so it counts.
+  int64_t threads() const { return tuning::threads - spare_threads() * (tuning::threads / 32 - 1); }
+  int64_t groups_of(const StaggeredTile& tile) const {
+    return threads() / (tile.columns + spare_threads());
+  }
   // With a vector more for each of 128 rows, and one at either end.
   int64_t tile_bytes() const { return tuning::threads * slots * access + 130 * vector_bytes; }
   int64_t local_bytes() const {
@@ -73,7 +78,7 @@ struct StaggeredShaper {
     int64_t together = std::max(access, src_alignment) / element;
     if (has_cells()) together = has_triples() ? 4 : 1;
     const auto sets_in = [&](int64_t groups) {
-      const int64_t rows = tuning::threads / groups * access / cell_bytes;
+      const int64_t rows = (threads() / groups - spare_threads()) * access / cell_bytes;
       return std::min<int64_t>(rows, STAGGERED_STORED_ROWS) / together;
     };
     const int64_t sets = divide_up(dst_rows, together);
@@ -85,7 +90,7 @@ struct StaggeredShaper {
       tile.columns = divide_up(tile.stored_rows * cell_bytes, access);
       if (best && tile.stored_rows * cell_bytes < tuning::narrowest_staggered_tile) break;
       if (lengthen(tile) && (!best || cost_of(tile) < cost_of(*best))) best = tile;
-      const int64_t groups = tuning::threads / tile.columns;
+      const int64_t groups = groups_of(tile);
       most = sets_in(groups + 1 + groups / 16);
     }
     return best;
@@ -96,8 +101,8 @@ struct StaggeredShaper {
     const int64_t bank_shift = has_cells() && element < 4 && !has_triples() ? 12 : 0;
     const int64_t room = (tile_bytes() / vector_bytes - 2) / tile.stored_rows;
     const int64_t fitting = (((room - 1) | 1) * vector_bytes - bank_shift) / cell_bytes;
-    const int64_t rows = slots * std::min({tuning::threads / tile.columns, fitting / slots,
-                                           STAGGERED_LOADED_ROWS / slots});
+    const int64_t rows =
+        slots * std::min({groups_of(tile), fitting / slots, STAGGERED_LOADED_ROWS / slots});
     if (src_rows <= rows) {
       tile.skew_mask = dst_alignment < vector_bytes ? vector_bytes - 1 : 0;
       tile.dst_tiles = 1;
@@ -187,7 +192,7 @@ bool choose_staggered(const Chains& chains, KernelLaunch& launch) {
   parameters.cell_step = dividing_by(chains.cell);
   parameters.stored_rows = static_cast<u32>(tile->stored_rows);
   parameters.columns = static_cast<u32>(tile->columns);
-  parameters.column_fraction = fraction_of(tile->columns);
+  parameters.column_fraction = fraction_of(tile->columns + shaper.spare_threads());
   parameters.loaded_rows = static_cast<u32>(tile->loaded_rows);
   parameters.halo = static_cast<u32>(tile->halo);
   parameters.skew_mask = static_cast<u32>(tile->skew_mask);
@@ -208,9 +213,6 @@ bool choose_staggered(const Chains& chains, KernelLaunch& launch) {
   launch.variant.kind = KernelKind::staggered;
   launch.variant.form = shaper.shifted ? KernelForm::shifted : KernelForm::plain;
   launch.variant.slots = static_cast<uint8_t>(shaper.slots);
-  if (shaper.shifted && shaper.cell_bytes == 1) {
-    launch.variant.resident = tuning::resident_shifted_groups;
-  }
   launch.variant.cells = chains.cell > 1;
   launch.variant.access = static_cast<uint8_t>(shaper.access);
   launch.variant.tile_bytes = static_cast<uint16_t>(shaper.tile_bytes());

@@ -60,8 +60,6 @@ inline constexpr int64_t long_plane = 8192;
 inline constexpr int64_t staggered_bytes[] = {128, 64, 64, 64, 64};
 inline constexpr int64_t staggered_cell_bytes = 64;
 inline constexpr int64_t staggered_triple_slots = 8;
-// Left to itself, the compiler gives unaligned bytes so many registers that only two groups fit.
-inline constexpr int resident_shifted_groups = 3;
 inline constexpr int64_t least_staggered_matrix = 6144;
 inline constexpr int64_t least_staggered_src_row = 32;
 inline constexpr int64_t least_staggered_dst_row = 64;

@@ -60,7 +60,6 @@ std::string kernel_source(const KernelVariant& variant) {
                                                 {"ACCESS", variant.access},
                                                 {"CELLS", variant.cells},
                                                 {"LANES", variant.lanes},
-                                                {"RESIDENT", variant.resident},
                                                 {"INDEXES_DST", variant.indexes_dst},
                                                 {"THREADS", variant.threads},
                                                 {"TILE_BYTES", variant.tile_bytes}};

@@ -61,8 +61,7 @@ struct KernelVariant {
   bool indexes_dst = false;
   uint8_t access = 0;  // the bytes of a load
   bool cells = false;
-  uint8_t lanes = 0;
-  uint8_t resident = 0;  // the groups that a multiprocessor is to have registers for, if not 0
+  uint16_t lanes = 0;
   uint16_t threads = 0;
   uint16_t tile_bytes = 0;
   ConvertingVariant converting;

@@ -70,6 +70,22 @@ TEST(KernelChoice, AStaggeredTileCountsShortAxesAsOne) {
   EXPECT_EQ(launch.parameters.staggered.dst_rows, 625);
 }
 
+// The kernel reads a thread's part of each table as vectors.
+TEST(KernelChoice, AStaggeredThreadHasWholeVectorsOfRowsUnderAnyLimit) {
+  int staggered = 0;
+  for (int64_t local_bytes = 16384; local_bytes <= 49152; local_bytes += 4096) {
+    for (int index = 0; index < 10; ++index) {
+      const Case copy = permuted(1 << index % 5, {40, 24, 20, 16 + index / 5}, {3, 2, 1, 0});
+      const KernelVariant variant = only_launch(copy, {256, local_bytes}).variant;
+      if (variant.kind != KernelKind::staggered) continue;
+      ++staggered;
+      EXPECT_EQ(variant.slots % (variant.form == KernelForm::shifted ? 8 : 4), 0) << copy.text();
+      EXPECT_EQ(variant.slots * variant.element % 16, 0) << copy.text();
+    }
+  }
+  EXPECT_GT(staggered, 40);
+}
+
 TEST(KernelChoice, IndexWidthFollowsTheSpan) {
   const auto is_wide = [](int64_t dst_pitch, int64_t src_pitch) {
     return only_launch({{{{3, dst_pitch, src_pitch}, {5, 1, 1}}, 1}}).variant.wide;
