@@ -101,6 +101,7 @@ def test_what_a_file_says_stays_text(command, run, tmp_path):
         ("convert model out.npz --dtype bfloat16", 1, "safetensors"),
         ("convert model absent/out.npz", 1, "absent/out.npz"),
         ("convert model out.pt", 2, "--max-shard-bytes"),
+        ("convert model out.index.json", 2, "--max-shard-bytes"),
         ("convert model out.npz --dtype float17", 2, "float17"),
         ("convert model out.npz --dtype 3,,(", 2, "usmem convert"),
     ],
@@ -141,3 +142,30 @@ def test_one_array_takes_its_files_name_and_any_cast(command, tmp_path):
     )
     command("convert", "a.safetensors", "back.npy")
     assert np.load(tmp_path / "back.npy").tolist() == [0, 1, 2, 3]
+
+
+def test_shards_replace_the_input_only_if_out_is_in(command, tmp_path):
+    before = safetensors_of(small_model())
+    (tmp_path / "model.safetensors").write_bytes(before)
+    for output in (".", tmp_path, "model.safetensors.index.json"):
+        assert "would replace" in command("convert", "model.safetensors", output, status=2).err
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
+    command("convert", ".", ".")
+    assert not os.path.exists("model.safetensors")
+    assert fingerprint(usmem.load(".")) == fingerprint(small_model())
+
+
+def test_deflated_columns_are_written_in_long_runs(command, tmp_path):
+    def writes():
+        with open("/proc/self/io") as counts:
+            return int(dict(line.split(":") for line in counts)["syscw"])
+
+    if not os.path.exists("/proc/self/io"):
+        pytest.skip("this kernel does not count writes")
+    tall = (np.arange(1 << 20, dtype="f8") % 251).reshape(2, -1).T
+    tall[::3, 1] = -1
+    np.savez_compressed("a.npz", tall=tall)
+    before = writes()
+    command("convert", "a.npz", "b.safetensors")
+    assert writes() - before < 10_000
+    assert fingerprint(read_plainly(tmp_path / "b.safetensors")) == fingerprint({"tall": tall})

@@ -370,6 +370,29 @@ def test_a_folder_stands_for_its_one_checkpoint_file(tmp_path):
     assert usmem.load(tmp_path)["a"].tolist() == [1, 2]
 
 
+def test_a_file_beside_shards_that_lack_their_index_is_not_the_checkpoint(tmp_path):
+    write_shards(tmp_path, [{"a": ONE_TWO}, {"b": ONE_TWO}]).unlink()
+    (tmp_path / "adapter.safetensors").write_bytes(safetensors_of({"other": ONE_TWO}))
+    with pytest.raises(usmem.FileFormatError, match=r"but no \*\.safetensors\.index\.json"):
+        usmem.load(tmp_path)
+    (tmp_path / "model.safetensors").write_bytes(safetensors_of({"whole": ONE_TWO}))
+    assert list(usmem.load(tmp_path)) == ["whole"]
+
+
+def test_the_collector_stays_on_when_another_threads_pause_ends(path, monkeypatch):
+    def end_the_other_pause():
+        monkeypatch.undo()
+        gc.enable()
+        return False
+
+    path.write_bytes(safetensors_of({"a": ONE_TWO}))
+    monkeypatch.setattr(gc, "isenabled", end_the_other_pause)
+    usmem.load(path)
+    is_enabled = gc.isenabled()
+    gc.enable()
+    assert is_enabled
+
+
 def test_a_reader_never_mixes_the_shards_of_two_saves(tmp_path, monkeypatch):
     from usmem._files import safetensors
 

@@ -164,6 +164,14 @@ def test_shards_have_the_usual_names_and_sizes(tmp_path):
     assert set(os.listdir(tmp_path / "new/er")) == {INDEX, *names}
 
 
+def test_an_index_is_known_by_its_suffix_in_any_case(tmp_path):
+    index = tmp_path / "Net.SafeTensors.Index.JSON"
+    for limit in (130, 10**6):
+        usmem.save(index, small_model(), max_shard_bytes=limit)
+    assert set(os.listdir(tmp_path)) == {index.name, "Net-00001-of-00001.safetensors"}
+    assert fingerprint(usmem.load(tmp_path)) == fingerprint(small_model())
+
+
 def test_an_index_as_the_path_gives_the_stem_and_other_stems_stay(tmp_path):
     other = write_shards(tmp_path, [small_model(1)])
     usmem.save(tmp_path / "unet.safetensors.index.json", small_model(), max_shard_bytes=10**6)

@@ -12,10 +12,12 @@ def collector_paused() -> Iterator[None]:
     The objects for 20,000 tensors set off passes over all that the program holds, which take
     several times as long as the step itself once PyTorch is imported.
     """
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():
+        # The pause may be another thread's, and end at any moment.
+        yield
+        return
     try:
         gc.disable()
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()

@@ -62,16 +62,23 @@ def format_of(source: Source) -> Format:
 
 def file_in(folder: str) -> str:
     """The folder's index, or else its one checkpoint file."""
-    names = sorted(name for name in os.listdir(folder) if not name.startswith("."))
+    listed = os.listdir(folder)
+    names = sorted(name for name in listed if not name.startswith("."))
     found = [name for name in names if name.lower().endswith(INDEX_SUFFIX)]
     if not found:
         files = [name for name in names if name.lower().endswith(tuple(SUFFIXES))]
         shards = {name: match for name in files if (match := SHARD_NAME.fullmatch(name))}
         # Shards without an index are an unfinished download or save, so they are no checkpoint.
         found = [name for name in files if name not in shards]
+        if shards and not any(name.startswith(".usmem-") for name in listed):
+            # Unless a save is replacing it, a file of another name beside them is something else.
+            unsharded = {f"{match['stem']}.safetensors" for match in shards.values()}
+            found = [name for name in found if name in unsharded]
         found = found or [name for name, match in shards.items() if int(match["count"]) == 1]
         if shards and not found:
-            raise Malformed(f"it holds the shards {quoted(files)}, but no *{INDEX_SUFFIX} file")
+            raise Malformed(
+                f"it holds the shards {quoted(list(shards))}, but no *{INDEX_SUFFIX} file"
+            )
     if len(found) > 1:
         raise Malformed(f"it holds several checkpoints, {quoted(found)}; name one of them")
     if not found:

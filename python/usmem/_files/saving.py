@@ -59,11 +59,11 @@ def _in_shards(arrays: list[Outgoing], limit: int) -> list[list[Outgoing]]:
     return shards
 
 
-def _folder_and_stem(path: str) -> tuple[str, str]:
-    if not path.endswith(INDEX_SUFFIX):
-        return path, "model"
+def folder_and_index(path: str) -> tuple[str, str]:
+    if not path.lower().endswith(INDEX_SUFFIX):
+        return path, f"model{INDEX_SUFFIX}"
     folder, name = os.path.split(path)
-    return folder or ".", name.removesuffix(INDEX_SUFFIX)
+    return folder or ".", name
 
 
 def write(
@@ -88,7 +88,7 @@ def write(
             fills = [
                 partial(writers.safetensors_writer(s, metadata), path, advance) for s in shards
             ]
-            replace_shards(*_folder_and_stem(path), fills, index_for, sync)
+            replace_shards(*folder_and_index(path), fills, index_for, sync)
         elif format == "npz":
             replace_file(path, partial(writers.write_npz, arrays, path, advance), sync)
         elif format == "npy":

@@ -29,10 +29,15 @@ def _final_name(name: str) -> str:
     return draft["final"] if draft else name
 
 
+def single_file_of(index: str) -> str:
+    """The name that the checkpoint has when it is not in shards. Saving shards removes it."""
+    return f"{index[: -len(INDEX_SUFFIX)]}.safetensors"
+
+
 class _ShardSet:
-    def __init__(self, folder: Folder, stem: str) -> None:
-        self._folder, self._stem = folder, stem
-        self._index = stem + INDEX_SUFFIX
+    def __init__(self, folder: Folder, index: str) -> None:
+        self._folder, self._index = folder, index
+        self._stem = index[: -len(INDEX_SUFFIX)]
         # What goes as soon as the index does not name it: the old shards, and those that we made.
         old = {_final_name(name) for name in self._in_use()}
         self._ours = {name for name in old if self._is_shard(name)}
@@ -53,7 +58,7 @@ class _ShardSet:
         folder, count = self._folder, len(shards)
         finals = [f"{self._stem}-{n + 1:05}-of-{count:05}.safetensors" for n in range(count)]
         drafts = [_draft_of(name) for name in finals]
-        single = f"{self._stem}.safetensors"
+        single = single_file_of(self._index)
         like = folder.replaceable(self._index)
         like_single = folder.replaceable(single)
         like = like or like_single
@@ -116,7 +121,7 @@ def _make_folders(path: str, made: list[str], sync: bool) -> None:
 
 def replace_shards(
     path: str,
-    stem: str,
+    index: str,
     shards: Sequence[Fill],
     index_for: Callable[[list[str]], bytes],
     sync: bool,
@@ -128,7 +133,7 @@ def replace_shards(
         if not os.path.isdir(real):
             _make_folders(real, made, sync)
         with closing(Folder(real, path, sync)) as folder, folder.locked():
-            shard_set = _ShardSet(folder, stem)
+            shard_set = _ShardSet(folder, index)
             # The drafts of a killed save may hold the room that this one needs.
             shard_set.sweep()
             try:

@@ -40,6 +40,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _check_input_stays(given: str, output: str) -> None:
+    from usmem._files.saving import folder_and_index
+    from usmem._files.shard_set import single_file_of
+
+    folder, index = folder_and_index(output)
+    if os.path.realpath(given) == os.path.join(os.path.realpath(folder), single_file_of(index)):
+        raise UsageError(
+            f"shards in {output!r} would replace {given!r}; choose another OUT, or give the "
+            "folder as both IN and OUT to replace it"
+        )
+
+
 def _convert(options: argparse.Namespace, shard_bytes: int | None) -> None:
     from usmem._files.contents import read_contents
     from usmem._files.loading import whole_sources
@@ -52,6 +64,8 @@ def _convert(options: argparse.Namespace, shard_bytes: int | None) -> None:
             usmem.asarray(b"", dtype=options.dtype)
     except (TypeError, ValueError, SyntaxError) as error:
         raise UsageError(str(error).replace("'max_shard_bytes'", "--max-shard-bytes")) from None
+    if format == "sharded":
+        _check_input_stays(options.input, options.output)
     with closing(read_contents(options.input)) as contents:
         names = list(contents.entries)
         if format == "npy" and len(names) != 1:
@@ -62,6 +76,10 @@ def _convert(options: argparse.Namespace, shard_bytes: int | None) -> None:
         if contents.format == "npy":
             names = [os.path.splitext(os.path.basename(contents.path))[0]]
         sources = whole_sources(contents, contents.regions())
+        if format in ("safetensors", "sharded"):
+            # The columns of a deflated member would be written an element at a time.
+            pairs = zip(contents.entries.values(), sources, strict=True)
+            sources = [entry.array() if entry.fortran else source for entry, source in pairs]
         data: Any = sources[0] if format == "npy" else dict(zip(names, sources, strict=True))
         arrays = checked_arrays(data, options.dtype, format, casts_all=contents.format == "npy")
         kept = {} if format in ("npy", "npz") else contents.metadata
@@ -73,8 +91,10 @@ def _convert(options: argparse.Namespace, shard_bytes: int | None) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    shard_bytes = options.max_shard_bytes
-    is_folder = os.path.isdir(options.output) or options.output.endswith(("/", ".index.json"))
+    from usmem._files.recognition import INDEX_SUFFIX
+
+    shard_bytes, output = options.max_shard_bytes, options.output
+    is_folder = os.path.isdir(output) or output.lower().endswith(("/", INDEX_SUFFIX))
     with file_errors():
         _convert(options, _SHARD_BYTES if shard_bytes is None and is_folder else shard_bytes)
     return 0
