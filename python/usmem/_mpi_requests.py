@@ -5,11 +5,16 @@ Whoever waits for one drives them all, as a thread does while nobody waits.
 """
 
 import atexit
+import ctypes
+import os
+import sys
 import threading
 import time
 import warnings
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from typing import Any, Generic, TypeVar
+
+from usmem import _usmem
 
 T = TypeVar("T")
 Steps = Generator[None, None, None]
@@ -33,10 +38,11 @@ class _FairLock:
 
 
 _driving = _FairLock()  # held during each step
-_pending: list["Request[Any]"] = []
+_pending: dict["Request[Any]", None] = {}  # in the order in which they were started
 _has_work = threading.Event()
 _is_exiting = False
 _thread: threading.Thread | None = None
+_is_watching_exit = False
 
 
 class Request(Generic[T]):
@@ -47,6 +53,7 @@ class Request(Generic[T]):
         self._result = result
         self._error: Exception | None = None
         self._is_error_seen = False
+        self._has_peer: Callable[[], bool] = lambda: True
 
     def wait(self) -> T:
         """Waits until the transfer is done. Returns `out` for a receive, and None for a send.
@@ -82,7 +89,7 @@ class Request(Generic[T]):
 
     def _end(self) -> None:
         self._steps = None
-        _pending.remove(self)
+        del _pending[self]
 
     def __del__(self) -> None:
         if self._error and not self._is_error_seen:
@@ -97,7 +104,7 @@ def start(steps: Steps, result: T) -> Request[T]:
     """Takes the first step at once, so that transfers reach MPI in the order of the calls."""
     request = Request(steps, result)
     with _driving:
-        _pending.append(request)
+        _pending[request] = None
         request._step()
     return request
 
@@ -140,15 +147,25 @@ def withdraw(request: Request[T]) -> None:
             request._end()
 
 
-def drive_in_background() -> None:
-    """Keeps transfers going while the program computes, or blocks in a call of mpi4py's own."""
-    global _thread
+def start_in_background(
+    mpi: Any, steps: Steps, result: T, has_peer: Callable[[], bool]
+) -> Request[T]:
+    """Keeps it going while the program computes, or blocks in a call of mpi4py's own.
+
+    Exit waits for it if `has_peer` then says that another rank depends on it.
+    """
+    global _thread, _is_watching_exit
+    request = start(steps, result)
+    request._has_peer = has_peer
     with _driving:
-        if _thread is None:
+        if not _is_watching_exit:
+            _is_watching_exit = True
+            atexit.register(_finish_at_exit, mpi, os.getpid())
+        if _thread is None and mpi.Query_thread() == mpi.THREAD_MULTIPLE:
             _thread = threading.Thread(target=_drive_until_exit, name="usmem-mpi", daemon=True)
             _thread.start()
-            atexit.register(_stop_thread, _thread)
         _has_work.set()
+    return request
 
 
 def _drive_until_exit() -> None:
@@ -160,10 +177,41 @@ def _drive_until_exit() -> None:
                 _has_work.clear()
 
 
-def _stop_thread(thread: threading.Thread) -> None:
-    """mpi4py finalises MPI after this, and no call may be under way then."""
+def _stop_thread() -> None:
     global _is_exiting
     with _driving:
         _is_exiting = True
         _has_work.set()
-    thread.join()
+    if _thread:
+        _thread.join()
+
+
+def _drive_while_peers_depend() -> None:
+    left, deadline = 0, 0.0
+    _drive()
+    while any(request._has_peer() for request in tuple(_pending)):
+        if len(_pending) != left:
+            left, deadline = len(_pending), time.monotonic() + _usmem._exit_wait_seconds()
+        if time.monotonic() >= deadline:
+            return
+        time.sleep(_IDLE_SECONDS)
+        _drive()
+
+
+def _finish_at_exit(mpi: Any, process: int) -> None:
+    """Python frees the arrays after this, and mpi4py then finalises MPI."""
+    if process != os.getpid():
+        return
+    try:
+        _stop_thread()
+        if not mpi.Is_finalized():
+            _drive_while_peers_depend()
+    finally:
+        if _pending:
+            # Another rank may yet read what a send has posted, so that must never be freed.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(tuple(_pending)))
+            print(
+                f"usmem: exit gave up {len(_pending)} unfinished transfers of usmem.mpi; match "
+                "every isend and irecv, and wait for it",
+                file=sys.stderr,
+            )

@@ -19,7 +19,7 @@ import numpy as np
 
 from usmem import _mpi_requests, _usmem
 from usmem._mpi_matching import Channel
-from usmem._mpi_requests import Request, Steps, start, waitall
+from usmem._mpi_requests import Request, Steps, start, start_in_background, waitall
 from usmem._usmem import Array, Memory, asarray, copy, empty
 
 __all__ = ["Request", "bcast", "irecv", "isend", "ready", "recv", "send", "sendrecv", "waitall"]
@@ -318,13 +318,6 @@ def recv(comm: Any, out: T, source: int | None = None, tag: int | None = None) -
     return out
 
 
-def _in_background(steps: Steps, result: T) -> Request[T]:
-    request = start(steps, result)
-    if _mpi().Query_thread() == _mpi().THREAD_MULTIPLE:
-        _mpi_requests.drive_in_background()
-    return request
-
-
 def isend(comm: Any, x: object, dest: int, tag: int = 0) -> Request[None]:
     """Starts `send`, and returns its request. Do not write to `x` until that is done.
 
@@ -334,7 +327,8 @@ def isend(comm: Any, x: object, dest: int, tag: int = 0) -> Request[None]:
         request = usmem.mpi.isend(comm, block[:, :, -2], right)
         request.wait()
     """
-    return _in_background(_Sender(at_once=True).steps(comm, x, dest, tag), None)
+    steps = _Sender(at_once=True).steps(comm, x, dest, tag)
+    return start_in_background(_mpi(), steps, None, lambda: True)
 
 
 def irecv(comm: Any, out: T, source: int | None = None, tag: int | None = None) -> Request[T]:
@@ -346,7 +340,8 @@ def irecv(comm: Any, out: T, source: int | None = None, tag: int | None = None) 
         request = usmem.mpi.irecv(comm, block[:, :, 0], left)
         request.wait()
     """
-    return _in_background(_receiving(Channel(_mpi(), comm, source, tag), out), out)
+    channel = Channel(_mpi(), comm, source, tag)
+    return start_in_background(_mpi(), _receiving(channel, out), out, lambda: channel.is_matched)
 
 
 def _bcast_note(comm: Any, note: bytes | None, root: int) -> object:

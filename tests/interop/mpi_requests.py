@@ -77,6 +77,22 @@ def tags_and_communicators_keep_messages_apart():
     assert [out.item() for out in mpi.waitall(receives)] == [0, 1, 2]
 
 
+def a_receive_is_compared_with_few_others():
+    class Counting(MPI.Intracomm):
+        comparisons = 0
+
+        def __eq__(self, another):
+            Counting.comparisons += 1
+            return super().__eq__(another)
+
+    counting, count = Counting(comm), 300
+    receives = [mpi.irecv(counting, blank(1), comm.rank, at) for at in range(count)]
+    sends = [mpi.isend(comm, LARGE[at : at + 1], comm.rank, at) for at in range(count)]
+    assert [out.item() for out in mpi.waitall(receives)] == list(range(count))
+    mpi.waitall(sends)
+    assert 0 < Counting.comparisons < 30 * count
+
+
 def a_test_does_not_wait():
     request = mpi.irecv(comm, blank(4), other)
     assert not request.test()
@@ -141,6 +157,7 @@ cases = [
     they_match_the_blocking_calls,
     messages_go_to_receives_in_order,
     tags_and_communicators_keep_messages_apart,
+    a_receive_is_compared_with_few_others,
     a_test_does_not_wait,
     ranks_reach_themselves_and_nobody,
     a_failure_leaves_the_other_requests_whole,

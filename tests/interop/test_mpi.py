@@ -50,6 +50,12 @@ def test_requests_where_mpi_allows_no_other_thread():
     assert on_two_ranks(REQUESTS, "test", "single").count("passed") == 2
 
 
+@pytest.mark.parametrize("thread_level", ["multiple", "single"])
+def test_exit_finishes_a_send_and_gives_up_an_unmatched_receive(thread_level):
+    output = on_two_ranks(Path(__file__).with_name("mpi_exit.py"), thread_level, timeout=25)
+    assert "passed" in output and "exit gave up 1 unfinished" in output
+
+
 def test_intercommunicators():
     assert on_ranks(4, FAILURES, "intercommunicators_work", "test").count("passed") == 4
 

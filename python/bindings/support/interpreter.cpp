@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/blocking.hpp"
+#include "base/process.hpp"
 #include "order/lifecycle.hpp"
 
 namespace usm::py {
@@ -130,6 +131,7 @@ Owner owner_of(Buffer* buffer) { return attached_owner<drop_python_buffer>(buffe
 void bind_interpreter(nb::module_& module) {
   set_blocking_hooks(&python_blocking_hooks);
   module.def("_finish_queued_work", finish_queued_work);
+  module.def("_exit_wait_seconds", [] { return exit_patience().count(); });
   const nb::object at_exit = nb::module_::import_("atexit").attr("register");
   at_exit(nb::cpp_function(close_interpreter));
   at_exit(module.attr("_finish_queued_work"));  // the later handler runs first
