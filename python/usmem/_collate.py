@@ -9,6 +9,7 @@ import numpy as np
 from usmem import _usmem
 
 _DEEPEST_SAMPLE = 200
+_INTEGERS = (int, np.integer, np.bool_)
 _NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
@@ -27,14 +28,23 @@ def _mismatch(path: str, sample: int, found: str, first: str) -> str:
 
 def _numbers(column: list[Any], path: str) -> Any:
     """Python's numbers become int64 and float64, as in PyTorch's default_collate."""
-    are_integers = all(type(value) is int for value in column)
     try:
-        return np.array(column, np.int64 if are_integers else None)
+        if all(type(value) is int for value in column):
+            return np.array(column, np.int64)
+        numbers = np.array(column)
+        # NumPy rounds a mix of uint64 and signed integers to floats.
+        if numbers.dtype.kind in "fO" and all(isinstance(value, _INTEGERS) for value in column):
+            exact = list(map(int, column))
+            return np.array(exact, np.int64 if min(exact) < 0 else np.uint64)
     except OverflowError:
-        raise OverflowError(f"samples[...]{path} holds an integer beyond 64 bits") from None
+        raise OverflowError(
+            f"samples[...]{path} holds an integer that does not fit the others' type of 64 bits; "
+            "make them all numpy.uint64, or floats"
+        ) from None
+    return _view(numbers, path, "...")
 
 
-def _view(value: object, path: str, sample: int) -> _usmem.Array | None:
+def _view(value: object, path: str, sample: int | str) -> _usmem.Array | None:
     try:
         return _usmem._view_leaf(np.asarray(value) if isinstance(value, _NUMBERS) else value)
     except (BufferError, TypeError, ValueError) as error:

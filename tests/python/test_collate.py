@@ -43,6 +43,11 @@ def test_samples_may_lie_in_a_file(tmp_path):
     assert usmem.collate([table[3], table[0]]).tolist() == [[6, 7], [0, 1]]
 
 
+def test_integers_of_mixed_types_keep_every_bit():
+    for column in ([np.uint64(2**63 + 1), 0], [np.uint64(2**53 + 1), np.int8(-1)]):
+        assert usmem.collate(column).tolist() == list(map(int, column))
+
+
 def test_one_sample_is_copied_too():
     sample = counting(3)
     batch = usmem.collate([sample])
@@ -86,6 +91,8 @@ def test_what_cannot_be_a_batch_is_refused():
         ([], ValueError, "empty"),
         ({"x": [1]}, TypeError, "list of samples"),
         ([2**63, -1], OverflowError, "64 bits"),
+        ([np.uint64(2**63), -1], OverflowError, "64 bits"),
+        ([{"t": np.timedelta64(1, "s")}], TypeError, r"^samples\[...\]\['t'\]: .*times"),
         ([endless], ValueError, r"samples\[0\]\[0\] contains itself"),
         ([deep], ValueError, "more than 200 containers"),
     ):
