@@ -125,3 +125,9 @@ def test_columns_and_images_are_arrays_and_a_table_is_not():
     )
     assert [array.tolist() for array in arrays] == [[1, 2], [1, 2], [[5, 5]]]
     assert all(found is table for found, table in zip(others, tables, strict=True))
+
+
+def test_a_parameter_is_a_model_for_new_arrays(torch):
+    weight = torch.nn.Linear(2, 3).weight
+    assert usmem.zeros_like(weight).tolist() == [[0, 0]] * 3
+    assert usmem.full_like(weight, 2, library="torch").equal(torch.full_like(weight, 2))

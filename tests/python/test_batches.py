@@ -1,5 +1,6 @@
 """copy_many, compared with NumPy on every device."""
 
+import collections
 import gc
 import weakref
 
@@ -228,6 +229,8 @@ def test_bad_lists_are_refused():
         usmem.copy_many([x, x], [x])
     with pytest.raises(TypeError, match=r"'srcs' must be a sequence .* values\(\)"):
         usmem.copy_many([x], {"x": x})
+    with pytest.raises(TypeError, match=r"'arrays' must be a sequence .* values\(\)"):
+        usmem.stack(collections.ChainMap({"x": x}))
     with pytest.raises(TypeError, match="'dsts' must be a sequence of arrays, not NoneType"):
         usmem.copy_many(None, [x])
     with pytest.raises(ValueError, match="casting"):

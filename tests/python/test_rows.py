@@ -306,6 +306,8 @@ def test_other_arguments_are_checked_first(queue):
         (TypeError, "complex", lambda: usmem.take(np.ones((3, 2), "c8"), [0], out=x[:1])),
         (TypeError, "cast it first", lambda: usmem.put(x, [0], usmem.zeros(2, "f4", queue=queue))),
         (TypeError, "list", lambda: usmem.put([1, 2], [0], 1)),
+        (TypeError, "indices must be .* not slice", lambda: usmem.take(x, slice(2))),
+        (TypeError, "indices must be .* not set", lambda: usmem.put(x, {0}, 1)),
         (TypeError, "bytes", lambda: usmem.take(x, b"\0")),
         (TypeError, "mask", lambda: usmem.take(x, np.ma.array([0, 1], mask=[0, 1]))),
         (ValueError, "no flat view", lambda: usmem.put(x.T, [0], 1, axis=None)),

@@ -37,9 +37,10 @@ class ArrayList {
   ArrayList(nb::handle argument, const char* name) {
     PyObject* given = argument.ptr();
     const bool is_iterable = Py_TYPE(given)->tp_iter != nullptr || PySequence_Check(given);
-    if (!is_iterable || PyDict_Check(given) || PyAnySet_Check(given) || PyUnicode_Check(given)) {
+    const bool is_mapping = PyType_HasFeature(Py_TYPE(given), Py_TPFLAGS_MAPPING) != 0;
+    if (!is_iterable || is_mapping || PyAnySet_Check(given) || PyUnicode_Check(given)) {
       fail(USMEM_ERROR_INVALID_TYPE, name, " must be a sequence of arrays, not ",
-           class_name(argument), PyDict_Check(given) ? "; pass its values()" : "");
+           class_name(argument), is_mapping ? "; pass its values()" : "");
     }
     objects_ = checked(PySequence_Tuple(given));
   }

@@ -3,6 +3,7 @@
 #include "array/results.hpp"
 #include "array/sources.hpp"
 #include "copy/cast_options.hpp"
+#include "interop/torch_tensor.hpp"
 #include "runtime/handles.hpp"
 
 namespace usm::py {
@@ -26,7 +27,8 @@ nb::object make_like(nb::handle model, const LikeArguments& given, const Fill& f
   const Order order = order_from(given.order, "KCFA");
   const Library library = library_from(given.library);
   const Ref<Queue> queue = optional_queue_from(given.queue);
-  const std::optional<Array> view = try_source(model);
+  const std::optional<Array> view =
+      try_source(is_torch_tensor(model) ? without_gradient(model) : nb::borrow(model));
   const Array like = view ? *view : convert(model);
   ResultMaker maker =
       ResultMaker::beside(&like, queue.get(), optional_usm_type_from(given.usm_type), library);
@@ -68,7 +70,7 @@ nb::object make_full_like(nb::handle model, nb::handle value, nb::handle dtype, 
 constexpr const char* empty_like_doc =
     R"(A new array with the shape, type and order of x, whose elements are not set.
 
-x: an array of any library, or a FileArray. Its elements are not read.
+x: an array of any library, a PyTorch parameter, or a FileArray. Its elements are not read.
 dtype, shape: replace those of x.
 order: "K", "C", "F" or "A", as in NumPy.
 queue, usm_type: where the result goes. By default it is beside x: in host memory if x is, and

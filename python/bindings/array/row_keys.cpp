@@ -84,7 +84,12 @@ Array indices_from(nb::handle object) {
   }
   if (!is_index_sequence(object) && !PyLong_Check(object.ptr())) {
     std::optional<Array> view = try_source(object);
-    return view ? std::move(*view) : convert(object);
+    if (view) return std::move(*view);
+    if (!converts_itself(object) && !PySequence_Check(object.ptr())) {
+      fail(USMEM_ERROR_INVALID_TYPE,
+           "indices must be an integer, or an array or list of them, not ", class_name(object));
+    }
+    return convert(object);
   }
   try {
     Array indices = convert(object);
