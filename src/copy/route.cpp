@@ -9,7 +9,6 @@ namespace {
 // not waited for must first be handed to a thread of its own.
 constexpr int64_t least_waited_staged_bytes = int64_t{640} << 10;
 constexpr int64_t least_queued_staged_bytes = int64_t{1} << 20;
-constexpr int64_t least_handed_over_bytes = int64_t{64} << 10;
 // Without kernels, shorter rows than this move faster through the host.
 constexpr int64_t least_pitched_row_bytes = 256;
 // A kernel waits for the link once for each row of a pinned table, so threads gather short rows
@@ -50,13 +49,6 @@ Engine engine_for_file(const ItemFacts& item) {
 // On a processor behind a driver too, our threads begin sooner and copy faster than the driver's.
 bool is_done_at_once_by_host(const ItemFacts& item, bool wait) {
   return wait && item.dst.host_can_touch && item.src.host_can_touch;
-}
-
-// Kernels suit a processor badly, so a larger change of layout or type repays being handed to our
-// threads. On a shared queue they would make the caller wait.
-bool is_queued_for_host(const ItemFacts& item, const QueueFacts& queue) {
-  return item.dst.host_can_touch && item.src.host_can_touch && !is_plain_run(item) &&
-         item.bytes >= least_handed_over_bytes && !queue.is_shared;
 }
 
 bool crosses_link_pageable(const ItemFacts& item) {
@@ -100,7 +92,6 @@ Engine choose_engine(const ItemFacts& item, const QueueFacts& queue, bool wait, 
   }
   if (has_file_end(item)) return engine_for_file(item);
   if (is_done_at_once_by_host(item, wait)) return Engine::host_copy;
-  if (is_queued_for_host(item, queue)) return Engine::host_copy;
   const bool is_run = is_plain_run(item);
   if (is_between_host_ends(item)) {
     return is_run && queue.runs_on_host ? Engine::driver_copy : Engine::host_copy;

@@ -87,13 +87,7 @@ constexpr Row table[] = {
      blocks},
     {"built-in run", run(pageable, pageable, large), builtin, host_copy, driver_copy, returns},
     {"built-in transpose", transpose(pageable, pageable), builtin, host_copy, host_copy, returns},
-    {"processor's transpose", transpose(on_processor, on_processor), processor, host_copy,
-     host_copy, returns},
-    {"processor's transpose, shared queue",
-     transpose(on_processor, on_processor),
-     {.is_shared = true, .has_kernels = true},
-     host_copy,
-     kernel,
+    {"processor's transpose", transpose(on_processor, on_processor), processor, host_copy, kernel,
      can_be_captured},
     {"upload to a processor", run(on_processor, pageable, large), processor, host_copy, driver_copy,
      blocks},
@@ -185,7 +179,6 @@ TEST(Routes, DependOnKernelsExactlyWhereTheySay) {
     for (const bool wait : {false, true}) {
       QueueFacts with_kernels = row.queue;
       with_kernels.has_kernels = true;
-      with_kernels.is_shared = true;  // which keeps a processor's work on its queue
       ItemFacts item = row.item;
       item.has_conversion_kernel = true;
       EXPECT_EQ(choose_route({&item, 1}, with_kernels, wait).engines[0] == kernel,
