@@ -103,6 +103,7 @@ TEST_P(Conformance, StackingPutsEachArrayAtItsIndex) {
     arrays.push_back(batch_bytes(
         is_on_device ? holding(queue(), USMEM_KIND_DEVICE, row) : viewing(row), 0, size));
   }
+  pointers.reserve(arrays.size());
   for (const Array& array : arrays) pointers.push_back(&array);
   for (const int64_t axis : {0, -1}) {
     const Join join(Joining::stack, pointers, axis);

@@ -67,16 +67,19 @@ class FileFaultsTest : public ::testing::Test {
   void TearDown() override {
     file_faults.failing_call = -1;
     file_faults.stumbles = false;
+    world.reset();
+    EXPECT_TRUE(before.are_back());
   }
 
   template <class Action>
   void for_each_trip(const Action& action) {
-    for (Queue* queue : {world.host.get(), world.one.get()}) {
+    for (Queue* queue : {world->host.get(), world->one.get()}) {
       for (const Scalar scalar : {Scalar::uint8, Scalar::int16}) action(FileTrip(*queue, {scalar}));
     }
   }
 
-  World world;
+  const Holdings before;
+  std::optional<World> world{std::in_place};
 };
 
 TEST_F(FileFaultsTest, ShortAndInterruptedCallsChangeNothing) {
@@ -105,7 +108,7 @@ TEST_F(FileFaultsTest, EachFailedCallIsAnErrorAndTheNextCopyWorks) {
       } catch (const Error& error) {
         EXPECT_EQ(error.status(), call % 2 == 0 ? USMEM_ERROR_FILE : USMEM_ERROR_FILE_FORMAT);
       }
-      EXPECT_EQ(staging_of(*world.context, test_device(0)).leased_buffers(), 0U);
+      EXPECT_EQ(staging_of(*world->context, test_device(0)).leased_buffers(), 0U);
     }
     file_faults.failing_call = -1;
     trip.run();

@@ -191,7 +191,8 @@ def test_ctrl_c_ends_a_long_copy_part_way(run_python, source):
     target = np.zeros(3 << 30, "u1")
     x, ones = usmem.asarray(target, queue=queue), np.zeros(target.size, "u1")
     ones[0] = ones[-1] = 1
-    assert is_interrupted(lambda: x.__setitem__(..., {source}))
+    source = {source}
+    assert is_interrupted(lambda: x.__setitem__(..., source))
     assert (target[0], target[-1]) == (1, 0)
     check_usable(queue)
     """)

@@ -19,6 +19,7 @@ namespace usmem::detail {
 template <class Object>
 struct PythonObject;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in parentheses
 #define USMEM_PYTHON_HANDLE(Class, type)                        \
   template <>                                                   \
   struct PythonObject<Class> {                                  \
@@ -33,6 +34,7 @@ struct PythonObject;
       return usmem_py_from_##type(object.get());                \
     }                                                           \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 USMEM_PYTHON_HANDLE(Array, array);
 USMEM_PYTHON_HANDLE(Queue, queue);
 USMEM_PYTHON_HANDLE(Event, event);
