@@ -128,6 +128,7 @@ class _Checkpoints:
                 usmem.save(self.path, self.tensors)
             raise Skip("the file stays in the page cache")
 
+        usmem.save(self.path, self.tensors)  # an earlier row's loader may still map the old file
         shared.require_disk(self.path)
         self._race(row, sample, 0 if self.bench.quick else 2, cold=True)
         self._judge(row, 0.95)
