@@ -1,8 +1,11 @@
 // The shortest way for a small copy within ordinary memory.
+#include <memory>
+
 #include "copy/copy.hpp"
 #include "copy/host/host_copy.hpp"
 #include "copy/overlap.hpp"
 #include "copy/profile_hook.hpp"
+#include "copy/staging/chunks.hpp"
 #include "device/discovery.hpp"
 #include "memory/records/registry.hpp"
 
@@ -45,6 +48,17 @@ bool has_nested_destination(const CopyPlan& plan) {
   return true;
 }
 
+void copy_through_heap(const Item& item) {
+  const Packing packing = pack_like(item.shape, &Axis::dst_stride, true);
+  const auto aside = std::make_unique_for_overwrite<char[]>(packing.bytes);
+  char* zero = aside.get() + packing.offset;
+  const Item saving{End::borrowed(zero, item.dst.dtype), item.src,
+                    with_packed(item.shape, &Axis::dst_stride, packing)};
+  host_copy(plan_plain_copy(saving), zero, item.src.address.pointer);
+  host_copy(plan_copy(with_packed(item.shape, &Axis::src_stride, packing)),
+            item.dst.address.pointer, zero);
+}
+
 }  // namespace
 
 bool try_copy_at_once(const StridedPointer& dst, const StridedPointer& src) {
@@ -60,8 +74,12 @@ bool try_copy_at_once(const StridedPointer& dst, const StridedPointer& src) {
     return false;
   }
   const CopyPlan plan = plan_plain_copy(item);
-  if (!has_nested_destination(plan) || may_overlap({{&item, 1}, {}})) return false;
-  host_copy(plan, dst.element_zero, src.element_zero);
+  if (!has_nested_destination(plan)) return false;
+  if (may_overlap({{&item, 1}, {}})) {
+    copy_through_heap(item);
+  } else {
+    host_copy(plan, dst.element_zero, src.element_zero);
+  }
   return true;
 }
 

@@ -50,7 +50,9 @@ def test_its_version_is_the_packages(library):
 def test_all_null_arguments(library):
     for name, (result, parameters) in FUNCTIONS.items():
         status = getattr(library, name)(*[ctypes.c_void_p()] * len(parameters))
-        if result == "usmem_status" and name != "usmem_free":
+        if name == "usmem_free" or name.startswith("usmem_array_copy_many"):
+            assert status == 0, name  # freeing nothing, and a batch of no pairs
+        elif result == "usmem_status":
             assert status == INVALID_VALUE, name
             assert library.usmem_last_error().decode().startswith(f"{name}: ")
 
