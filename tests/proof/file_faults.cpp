@@ -78,7 +78,7 @@ class FileFaultsTest : public ::testing::Test {
     }
   }
 
-  const Holdings before;
+  Holdings before;
   std::optional<World> world{std::in_place};
 };
 
