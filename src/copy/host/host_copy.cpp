@@ -70,9 +70,9 @@ bool is_quickest_in_lines(const Lines& lines, HostCopyOptions options) {
   const CellCopy& copy = lines.copy();
   if (options.stores != Stores::by_size) return !copy.streaming && lines.is_vectorised();
   const Axis along = copy.axes.back();
-  // Lines that read in order need no help from the prefetching of the other engines.
-  const bool reads_in_order = std::abs(along.src_stride) <= 2 * line_bytes;
-  if (copy.streaming && !(reads_in_order && copy.nbytes < large_lined_bytes)) return false;
+  // Lines that read in order, or a whole lane at a time, gain little from the other engines.
+  const bool keeps_up = std::abs(along.src_stride) <= 2 * line_bytes || copy.cell >= lane_bytes;
+  if (copy.streaming && !(keeps_up && copy.nbytes < large_lined_bytes)) return false;
   if (lines.is_vectorised()) return true;
   const int64_t least_cell = along.dst_stride == copy.cell ? 4 : 8;
   return copy.cell >= least_cell && (along.src_stride == 0 || !has_crowded_columns(along));
