@@ -198,5 +198,7 @@ format: $(VENV)/has-test
 	ruff check --fix-only .
 	ruff format .
 
+include $(wildcard tools/*.mk)
+
 clean:
 	rm -rf $(BUILD) $(addprefix $(BUILD)-,sycl free-threaded oldest-numpy release asan tsan fuzz)
