@@ -7,6 +7,7 @@ Other libraries' objects are described by their members, so none of those librar
                 queue: a CUDA stream, a ``pyopencl.CommandQueue`` or a ``dpctl.SyclQueue``
 ``DeviceLike``  a `Device`, a filter string such as ``"cuda:0"``, or a device of PyTorch, PyOpenCL
                 or dpctl
+``ContextLike`` a `Context`, a context of PyOpenCL or dpctl, or a queue in it
 ``EventLike``   an `Event`, or an event of PyOpenCL or dpctl
 ``Events``      one ``EventLike``, or a sequence of them
 ``DTypeLike``   an element type: its name, or a type of Python, NumPy, PyTorch or JAX
@@ -32,10 +33,11 @@ from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
 
 import numpy.typing
 
-from usmem._usmem import Device, Event, Queue
+from usmem._usmem import Context, Device, Event, Queue
 
 __all__ = [
     "Casting",
+    "ContextLike",
     "DTypeLike",
     "DenseOrder",
     "DeviceLike",
@@ -121,6 +123,7 @@ DeviceLike: TypeAlias = Device | str | _TorchDevice | _OpenCLDevice | _SyclDevic
 QueueLike: TypeAlias = (
     Queue | DeviceLike | _CudaStream | _TorchStream | _CuPyStream | _OpenCLQueue | _SyclQueue
 )
+ContextLike: TypeAlias = Context | Queue | _OpenCLObject | _SyclObject
 EventLike: TypeAlias = Event | _OpenCLEvent | _SyclEvent
 Events: TypeAlias = EventLike | Sequence[EventLike]
 DTypeLike: TypeAlias = numpy.typing.DTypeLike | _TorchDType
