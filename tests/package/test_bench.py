@@ -44,6 +44,24 @@ def test_the_table_the_file_and_the_chart_agree(root, run, tmp_path, capsys):
         assert case.name in drawn
 
 
+def test_a_report_replaces_its_own_table_on_a_page_and_marks_only_misses(run, root, tmp_path):
+    path, page = tmp_path / "report.json", tmp_path / "page.md"
+    assert main(["bench", "cpu-pool", *SMALL, "--json", str(path)]) == 0
+    report = json.loads(path.read_text())
+    first, second = (row["comparisons"][0] for row in report["groups"][0]["rows"][:2])
+    first.update(target=7, verdict="missed")
+    second.update(target=9, verdict="met")
+    path.write_text(json.dumps(report))
+    other = "`usmem bench gpu-pool`\n\n| kept |\n"
+    page.write_text(f"`usmem bench cpu-pool`\n\n| old |\n| old |\n\nWords.\n\n{other}")
+    run("python", root / "tools/performance.py", path, "--page", page)
+    text = page.read_text()
+    assert "| old |" not in text
+    assert "| **≤ 7, missed** |" in text
+    assert "| ≤ 9 |" in text
+    assert text.endswith(f"|\n\nWords.\n\n{other}")
+
+
 @pytest.mark.parametrize("group", ["cpu-layout", "cpu-copy", "cpu-scaling", "gpu-transfer"])
 def test_a_copy_that_leaves_out_its_end_fails_the_row(monkeypatch, group):
     real_copy = usmem.copy
