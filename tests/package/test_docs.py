@@ -26,7 +26,7 @@ import usmem
 ROOT = Path(__file__).resolve().parents[2]
 FENCE = re.compile(
     r"^(?: *<!-- (?P<mark>[a-z ]+): (?P<detail>[^\n]*?) -->\n)?"
-    r" *```(?P<language>\w*)\n(?P<code>.*?)^ *```$",
+    r" *```(?P<language>[^\n]*)\n(?P<code>.*?)^ *```$",
     re.MULTILINE | re.DOTALL,
 )
 LANGUAGES = {"python", "sh", "c", "cpp", "cmake", "text"}
@@ -58,7 +58,7 @@ def blocks_of(page, text):
 
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text()
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 BLOCKS = [block for page, text in PAGES.items() for block in blocks_of(page, text)]
 
@@ -101,7 +101,8 @@ def test_no_block_escapes(page):
     blocks = [block for block in BLOCKS if block.page == page]
     assert 2 * len(blocks) == len(re.findall(r"^ *(```|~~~)", PAGES[page], re.MULTILINE))
     for block in blocks:
-        assert block.language in LANGUAGES, f"{block}: output and diagrams are 'text'"
+        is_directive = block.language.startswith("{")  # `make docs` checks these.
+        assert block.language in LANGUAGES or is_directive, f"{block}: output is 'text'"
         assert block.mark in (None, "needs", "covered by", "not run"), str(block)
         if block.mark == "covered by":
             path, _, test = block.detail.partition("::")
