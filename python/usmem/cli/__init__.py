@@ -11,14 +11,14 @@ from usmem import _paths
 from usmem.cli import bench, convert, devices, doctor, inspect, profile
 from usmem.cli.output import FileError, UsageError, print_text
 
-# Each module has add_arguments(parser) and run(options), which returns the exit status.
+# Each module has DESCRIPTION, add_arguments(parser) and run(options), which gives the exit status.
 _COMMANDS = {
     "devices": (devices, "list the devices"),
-    "doctor": (doctor, "say which back ends work, and what the others need"),
-    "bench": (bench, "measure usmem beside the peers that are installed"),
-    "profile": (profile, "run a script, and report on its memory and transfers"),
+    "doctor": (doctor, "check each back end, and say what a missing one needs"),
+    "bench": (bench, "time usmem against the other libraries that are installed"),
+    "profile": (profile, "run a Python program, and report on its memory and copies"),
     "inspect": (inspect, "list the arrays of a file: names, types, shapes and sizes"),
-    "convert": (convert, "rewrite a file in another format, type or size of shard"),
+    "convert": (convert, "change a file's format or element type, or split it into shards"),
 }
 
 
@@ -30,20 +30,23 @@ def _build_flags() -> dict[str, tuple[str, str]]:
         folder, library = _paths.DPCTL_SDK, "DPCTLSyclInterface"
         cmake = f"{folder}/resources/cmake"
     return {
-        "--includes": ("compiler flags for the headers", f"-I {_paths.get_include()}"),
-        "--include-dir": ("the folder of the headers", _paths.get_include()),
-        "--cmakedir": ("the folder for CMake's find_package", cmake),
-        "--pkgconfigdir": ("the folder for PKG_CONFIG_PATH", f"{_paths.LIBRARY_DIR}/pkgconfig"),
+        "--includes": ("print the compiler flags for the headers", f"-I {_paths.get_include()}"),
+        "--include-dir": ("print the folder of the headers", _paths.get_include()),
+        "--cmakedir": ("print the folder for CMake's find_package", cmake),
+        "--pkgconfigdir": (
+            "print the folder for PKG_CONFIG_PATH",
+            f"{_paths.LIBRARY_DIR}/pkgconfig",
+        ),
         "--library": (
-            "linker flags for the C library",
+            "print the linker flags for the C library",
             f"-L {folder} -Wl,-rpath,{folder} -l{library}",
         ),
-        "--library-dir": ("the folder of the C library", folder),
+        "--library-dir": ("print the folder of the C library", folder),
     }
 
 
 _PLATFORM_FLAGS = (
-    ("-s", "--summary", "list the platforms, a line each"),
+    ("-s", "--summary", "list the platforms (drivers), one on each line"),
     ("-l", "--long-list", "list the platforms with their details"),
     ("-f", "--full-list", "list the platforms with their devices"),
 )
@@ -51,7 +54,9 @@ _PLATFORM_FLAGS = (
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="usmem", description="Unified shared memory for every device and array library."
+        prog="usmem",
+        description="Unified shared memory for every device and array library.",
+        epilog="`usmem COMMAND --help` describes a command.",
     )
     parser.add_argument("--version", action="version", version=f"usmem {usmem.__version__}")
     for flag, (summary, _) in _build_flags().items():
@@ -62,8 +67,24 @@ def _parser() -> argparse.ArgumentParser:
         )
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
     for name, (module, summary) in _COMMANDS.items():
-        module.add_arguments(commands.add_parser(name, help=summary, description=summary))
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=module.DESCRIPTION,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(command)
     return parser
+
+
+def _parse(parser: argparse.ArgumentParser, words: Sequence[str]) -> argparse.Namespace:
+    end = len(words)
+    # No flag before the command takes a value.
+    command = next((word for word in words if not word.startswith("-")), None)
+    if command == "profile":
+        start = words.index(command) + 1
+        end = start + profile.program_start(words[start:])
+    return parser.parse_args(words[:end], argparse.Namespace(program=words[end:]))
 
 
 def _run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> int:
@@ -83,7 +104,7 @@ def _run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
-    options = parser.parse_args(arguments)
+    options = _parse(parser, sys.argv[1:] if arguments is None else arguments)
     try:
         status = _run(parser, options)
         sys.stdout.flush()
@@ -94,7 +115,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print_text(f"usmem {options.command}: {error}", stderr=True)
         return 1
     except (ValueError, usmem.DeviceCreationError) as error:
-        # Every refusal of a setting names its variable. A profiled script's errors never get here.
+        # Every refusal of a setting names its variable. A profiled program's errors never get here.
         if "USMEM_" not in str(error):
             raise
         print(f"usmem: {error}", file=sys.stderr)

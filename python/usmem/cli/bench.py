@@ -9,26 +9,41 @@ from typing import Any
 import usmem
 from usmem.cli.output import UsageError, console, print_json, table
 
+DESCRIPTION = """\
+Times usmem against the other libraries that are installed, such as NumPy and
+PyTorch, and against the hardware's limits, such as the speed of memcpy.
+Start with `usmem bench --quick`."""
 _QUICK_SCALE = 1 / 16
 _STYLES = {"met": "green", "missed": "red", "failed": "bold red"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "groups", nargs="*", metavar="GROUP", help="a group, or one word of its name (default: all)"
+        "groups",
+        nargs="*",
+        metavar="GROUP",
+        help="what to run: a name from --list, or one word of it, such as gpu (default: all)",
     )
-    parser.add_argument("--list", action="store_true", help="list the groups")
-    parser.add_argument("--quick", action="store_true", help="1/16 of the size, fewer rounds")
-    parser.add_argument("--scale", type=float, metavar="F", help="multiply the large sizes by F")
+    parser.add_argument("--list", action="store_true", help="list the groups, and run none")
     parser.add_argument(
-        "--device", metavar="FILTER", help="the device of the gpu groups (default: the best GPU)"
+        "--quick",
+        action="store_true",
+        help="use arrays of 1/16 of the size, and time them less often",
+    )
+    parser.add_argument(
+        "--scale", type=float, metavar="F", help="multiply the sizes of the large arrays by F"
+    )
+    parser.add_argument(
+        "--device",
+        metavar="FILTER",
+        help="run the gpu groups on this device, such as opencl:gpu (default: the best GPU)",
     )
     parser.add_argument(
         "--json",
         nargs="?",
         const="-",
         metavar="FILE.json",
-        help="print JSON instead of the tables, or write it to a file as well",
+        help="print JSON in place of the tables; with a file name, print the tables and save JSON",
     )
 
 

@@ -10,6 +10,9 @@ from typing import Any
 import usmem
 from usmem.cli.output import UsageError, file_errors, print_text
 
+DESCRIPTION = """\
+Copies the arrays of IN to OUT, in the format that OUT's name gives. The file may
+be larger than memory. OUT is replaced only once the new one is complete."""
 _UNITS = {
     "": 1,
     **{prefix: 1000 ** (n + 1) for n, prefix in enumerate("kmgt")},
@@ -28,15 +31,24 @@ def _size(text: str) -> int:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="IN", help="a file or a sharded checkpoint")
+    parser.add_argument(
+        "input", metavar="IN", help="a .npy, .npz or .safetensors file, or a folder of shards"
+    )
     parser.add_argument(
         "output", metavar="OUT", help="a .npy, .npz or .safetensors file, or a folder for shards"
     )
     parser.add_argument(
-        "--dtype", metavar="T", help="the new type of floating arrays, or of a .npy"
+        "--dtype",
+        metavar="T",
+        help="convert floating-point arrays to this type, such as bfloat16; a .npy file's array is "
+        "converted whatever its type",
     )
     parser.add_argument(
-        "--max-shard-bytes", type=_size, metavar="SIZE", help="of a shard; by default 5GB"
+        "--max-shard-bytes",
+        type=_size,
+        metavar="SIZE",
+        help="write a folder of shards of at most this size, such as 2GB or 512MiB (default: 5GB, "
+        "if OUT is a folder)",
     )
 
 

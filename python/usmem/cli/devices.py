@@ -6,6 +6,10 @@ from typing import Any
 import usmem
 from usmem.cli.output import console, print_json, table
 
+DESCRIPTION = """\
+Lists the devices, and marks the default one. To choose a device, pass its
+filter string as queue=..., or set USMEM_DEVICE to it."""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")

@@ -10,6 +10,9 @@ from usmem import _usmem
 from usmem.cli.devices import default_device, kinds_of
 from usmem.cli.output import console, print_json
 
+DESCRIPTION = """\
+Checks each back end (the built-in CPU, CUDA, OpenCL and SYCL) by copying an array
+through its devices. For one that did not start, it says why, and what to install."""
 _STYLES = {"working": "green", "off": "yellow", "failing": "bold red"}
 
 

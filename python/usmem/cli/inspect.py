@@ -6,9 +6,13 @@ from typing import Any
 
 from usmem.cli.output import file_errors, print_json, print_text
 
+DESCRIPTION = """\
+Lists the name, element type, shape and size of each array in a file. It reads
+only the headers, so it is quick on a file of any size."""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", help="a .npy, .npz or .safetensors file, or a sharded checkpoint")
+    parser.add_argument("file", help="a .npy, .npz or .safetensors file, or a folder of shards")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 

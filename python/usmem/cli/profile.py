@@ -4,14 +4,27 @@ import argparse
 import os
 import sys
 import threading
-import types
+from collections.abc import Sequence
 from pathlib import Path
 
 from usmem import _profile, _usmem
+from usmem._running import MissingArgument, Program
 from usmem.cli.output import UsageError
+
+DESCRIPTION = """\
+Runs a program as `python` would, and then prints on stderr where it allocated
+usmem's memory and what it copied. The exit status is the program's.
+
+the program:
+  SCRIPT                a Python file
+  -m MODULE             a module or a package
+  -c CODE               Python statements
+  ARGUMENT ...          all that follows goes to the program, options included"""
+_USAGE = "usmem profile [-o FILE] [--max-events N] (SCRIPT | -m MODULE | -c CODE) [ARGUMENT ...]"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = _USAGE
     parser.add_argument(
         "-o",
         "--output",
@@ -19,22 +32,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=Path,
         metavar="FILE",
-        help="also write a page (.html) or a Perfetto trace (.json); may be repeated",
+        help="also write a web page (.html) or a Perfetto trace (.json); may be repeated",
     )
     parser.add_argument(
         "--max-events",
         type=int,
         default=_usmem._PROFILE_EVENTS,
         metavar="N",
-        help="the most events to keep singly (default: %(default)s)",
+        help="how many events the trace keeps; totals cover all (default: %(default)s)",
     )
-    # One argument, so that argparse leaves a `--` among the script's own alone.
-    parser.add_argument(
-        "command_line",
-        nargs=argparse.REMAINDER,
-        metavar="SCRIPT [ARGUMENT ...]",
-        help="a Python script, and its arguments",
-    )
+
+
+def program_start(words: Sequence[str]) -> int:
+    """Where the program begins. argparse must not see its words, since it would read some."""
+    is_value = False
+    for position, word in enumerate(words):
+        if is_value:
+            is_value = False
+        elif word == "--" or word.startswith(("-m", "-c")) or not word.startswith("-"):
+            return position
+        else:
+            is_value = (
+                word == "-o" or "--output".startswith(word) or "--max-events".startswith(word)
+            )
+    return len(words)
 
 
 def _check_output(path: Path) -> Path:
@@ -44,32 +65,26 @@ def _check_output(path: Path) -> Path:
         raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
         raise UsageError(f"cannot write {path}: it is a folder, or permission is lacking")
-    return path.absolute()  # the script may change directory
+    return path.absolute()  # the program may change directory
 
 
-def _run_as_main(source: bytes, words: list[str]) -> int:
-    """Runs the script as `python SCRIPT` would, and returns its exit status."""
-    path = os.path.abspath(words[0])
-    main = sys.modules["__main__"] = types.ModuleType("__main__")
-    main.__file__ = path
-    sys.argv = words
-    if not getattr(sys.flags, "safe_path", sys.flags.isolated):
-        sys.path[0] = os.path.dirname(os.path.realpath(path))
+def _program(words: Sequence[str]) -> Program:
+    if list(words) in ([], ["--"]):
+        raise UsageError(f"name a script, a module or code to run: {_USAGE}")
     try:
-        exec(compile(source, path, "exec", dont_inherit=True), vars(main))
-    except SystemExit as stop:
-        if stop.code is None or isinstance(stop.code, int):
-            return stop.code or 0
-        print(stop.code, file=sys.stderr)
-        return 1
-    except BaseException as error:
-        scripts_frames = error.__traceback__.tb_next if error.__traceback__ else None
-        sys.excepthook(type(error), error.with_traceback(scripts_frames), scripts_frames)
-        return 130 if isinstance(error, KeyboardInterrupt) else 1
+        return Program(words)
+    except MissingArgument as error:
+        raise UsageError(str(error)) from None
+    except OSError as error:
+        raise UsageError(f"cannot read the script {error.filename}: {error.strerror}") from error
+
+
+def _run_to_the_end(program: Program) -> int:
+    try:
+        return program.run()
     finally:
         # As the interpreter does: ends the executors, and waits for threads that are not daemons.
         threading._shutdown()  # type: ignore[attr-defined]
-    return 0
 
 
 def _report(profile: _profile.Profile, outputs: list[Path]) -> bool:
@@ -88,23 +103,17 @@ def _report(profile: _profile.Profile, outputs: list[Path]) -> bool:
 
 
 def run(options: argparse.Namespace) -> int:
-    words = options.command_line[options.command_line[:1] == ["--"] :]
-    if not words:
-        raise UsageError("name a script: usmem profile [-o FILE] SCRIPT [ARGUMENT ...]")
     if options.max_events < 0:
         raise UsageError(f"--max-events must be 0 or more, not {options.max_events}")
     outputs = [_check_output(path) for path in options.output]
-    try:
-        source = Path(words[0]).read_bytes()
-    except OSError as error:
-        raise UsageError(f"cannot read the script {words[0]}: {error.strerror}") from error
+    program = _program(options.program)
 
     process = os.getpid()
     profile = _profile.profile(max_events=options.max_events)
     try:
         with profile:
-            status = _run_as_main(source, words)
+            status = _run_to_the_end(program)
     finally:
-        # A forked child that runs to the script's end must not overwrite its parent's files.
+        # A forked child that runs to the program's end must not overwrite its parent's files.
         saved = os.getpid() != process or _report(profile, outputs)
     return status or (0 if saved else 1)

@@ -1,14 +1,15 @@
-import os
-import runpy
 import sys
 
+from usmem._running import MissingArgument, Program
 from usmem.dropin import install
 
 _USAGE = """\
-usage: python -m usmem.dropin script.py [arguments]
-       python -m usmem.dropin -m module [arguments]
+usage: python -m usmem.dropin SCRIPT [ARGUMENT ...]
+       python -m usmem.dropin -m MODULE [ARGUMENT ...]
+       python -m usmem.dropin -c CODE [ARGUMENT ...]
 
-Runs the program with usmem standing in for dpctl."""
+Runs a program as `python` would, but `import dpctl` gives usmem: in the program,
+and in the Python processes that it starts. dpctl need not be installed."""
 
 
 def _refuse(reason: str) -> int:
@@ -20,23 +21,24 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] in (["-h"], ["--help"]):
         print(_USAGE)
         return 0
-    as_module = arguments[:1] == ["-m"]
-    command = arguments[1:] if as_module else arguments
-    if not command:
-        return _refuse("name the module to run" if as_module else "name the script to run")
-    program = command[0]
-    if not as_module and not os.path.exists(program):
-        return _refuse(f"there is no script '{program}'")
+    if arguments in ([], ["--"]):
+        return _refuse("name the script to run")
+    try:
+        program = Program(arguments)
+    except MissingArgument as error:
+        return _refuse(str(error))
+    except FileNotFoundError as error:
+        return _refuse(f"there is no script '{error.filename}'")
+    except OSError as error:
+        return _refuse(f"cannot read the script '{error.filename}': {error.strerror}")
 
     install()
-    sys.argv[:] = command
-    if as_module:
-        runpy.run_module(program, run_name="__main__", alter_sys=True)
-    else:
-        if not getattr(sys.flags, "safe_path", sys.flags.isolated):
-            sys.path[0] = os.path.dirname(os.path.realpath(program))
-        runpy.run_path(program, run_name="__main__")
-    return 0
+    try:
+        return program.run()
+    except KeyboardInterrupt:
+        # Its traceback has been printed. Python now ends by SIGINT, which stops a shell's loop too.
+        sys.excepthook = lambda *error: None
+        raise
 
 
 if __name__ == "__main__":
