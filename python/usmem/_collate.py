@@ -18,6 +18,13 @@ def _in_worker() -> bool:
     return data is not None and data.get_worker_info() is not None
 
 
+def _is_number(value: object) -> bool:
+    # The scalars of ml_dtypes, such as bfloat16, are NumPy scalars but not NumPy numbers.
+    return isinstance(value, _NUMBERS) or (
+        isinstance(value, np.generic) and type(value).__module__ == "ml_dtypes"
+    )
+
+
 def _kind_of(value: object) -> str:
     return f"a {type(value).__qualname__}"
 
@@ -46,7 +53,7 @@ def _numbers(column: list[Any], path: str) -> Any:
 
 def _view(value: object, path: str, sample: int | str) -> _usmem.Array | None:
     try:
-        return _usmem._view_leaf(np.asarray(value) if isinstance(value, _NUMBERS) else value)
+        return _usmem._view_leaf(np.asarray(value) if _is_number(value) else value)
     except (BufferError, TypeError, ValueError) as error:
         error.args = (f"samples[{sample}]{path}: {error}",)
         raise
@@ -111,7 +118,7 @@ class _Batch:
         self.open: set[int] = set()
 
     def of(self, column: list[Any], path: str) -> Any:
-        if all(isinstance(value, _NUMBERS) for value in column):
+        if all(map(_is_number, column)):
             numbers = _numbers(column, path)
             return self._joined(_usmem.concat, [numbers], numbers.shape)
         identities = tuple(map(id, column))
@@ -149,19 +156,70 @@ class _Batch:
 
 
 def collate(samples: Iterable[Any]) -> Any:
-    """Stacks samples into one batch in host memory: a collate_fn for PyTorch's DataLoader.
+    """Stacks samples into one batch in host memory: a `collate_fn` for PyTorch's `DataLoader`.
 
-    samples: trees of one structure, as to_device() takes them. Arrays of any library, images and
-        numbers are stacked along a new first axis. Other leaves, such as strings, become a list.
+    In a loader's worker, it stacks into shared memory, which the parent reads with no further copy.
 
-    The result has the first sample's containers, and holds PyTorch tensors, or NumPy arrays in a
-    program that has not imported PyTorch. In a worker they lie in shared memory, which reaches the
-    parent with no further copy, and is used again once the parent has dropped them.
+    Parameters
+    ----------
+    samples : iterable
+        The samples, all of one structure. Each is an array, a number, or any nest of dicts, lists
+        and tuples, up to 200 containers deep.
 
-    Raises ValueError or TypeError, naming the sample and the path, if samples differ in structure,
-    shape or type.
+    Returns
+    -------
+    batch
+        The first sample's containers. What the samples hold at each place becomes:
 
-        loader = DataLoader(dataset, batch_size=256, num_workers=8, collate_fn=usmem.collate)
+        - for arrays of any library, or images: one tensor, stacked along a new first axis;
+        - for numbers: one tensor. Python's `int` gives int64 and `float` gives float64, while the
+          scalars of NumPy and ml_dtypes keep their type;
+        - for anything else, such as strings: a list.
+
+        In a program that has not imported PyTorch, the tensors are NumPy arrays.
+
+    Raises
+    ------
+    ValueError
+        If there is no sample, or the samples differ in a shape, a length or a key. The message
+        names the sample and the place in it.
+    TypeError
+        If the samples differ in an element type or a kind of container, or an array has a type that
+        usmem lacks.
+    OverflowError
+        If integers fit neither int64 nor uint64.
+
+    Notes
+    -----
+    Use it as `DataLoader(dataset, num_workers=8, collate_fn=usmem.collate)`. Workers may be forked
+    or spawned, persistent or not, and `collate` loads no GPU driver in them. Leave `pin_memory`
+    off: it works, but adds a copy that `prefetch_to_device` does not need.
+
+    Your own `collate_fn` may call this one. The tensors that it returns, and views of them, reach
+    the parent with no copy. Any new tensor is sent as PyTorch always sends it.
+
+    With workers:
+
+    - A tensor's memory is used again once it and all its views have been dropped, in the worker
+      and in the parent. So a batch that you keep is never overwritten, and outlives the loader.
+    - There is as much shared memory as the batches in flight and the kept ones need. A worker gives
+      back memory that it has not used for 64 batches. None of it is in /dev/shm.
+    - Arrays under 16 KiB are copied as they arrive, so keeping every batch's labels keeps no shared
+      memory.
+    - Each worker needs one file descriptor for each size of array, with sizes rounded up to a power
+      of two. Kept batches add one each time their number doubles, and later one for each 256 arrays
+      or 1 GiB.
+    - If a worker is killed or the loop is left early, PyTorch raises or ends the workers as usual.
+      The memory is freed once the loader's iterator and the last batch are gone.
+    - For a large batch, each worker may use as many threads as the machine has cores. Set
+      USMEM_NUM_THREADS to limit them.
+
+    Examples
+    --------
+    >>> samples = [{"image": np.zeros((8, 8), "uint8"), "label": n, "id": f"s{n}"} for n in (3, 5)]
+    >>> batch = usmem.collate(samples)
+    >>> tuple(batch["image"].shape), batch["label"].tolist(), batch["id"]
+    ((2, 8, 8), [3, 5], ['s3', 's5'])
     """
     if isinstance(samples, dict | str):
         raise TypeError(f"'samples' must be a list of samples, not {_kind_of(samples)}")

@@ -1,5 +1,7 @@
 """prefetch_to_device: a thread that moves an iterable's items to a device ahead of their use."""
 
+from __future__ import annotations
+
 import contextlib
 import contextvars
 import operator
@@ -7,14 +9,14 @@ import os
 import queue as queues
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from usmem import _usmem
 
 if TYPE_CHECKING:
-    from usmem._usmem import _DTypeLike, _Library, _QueueLike
+    from usmem.typing import DTypeLike, Library, QueueLike
 
 # Nothing can interrupt a source that blocks. Its thread is left to end when the source returns.
 _SECONDS_TO_WAIT_FOR_THREAD = 2.0
@@ -80,15 +82,34 @@ class _Feed:
 
 
 class Prefetcher:
-    """The iterator that prefetch_to_device returns. It is also a context manager that closes it."""
+    """The iterator that `prefetch_to_device` returns. Leaving a `with` block closes it.
 
-    def __init__(self, feed: _Feed) -> None:
+    `len()` gives the source's whole length, however many items have been taken, so a progress bar
+    can show the total. It raises TypeError if the source has no length.
+
+    Examples
+    --------
+    >>> with usmem.prefetch_to_device([np.zeros(2), np.ones(2)], usmem.Queue()) as batches:
+    ...     len(batches), next(batches).tolist()
+    (2, [0.0, 0.0])
+    """
+
+    def __init__(self, feed: _Feed, sized: Sized | None) -> None:
         self._feed = feed
+        self._sized = sized
         self._finalizer = weakref.finalize(self, feed.stop_and_wait)
         feed.thread.start()
 
-    def __iter__(self) -> "Prefetcher":
+    def __iter__(self) -> Prefetcher:
         return self
+
+    def __len__(self) -> int:
+        if self._sized is None:
+            raise TypeError("this prefetch_to_device iterator has no len(), as its source has none")
+        return len(self._sized)
+
+    def __bool__(self) -> bool:
+        return True
 
     def __next__(self) -> Any:
         feed = self._feed
@@ -114,40 +135,103 @@ class Prefetcher:
             del item  # the traceback holds this frame
 
     def close(self) -> None:
-        """Stops the thread, and frees the items that have not been taken."""
+        """Stops the thread, and frees the items that have not been taken.
+
+        If the source is blocked, this waits for 2 seconds at most, and the thread ends when the
+        source returns. Closing again does nothing.
+        """
         self._finalizer()
 
-    def __enter__(self) -> "Prefetcher":
+    def __enter__(self) -> Prefetcher:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
 
 
+def _sized_like(iterable: object) -> Sized | None:
+    if not isinstance(iterable, Sized):
+        return None
+    if not isinstance(iterable, Iterator):
+        return iterable
+    # The thread uses an iterator up, and closing must let go of it.
+    try:
+        return range(len(iterable))
+    except (TypeError, NotImplementedError):
+        return None
+
+
 def prefetch_to_device(
     iterable: Iterable[Any],
-    queue: "_QueueLike",
+    queue: QueueLike,
     *,
     depth: int = 2,
-    dtype: "_DTypeLike | None" = None,
-    library: "_Library" = None,
+    dtype: DTypeLike | None = None,
+    library: Library | None = None,
 ) -> Prefetcher:
-    """Yields to_device(item) for each item, in order, while the next ones are being copied.
+    """Yields `to_device(item)` for each item, in order, while the next ones are being copied.
 
-    iterable: of trees. A thread of its own reads it, starting at once. Each item has been read in
-        full before the next is asked for, so the source may reuse its buffer.
-    queue, dtype, library: as for to_device(). The copies run on another queue of that device.
-    depth: how many items are taken from the source ahead of the loop; 1 or more.
+    A thread starts to read the iterable at once. It copies on a queue of its own, so the copies
+    overlap your work on `queue`. Each item that it yields is new memory, which you may keep.
 
-    Bad arguments raise here. An exception of the source or of a copy is raised in its item's place,
-    and ends the iteration. Closing or dropping the iterator stops the thread.
+    Parameters
+    ----------
+    iterable : iterable
+        The source, such as a `DataLoader`. Each item is an array, or any nest of dicts, lists and
+        tuples of arrays. An item is read in full before the next is asked for, so the source may
+        reuse its buffer.
+    queue : QueueLike
+        Where the items go: a queue, a device, or a filter string such as "cuda".
+    depth : int, default 2
+        The most items that have been taken from the source and not yet yielded.
+    dtype : DTypeLike, optional
+        The type to which floating-point arrays are converted. Other arrays keep theirs.
+    library : {"numpy", "torch", "cupy", "jax"}, optional
+        Yield this library's arrays in place of usmem's, with no further copy.
 
-        for inputs, labels in usmem.prefetch_to_device(loader, "cuda", library="torch"):
-            loss = criterion(model(inputs), labels)
+    Returns
+    -------
+    Prefetcher
+        An iterator with `close()`, which is also a context manager. It has a `len()` if the source
+        has one.
+
+    Raises
+    ------
+    TypeError, ValueError
+        At the call, for a bad argument, such as a `depth` below 1. An exception from the source or
+        from a copy comes later, in place of its item, and ends the iteration.
+    DeviceCreationError
+        If no device matches `queue`.
+    RuntimeError
+        From the iterator, if it is used in a child that was forked after it was made.
+
+    Notes
+    -----
+    The thread stops at the end of the source, on `close()`, on leaving a `with` block, when the
+    iterator is dropped (as by `break`), on Ctrl-C while the loop waits for an item, and at the end
+    of the program. Items that were not taken are then freed. If the source refers to the object
+    that holds the iterator, dropping is not enough: call `close()`.
+
+    The source sees the caller's context variables. It does not see thread-local state, such as
+    PyTorch's current stream or `no_grad`.
+
+    The thread's allocations can break a CUDA graph capture in another thread, so capture before you
+    make the iterator. To change a batch's layout on its way to the device, queue the copies
+    yourself with `copy_async`.
+
+    Examples
+    --------
+    >>> def frames():
+    ...     buffer = np.empty((480, 640), "uint8")
+    ...     for number in range(3):
+    ...         buffer[:] = number
+    ...         yield buffer
+    >>> [frame[0, 0].item() for frame in usmem.prefetch_to_device(frames(), usmem.Queue())]
+    [0, 1, 2]
     """
     if not hasattr(depth, "__index__"):
         raise TypeError(f"'depth' must be an integer, not {depth!r}")
     if operator.index(depth) < 1:
         raise ValueError(f"'depth' is {depth}; it must be 1 or more, or call to_device in the loop")
     mover = _usmem._TreeMover(queue, dtype, library)
-    return Prefetcher(_Feed(iter(iterable), mover, operator.index(depth)))
+    return Prefetcher(_Feed(iter(iterable), mover, operator.index(depth)), _sized_like(iterable))

@@ -109,3 +109,11 @@ def test_shared_parts_are_stacked_once():
         assert batch[0] is batch[1]
         batch = batch[0]
     assert batch.tolist() == [[0, 1], [0, 1]]
+
+
+@pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn"])
+def test_the_scalars_of_ml_dtypes_are_numbers(name):
+    scalar = getattr(pytest.importorskip("ml_dtypes"), name)
+    for second in (scalar(-2), np.array(-2, scalar)):
+        batch = usmem.asarray(usmem.collate([scalar(1.5), second]))
+        assert (batch.dtype_name, batch.astype("float32").tolist()) == (name, [1.5, -2])

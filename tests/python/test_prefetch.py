@@ -226,3 +226,31 @@ def test_ctrl_c_a_fork_and_the_end_of_the_program_hang_nothing(run_python):
         "",
         0,
     )
+
+
+def test_it_has_the_whole_length_of_its_source():
+    class Countdown:
+        left = 3
+
+        def __iter__(self):
+            return self
+
+        def __len__(self):
+            return self.left
+
+        def __next__(self):
+            if self.left == 0:
+                raise StopIteration
+            self.left -= 1
+            return self.left
+
+    for source in ([2, 1, 0], Countdown()):
+        ahead = usmem.prefetch_to_device(source, "builtin")
+        assert (len(ahead), list(ahead), len(ahead)) == (3, [2, 1, 0], 3)
+
+
+def test_it_has_no_length_where_its_source_has_none():
+    ahead = usmem.prefetch_to_device((number for number in range(2)), "builtin")
+    with pytest.raises(TypeError, match="its source has none"):
+        len(ahead)
+    assert ahead and list(ahead) == [0, 1]
