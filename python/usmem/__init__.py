@@ -1,10 +1,26 @@
 """Unified shared memory for every device and array library.
 
-Importing loads no driver and not NumPy, and most of the package loads at first use.
-Type checkers read __init__.pyi, which must name all that is named here.
+usmem allocates arrays on a CPU or a GPU, moves them there quickly, and lets other libraries use
+them with no copy. These are the places to start:
+
+- `asarray`, `empty` and `copy` make an array on a device, and `asnumpy` brings one back.
+- `stack`, `collate` and `prefetch_to_device` feed batches to a device.
+- `load`, `open_file` and `save` read and write .npy, .npz and .safetensors files.
+- `get_devices` lists the devices, and `profile` shows what uses their memory.
+
+dpctl's names, such as `SyclQueue`, are aliases of the same objects, so `import usmem as dpctl`
+works. Importing loads neither a driver nor NumPy. Calls that wait or take long release the GIL,
+and Ctrl-C ends a wait.
+
+Examples
+--------
+>>> images = [np.full((2, 2), n, "uint8") for n in range(3)]
+>>> batch = usmem.stack(images, dtype="float16", scale=0.5, queue=usmem.Queue())
+>>> usmem.asnumpy(batch)[:, 0, 0].tolist()
+[0.0, 0.5, 1.0]
 """
 
-import sys
+import sys as _sys
 
 from usmem import _dpctl_names, _exit, _plugins, _usmem
 
@@ -12,12 +28,13 @@ __version__ = _usmem.__version__
 __pyx_capi__ = _usmem.__pyx_capi__
 _plugins.announce()
 _exit.watch()
-if hasattr(sys.modules.get("dask.sizeof"), "sizeof"):
+if hasattr(_sys.modules.get("dask.sizeof"), "sizeof"):
     from usmem import _dask
 
-    _dask.register(sys.modules["dask.sizeof"].sizeof)
+    _dask.register(_sys.modules["dask.sizeof"].sizeof)
 
-# The public names, by the module that defines them.
+# The public names, by the module that defines them. Type checkers read __init__.pyi, which must
+# name them all too.
 _NAMES = {
     "_usmem": """
         Array Context Device Event FileArray Platform Pool PoolStats Queue
@@ -50,10 +67,10 @@ _NAMES = {
     """,
     "program": "LocalAccessor RawKernelArg SyclTimer Timer WorkGroupMemory",
 }
-_SUBMODULES = ["allocators", "enum_types", "memory", "mpi", "program", "tensor", "utils"]
+_SUBMODULES = "allocators dropin enum_types memory mpi program tensor typing utils"
 
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
-__all__ = sorted([*_HOMES, *_SUBMODULES])
+__all__ = sorted([*_HOMES, *_SUBMODULES.split()])
 
 
 def __getattr__(name: str) -> object:
@@ -61,10 +78,10 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'usmem' has no attribute {name!r}")
     module = f"usmem.{_HOMES.get(name, name)}"
     __import__(module)
-    value = getattr(sys.modules[module], name) if name in _HOMES else sys.modules[module]
+    value = getattr(_sys.modules[module], name) if name in _HOMES else _sys.modules[module]
     globals()[name] = value
     return value
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return [*__all__, "__version__"]

@@ -1,9 +1,11 @@
 from usmem import allocators as allocators
+from usmem import dropin as dropin
 from usmem import enum_types as enum_types
 from usmem import memory as memory
 from usmem import mpi as mpi
 from usmem import program as program
 from usmem import tensor as tensor
+from usmem import typing as typing
 from usmem import utils as utils
 from usmem._collate import collate as collate
 from usmem._describe import lsplatform as lsplatform

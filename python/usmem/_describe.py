@@ -58,7 +58,24 @@ def print_platform(platform: Platform, verbosity: object) -> None:
 
 
 def lsplatform(verbosity: int = 0) -> None:
-    """Prints each platform: its name at verbosity 0, its details at 1, its devices too at 2."""
+    """Prints the platforms. A platform is one driver, with the devices that it offers.
+
+    Parameters
+    ----------
+    verbosity : {0, 1, 2}, default 0
+        0 prints a line for each platform, 1 prints its details, and 2 its devices too.
+
+    Warns
+    -----
+    UserWarning
+        If `verbosity` is anything else. It is then taken as 0.
+
+    Examples
+    --------
+    >>> usmem.lsplatform(2)
+    Platform  0 ::
+    ...Filter string       builtin:cpu:0...
+    """
     level = _checked_verbosity(verbosity)
     for number, platform in enumerate(get_platforms()):
         if level > 0:

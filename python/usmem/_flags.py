@@ -28,7 +28,20 @@ _ATTRIBUTES = {
 
 
 class Flags:
-    """Contiguity and writability, under NumPy's names and dpctl's, as attributes or keys."""
+    """An array's `flags`: whether it is contiguous, and whether it may be written.
+
+    Each flag is an attribute, and also a key in capitals, such as "C_CONTIGUOUS". "C", "F" and "W"
+    are short keys. Only `writable` can be set. An unknown key raises KeyError.
+
+    Examples
+    --------
+    >>> x = usmem.zeros((2, 3))
+    >>> x.flags.c_contiguous, x.T.flags["C"], x.T.flags["F"]
+    (True, False, True)
+    >>> x.flags.writable = False
+    >>> x[0].flags.writable
+    False
+    """
 
     __slots__ = ("_array",)
 
@@ -37,27 +50,35 @@ class Flags:
 
     @property
     def c_contiguous(self) -> bool:
+        """Whether the elements have no gaps, and the last axis is the fastest."""
         return self._array._get_flags()[0]
 
     @property
     def f_contiguous(self) -> bool:
+        """Whether the elements have no gaps, and the first axis is the fastest."""
         return self._array._get_flags()[1]
 
     @property
     def fc(self) -> bool:
+        """Whether the array is contiguous in both C and Fortran order."""
         return self.c_contiguous and self.f_contiguous
 
     @property
     def forc(self) -> bool:
+        """Whether the array is contiguous in C or Fortran order. `contiguous` is the same."""
         return self.c_contiguous or self.f_contiguous
 
     @property
     def fnc(self) -> bool:
+        """Whether the array is contiguous in Fortran order, and not in C order."""
         return self.f_contiguous and not self.c_contiguous
 
     @property
     def writable(self) -> bool:
-        """Set it to False to protect this array, and the views and exports made from it later."""
+        """Whether the array may be written. `writeable` is the same.
+
+        Set it to False to protect this array, and the views and exports made from it later.
+        """
         return self._array._get_flags()[2]
 
     @writable.setter

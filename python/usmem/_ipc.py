@@ -9,12 +9,25 @@ from usmem._usmem import Device, Memory, MemoryUSMDevice
 
 
 class MemoryIPCDevice(MemoryUSMDevice):
-    """Another process's device memory, from SyclIPCOpenMemHandle. Once closed, it has no bytes."""
+    """Another process's device memory, as `SyclIPCOpenMemHandle` returns it.
+
+    It is a `MemoryUSMDevice` in every other way. Once it is closed, it has no bytes.
+
+    Examples
+    --------
+    >>> from usmem.memory import IPCMemoryHandle, MemoryUSMDevice
+    >>> handle = IPCMemoryHandle(MemoryUSMDevice(64, shareable=True))
+    >>> memory = IPCMemoryHandle.open(handle.to_bytes(), usmem.Device(), 64)
+    >>> IPCMemoryHandle.close_mapping(memory)
+    >>> memory.is_closed, memory.nbytes
+    (True, 0)
+    """
 
     _is_closed = False
 
     @property
     def is_closed(self) -> bool:
+        """Whether `SyclIPCCloseMemHandle` has closed it."""
         return self._is_closed
 
     @property  # type: ignore[misc]
@@ -23,12 +36,27 @@ class MemoryIPCDevice(MemoryUSMDevice):
 
 
 def SyclIPCGetMemHandle(mem: MemoryUSMDevice) -> bytes:
-    """Bytes with which another process opens `mem`, for as long as this one holds it.
+    """Returns bytes with which another process can open `mem`, for as long as this one holds it.
 
-    Raises TypeError unless it is device memory, ValueError unless it was allocated with
-    shareable=True, and UnsupportedError on a device that cannot share.
+    Parameters
+    ----------
+    mem : MemoryUSMDevice
+        Memory that was allocated with `shareable=True`.
 
-    >>> handle = SyclIPCGetMemHandle(MemoryUSMDevice(1024, shareable=True))
+    Raises
+    ------
+    TypeError
+        If it is not device memory. `usmem.share` takes the other kinds.
+    ValueError
+        If it was not allocated with `shareable=True`.
+    UnsupportedError
+        If its device cannot share memory.
+
+    Examples
+    --------
+    >>> memory = usmem.memory.MemoryUSMDevice(1024, shareable=True)
+    >>> type(usmem.memory.SyclIPCGetMemHandle(memory))
+    <class 'bytes'>
     """
     if not isinstance(mem, MemoryUSMDevice):
         raise TypeError(
@@ -38,11 +66,36 @@ def SyclIPCGetMemHandle(mem: MemoryUSMDevice) -> bytes:
 
 
 def SyclIPCOpenMemHandle(handle_bytes: bytes, device: Device, nbytes: int) -> MemoryIPCDevice:
-    """The first `nbytes` of the memory that `handle_bytes` stands for, which is on `device`.
+    """Opens the memory that a process of this machine has shared, with no copy.
 
-    Raises ValueError for a stale or damaged handle, another device, or more bytes than there are.
+    Parameters
+    ----------
+    handle_bytes : bytes
+        What `SyclIPCGetMemHandle` returned in that process.
+    device : Device
+        The device that the memory is on.
+    nbytes : int
+        How many bytes to open, from the start.
 
-    >>> memory = SyclIPCOpenMemHandle(handle, usmem.Device(), 1024)
+    Returns
+    -------
+    MemoryIPCDevice
+
+    Raises
+    ------
+    ValueError
+        If the handle is stale, damaged or not of device memory, the memory is on another device, or
+        `nbytes` is below 1 or more than there is.
+    TypeError
+        If `device` is not a `Device`.
+
+    Examples
+    --------
+    >>> memory = usmem.memory.MemoryUSMDevice(1024, shareable=True)
+    >>> memory.copy_from_host(b"usmem")
+    >>> handle = usmem.memory.SyclIPCGetMemHandle(memory)
+    >>> usmem.memory.SyclIPCOpenMemHandle(handle, memory.device, 5).tobytes()
+    b'usmem'
     """
     if not isinstance(device, Device):
         raise TypeError(f"device must be a Device, not {device!r}")
@@ -58,12 +111,30 @@ def SyclIPCOpenMemHandle(handle_bytes: bytes, device: Device, nbytes: int) -> Me
 
 
 def SyclIPCCloseMemHandle(mem: Memory) -> None:
-    """Empties `mem`, which no other thread may be using. Closing it again does nothing.
+    """Closes memory from `SyclIPCOpenMemHandle`, which then has no bytes.
 
-    The mapping goes once its views and queued work have gone too. Raises RuntimeError for memory
-    that is not from SyclIPCOpenMemHandle.
+    The mapping goes once its views and its queued work have gone too. Closing again does nothing.
 
-    >>> SyclIPCCloseMemHandle(memory)
+    Parameters
+    ----------
+    mem : MemoryIPCDevice
+        No other thread may be using it.
+
+    Raises
+    ------
+    RuntimeError
+        If it is memory that did not come from `SyclIPCOpenMemHandle`.
+    TypeError
+        If it is not memory.
+
+    Examples
+    --------
+    >>> memory = usmem.memory.MemoryUSMDevice(1024, shareable=True)
+    >>> handle = usmem.memory.SyclIPCGetMemHandle(memory)
+    >>> opened = usmem.memory.SyclIPCOpenMemHandle(handle, memory.device, 1024)
+    >>> usmem.memory.SyclIPCCloseMemHandle(opened)
+    >>> opened.is_closed
+    True
     """
     if not isinstance(mem, MemoryIPCDevice):
         error = RuntimeError if isinstance(mem, Memory) else TypeError
@@ -76,10 +147,27 @@ def SyclIPCCloseMemHandle(mem: Memory) -> None:
 
 
 class IPCMemoryHandle:
-    """Holds `usm_memory` and its handle until it is closed. Raises as SyclIPCGetMemHandle does.
+    """A handle with which other processes open some memory. It keeps that memory until `close()`.
 
+    Its static methods `open` and `close_mapping` are `SyclIPCOpenMemHandle` and
+    `SyclIPCCloseMemHandle`.
+
+    Parameters
+    ----------
+    usm_memory : MemoryUSMDevice
+        Memory that was allocated with `shareable=True`.
+
+    Raises
+    ------
+    TypeError, ValueError, UnsupportedError
+        As `SyclIPCGetMemHandle` does.
+
+    Examples
+    --------
+    >>> from usmem.memory import IPCMemoryHandle, MemoryUSMDevice
     >>> handle = IPCMemoryHandle(MemoryUSMDevice(1024, shareable=True))
-    >>> memory = IPCMemoryHandle.open(handle.to_bytes(), usmem.Device(), 1024)
+    >>> IPCMemoryHandle.open(handle.to_bytes(), usmem.Device(), 1024).nbytes
+    1024
     """
 
     open = staticmethod(SyclIPCOpenMemHandle)

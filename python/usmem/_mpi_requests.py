@@ -46,7 +46,27 @@ _is_watching_exit = False
 
 
 class Request(Generic[T]):
-    """A transfer that `isend` or `irecv` has started. It goes on if this object is dropped."""
+    """A transfer that `isend` or `irecv` has started. It goes on if this object is dropped.
+
+    A thread keeps transfers going while your program computes. That needs `MPI.THREAD_MULTIPLE`,
+    which is mpi4py's default. At a lower level, a receive goes on only inside the sends, receives,
+    waits and tests of `usmem.mpi`.
+
+    If a transfer fails and nobody asks its request, there is a RuntimeWarning. At exit, usmem
+    finishes the sends, and the receives whose messages have begun to arrive. It gives up the other
+    receives at once. It gives up everything once no transfer has finished for USMEM_EXIT_WAIT
+    seconds, and says so on stderr.
+
+    Examples
+    --------
+    >>> from mpi4py import MPI
+    >>> request = usmem.mpi.irecv(MPI.COMM_SELF, np.empty(2))
+    >>> request.test()
+    False
+    >>> usmem.mpi.send(MPI.COMM_SELF, np.ones(2), dest=0)
+    >>> request.wait().tolist()
+    [1.0, 1.0]
+    """
 
     def __init__(self, steps: Steps, result: T) -> None:
         self._steps: Steps | None = steps
@@ -116,11 +136,31 @@ def _drive() -> None:
 
 
 def waitall(requests: Iterable[Request[T]]) -> list[T]:
-    """Waits for all the requests, and returns what `wait` gives for each.
+    """Waits for several transfers.
 
-    If some fail, the others are still completed. The first one's error is then raised.
+    Parameters
+    ----------
+    requests : iterable of Request
+        What `isend` and `irecv` returned.
 
-        usmem.mpi.waitall([usmem.mpi.irecv(comm, halo, left), usmem.mpi.isend(comm, face, right)])
+    Returns
+    -------
+    list
+        What `wait()` gives for each: `out` for a receive, and None for a send.
+
+    Raises
+    ------
+    TypeError
+        If one is not a `Request` of this module. mpi4py's own requests are not.
+    ValueError, RuntimeError
+        The error of the first transfer in the list that failed. The others are completed first.
+
+    Examples
+    --------
+    >>> from mpi4py import MPI
+    >>> comm, face, halo = MPI.COMM_SELF, np.ones(2), np.zeros(2)
+    >>> usmem.mpi.waitall([usmem.mpi.irecv(comm, halo, 0), usmem.mpi.isend(comm, face, 0)])
+    [array([1., 1.]), None]
     """
     listed = list(requests)
     for position, request in enumerate(listed):

@@ -15,8 +15,15 @@ def stands_in_for_dpctl() -> bool:
 
 
 def get_include() -> str:
-    """The folder that holds `usmem/usmem.h`, `usmem/usmem.hpp` and `usmem/python.h`.
+    """Returns the folder to put on a compiler's include path, for usmem's C and C++ headers.
 
-    Under usmem.dropin it is another one, which also holds dpctl's headers.
+    It holds usmem/usmem.h, usmem/usmem.hpp and usmem/python.h. Under `usmem.dropin` it is another
+    folder, which holds dpctl's headers as well.
+
+    Examples
+    --------
+    >>> import os
+    >>> os.path.isfile(os.path.join(usmem.get_include(), "usmem", "usmem.h"))
+    True
     """
     return os.path.join(DPCTL_SDK if stands_in_for_dpctl() else _PREFIX, "include")

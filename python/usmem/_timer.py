@@ -2,12 +2,28 @@
 
 import timeit
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from usmem._usmem import Event, Queue
 
 
 class Duration(NamedTuple):
+    """What `Timer.dt` gives: a named pair of times.
+
+    Attributes
+    ----------
+    host_dt : float
+        The time that the host spent in the blocks.
+    device_dt : float
+        The time that the device took for the work that they queued.
+
+    Examples
+    --------
+    >>> host, device = usmem.Timer().dt
+    >>> host, device
+    (0.0, 0.0)
+    """
+
     host_dt: float
     device_dt: float
 
@@ -18,16 +34,43 @@ class _Instant(NamedTuple):
 
 
 class Timer:
-    """Adds up the time of each `with timer(queue):` block. The queue needs "enable_profiling".
+    """Adds up the time of each `with timer(queue):` block, on the host's clock and the device's.
 
-    `dt` is in seconds, times `time_scale`. With `device_timer="order_manager"`, a block also
-    follows the events that the queue's `SequentialOrderManager` holds.
+    The queue must have been made with `property="enable_profiling"`. `SyclTimer` is the same class.
+
+    Parameters
+    ----------
+    host_timer : callable, default timeit.default_timer
+        The host's clock: a function that returns seconds.
+    device_timer : {"queue_barrier", "order_manager"}, optional
+        Each block starts and ends with a barrier on the queue. With "order_manager", those barriers
+        also wait for the events in the queue's `usmem.utils.SequentialOrderManager`.
+    time_scale : float, default 1
+        Multiplies the times, which are in seconds. 1e3 gives milliseconds.
+
+    Raises
+    ------
+    ValueError
+        If `device_timer` is unknown; or from `timer(queue)`, if the queue has no profiling.
+    TypeError
+        From `timer(queue)` if that is not a `Queue`, and from `with timer:` if it never had one.
+
+    Examples
+    --------
+    >>> queue = usmem.Queue(property="enable_profiling")
+    >>> x, y = usmem.zeros(1 << 20, queue=queue), usmem.empty(1 << 20, queue=queue)
+    >>> timer = usmem.Timer(time_scale=1e3)
+    >>> with timer(queue):
+    ...     event = usmem.copy_async(y, x)
+    >>> host_ms, device_ms = timer.dt
+    >>> device_ms > 0
+    True
     """
 
     def __init__(
         self,
         host_timer: Callable[[], float] = timeit.default_timer,
-        device_timer: str | None = None,
+        device_timer: Literal["queue_barrier", "order_manager"] | None = None,
         time_scale: float = 1,
     ) -> None:
         if device_timer not in (None, "queue_barrier", "order_manager"):

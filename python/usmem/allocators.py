@@ -1,6 +1,7 @@
 """Makes NumPy, CuPy, PyTorch and Numba allocate from usmem's pools, or usmem from PyTorch's.
 
-What one library frees, another can then use, and one limit covers them all.
+What one library frees, another can then use, and one limit covers them all. docs/allocators.md says
+which way round to choose with PyTorch, and when freed memory is used again.
 """
 
 from __future__ import annotations
@@ -12,10 +13,13 @@ import os
 import re
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import usmem
 from usmem import _usmem
+
+if TYPE_CHECKING:
+    from usmem.typing import QueueLike
 
 __all__ = [
     "Installed",
@@ -31,13 +35,24 @@ _MOST_CACHED_STREAMS = 64
 
 
 class Installed:
-    """An allocator that is in use until `restore()`, or the end of a `with` block."""
+    """An allocator that is in use until `restore()`, or until the end of a `with` block.
+
+    `use_for_numpy` and `use_for_cupy` return one. Dropping it leaves the allocator in use.
+
+    Examples
+    --------
+    >>> installed = usmem.allocators.use_for_numpy()
+    >>> ours = np.ones(1000)
+    >>> installed.restore()
+    >>> float(ours.sum())
+    1000.0
+    """
 
     def __init__(self, undo: Callable[[], object]) -> None:
         self._undo: Callable[[], object] | None = undo
 
     def restore(self) -> None:
-        """Puts the previous allocator back. Arrays that exist stay valid."""
+        """Puts the previous allocator back. Arrays stay valid, and a second call does nothing."""
         undo, self._undo = self._undo, None
         if undo is not None:
             undo()
@@ -49,8 +64,51 @@ class Installed:
         self.restore()
 
 
-def use_for_numpy(queue: Any = None, usm_type: str = "host") -> Installed:
-    """New NumPy arrays of this thread or task come from `usmem.pool(queue, usm_type)`."""
+def use_for_numpy(
+    queue: QueueLike | None = None, usm_type: Literal["host", "shared"] = "host"
+) -> Installed:
+    """Makes NumPy allocate the new arrays of this thread or task from one of usmem's pools.
+
+    With a CUDA queue, "host" arrays are pinned, so they go to the GPU with no extra copy. Call it
+    at any time: arrays that exist stay valid. When the pool is full, NumPy raises MemoryError.
+
+    Parameters
+    ----------
+    queue : QueueLike, optional
+        The pool's queue, device or filter string. By default, the default device.
+    usm_type : {"host", "shared"}, default "host"
+        The pool's kind of memory.
+
+    Returns
+    -------
+    Installed
+        Its `restore()`, or the end of a `with` block, puts the previous allocator back.
+
+    Raises
+    ------
+    ValueError
+        If `usm_type` is "device", which NumPy cannot reach, or is unknown.
+    USMAllocationError
+        If the device lacks that kind of memory.
+    DeviceCreationError
+        If no device matches `queue`.
+
+    Notes
+    -----
+    Pinned arrays need some care:
+
+    - Another library's asynchronous copy, such as `.cuda(non_blocking=True)`, really is
+      asynchronous. Keep the array until it ends. usmem's own copies do that for you.
+    - `numpy.zeros` writes its zeros at once.
+    - In a forked child, new arrays come from `malloc`. Do not use the parent's pinned arrays there.
+
+    Examples
+    --------
+    >>> with usmem.allocators.use_for_numpy("builtin"):
+    ...     a = np.ones(1 << 20)
+    >>> usmem.pool("builtin", "host").stats().in_use >= a.nbytes
+    True
+    """
     numpy = importlib.import_module("numpy")
     core = "core" if numpy.__version__.startswith("1.") else "_core"
     api = importlib.import_module(f"numpy.{core}._multiarray_umath")._ARRAY_API
@@ -59,7 +117,31 @@ def use_for_numpy(queue: Any = None, usm_type: str = "host") -> Installed:
 
 
 def use_for_cupy() -> Installed:
-    """New CuPy arrays come from the device pool of CuPy's current device."""
+    """Makes CuPy allocate its new arrays from usmem's device pool on CuPy's current GPU.
+
+    Call it at any time: arrays that exist stay valid. When the pool is full, CuPy's calls raise
+    USMAllocationError. CuPy's pinned and managed memory still comes from its own allocators.
+
+    Returns
+    -------
+    Installed
+        Its `restore()`, or the end of a `with` block, puts the previous allocator back.
+
+    Raises
+    ------
+    ImportError
+        If CuPy is not installed.
+    DeviceCreationError
+        If there is no CUDA device.
+
+    Examples
+    --------
+    >>> import cupy  # needs: cuda
+    >>> with usmem.allocators.use_for_cupy():
+    ...     x = cupy.ones(1 << 20, "uint8")
+    >>> usmem.pool("cuda").stats().in_use >= x.nbytes
+    True
+    """
     cupy = importlib.import_module("cupy")
     _default_queue(0)
     cuda = cupy.cuda
@@ -89,19 +171,33 @@ def use_for_cupy() -> Installed:
 
 @functools.cache
 def borrow_from_torch() -> None:
-    """usmem's CUDA device memory comes from PyTorch's allocator, for the rest of the process.
+    """Makes usmem take its CUDA device memory from PyTorch's allocator, for the whole process.
 
-    So does CuPy's and Numba's, after `use_for_cupy()` and `use_for_numba()`. PyTorch itself is
-    unchanged, and its statistics, memory fraction and graphs cover those blocks too. Call it at any
-    time: arrays that exist stay valid. Running out of memory then raises an error that is both a
-    `usmem.USMAllocationError` and a `torch.OutOfMemoryError`.
+    Choose this to train or serve a model. PyTorch itself is unchanged, and its statistics, memory
+    fraction and graphs cover usmem's blocks too. After `use_for_cupy()` and `use_for_numba()`, they
+    cover CuPy's and Numba's as well.
 
-    Raises UnsupportedError if PyTorch was built without CUDA, DeviceCreationError if there is no
-    CUDA device, and RuntimeError after `use_for_torch()`.
+    Call it at any time: arrays that exist stay valid. It cannot be undone. Running out of memory
+    then raises an error that is both a `usmem.USMAllocationError` and a `torch.OutOfMemoryError`.
 
-        usmem.allocators.borrow_from_torch()
-        x = usmem.empty(1 << 20, "uint8", queue="cuda")
-        assert torch.cuda.memory_allocated() >= x.nbytes
+    Raises
+    ------
+    ImportError
+        If PyTorch is not installed.
+    UnsupportedError
+        If PyTorch was built without CUDA.
+    DeviceCreationError
+        If there is no CUDA device.
+    RuntimeError
+        If `use_for_torch()` has been called.
+
+    Examples
+    --------
+    >>> import torch  # needs: cuda
+    >>> usmem.allocators.borrow_from_torch()
+    >>> x = usmem.empty(1 << 20, "uint8", queue="cuda")
+    >>> torch.cuda.memory_allocated() >= x.nbytes
+    True
     """
     torch = _torch_with_cuda()
     if use_for_torch.cache_info().currsize:
@@ -125,19 +221,40 @@ def borrow_from_torch() -> None:
 
 @functools.cache
 def use_for_torch() -> None:
-    """PyTorch's CUDA tensors come from the device pools, for the rest of the process.
+    """Makes PyTorch allocate its CUDA tensors from usmem's device pools, for the whole process.
 
-    Call it before PyTorch first uses CUDA. `torch.cuda.set_per_process_memory_fraction` then sets
-    the pool's limit. PyTorch loses its memory statistics, `cudnn.benchmark`, graphs that allocate
-    and `torch.OutOfMemoryError`, without which cuDNN cannot fall back to a smaller workspace. To
-    keep them, call `borrow_from_torch()` in its place.
+    Choose this where PyTorch is one library among several, and `usmem.profile` should see its
+    tensors. Call it before PyTorch first uses CUDA. It cannot be undone.
+    `torch.cuda.set_per_process_memory_fraction` then sets the pool's limit, and
+    `torch.cuda.empty_cache` trims the pool.
 
-    Raises UnsupportedError if PyTorch was built without CUDA, DeviceCreationError if there is no
-    CUDA device, and RuntimeError once PyTorch has used CUDA or after `borrow_from_torch()`.
+    PyTorch loses its memory statistics, `cudnn.benchmark`, graphs that allocate, and the sharing of
+    CUDA tensors between processes. Running out of memory raises a plain RuntimeError, so cuDNN
+    cannot fall back to a smaller workspace. To keep all these, call `borrow_from_torch()` instead.
 
-        usmem.allocators.use_for_torch()
-        x = torch.ones(1 << 20, dtype=torch.uint8, device="cuda")
-        assert usmem.pool("cuda").stats().in_use >= x.nbytes
+    Raises
+    ------
+    ImportError
+        If PyTorch is not installed.
+    UnsupportedError
+        If PyTorch was built without CUDA.
+    DeviceCreationError
+        If there is no CUDA device.
+    RuntimeError
+        If PyTorch has used CUDA already, or `borrow_from_torch()` has been called.
+
+    Warns
+    -----
+    RuntimeWarning
+        If this version of PyTorch cannot pass its memory fraction on to usmem.
+
+    Examples
+    --------
+    >>> import torch  # needs: cuda
+    >>> usmem.allocators.use_for_torch()
+    >>> x = torch.ones(1 << 20, dtype=torch.uint8, device="cuda")
+    >>> usmem.pool("cuda").stats().in_use >= x.nbytes
+    True
     """
     torch = _torch_with_cuda()
     if borrow_from_torch.cache_info().currsize:
@@ -193,9 +310,27 @@ def _honour_memory_fraction(hooks: Any, set_fraction: Any) -> None:
 
 @functools.cache
 def use_for_numba() -> None:
-    """Numba's device arrays come from the device pools, for the rest of the process.
+    """Makes Numba allocate its device arrays from usmem's device pools, for the whole process.
 
-    Call it before Numba first uses CUDA.
+    Call it before Numba first uses CUDA. It cannot be undone. When the pool is full, Numba's calls
+    raise USMAllocationError. Numba's pinned and managed memory still comes from its own allocator.
+
+    Raises
+    ------
+    ImportError
+        If Numba is not installed.
+    DeviceCreationError
+        If there is no CUDA device.
+    RuntimeError
+        If Numba has used CUDA already.
+
+    Examples
+    --------
+    >>> from numba import cuda  # needs: cuda
+    >>> usmem.allocators.use_for_numba()
+    >>> x = cuda.device_array(1 << 20, np.uint8)
+    >>> usmem.pool("cuda").stats().in_use >= x.nbytes
+    True
     """
     cuda = importlib.import_module("numba.cuda")
     _default_queue(0)
@@ -228,3 +363,7 @@ def _address_of(function: Any) -> int | None:
 def _default_queue(ordinal: int) -> _usmem.Queue:
     """Raises, with the reason, if the CUDA back end is off."""
     return _usmem._cuda_default_queue(ordinal)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,4 +1,11 @@
-"""Bytes of unified shared memory, of the three kinds."""
+"""Bytes of unified shared memory, with no shape or element type.
+
+`MemoryUSMDevice` is for the device alone. `MemoryUSMHost` stays on the host, and the device can
+reach it. `MemoryUSMShared` moves to whichever of the two uses it. For arrays, see `usmem.empty`.
+
+The names with IPC in them are dpctl's way to share memory between processes. `usmem.share` and
+`usmem.open_shared` do the same for arrays too.
+"""
 
 from usmem import _usmem
 from usmem._ipc import (
@@ -33,3 +40,7 @@ __all__ = [
     "USMAllocationError",
     "as_usm_memory",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

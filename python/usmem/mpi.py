@@ -1,11 +1,17 @@
-"""Arrays of any strides, on any device, through an mpi4py communicator.
+"""Sends arrays of any strides, on any device, through an mpi4py communicator.
 
-An array travels as pieces of its elements in C order, each behind a note, so each call here must
-be matched by another call from here. A piece that MPI cannot address passes through one host
-buffer, so the MPI library need not know of GPUs.
+The MPI library need not know of GPUs. An array travels in C order, in pieces of up to 8 MiB, and a
+piece that MPI cannot address passes through one host buffer. Strides, device and byte order may
+differ between the ranks.
 
-A rank that fails plays its part before it raises, so that no other is left waiting: a sender says
-so in its next note, and a receiver takes the remaining pieces and drops them.
+A short note goes before each piece, so both ranks must use this module, and threads need tags of
+their own. Any kind of send here matches any kind of receive. `MPI.PROC_NULL` and intercommunicators
+work as in MPI.
+
+A rank that fails finishes its part of the exchange before it raises, so no other is left waiting: a
+sender says so in its next note, and a receiver takes the remaining pieces and drops them.
+
+In the examples, a process sends to itself, so that they run without `mpirun`.
 """
 
 import functools
@@ -38,7 +44,35 @@ _SENDER_SECONDS = 1.0
 
 
 def ready(x: T) -> T:
-    """Waits for the work pending on `x`, and returns it, to be passed to mpi4py itself."""
+    """Waits for the work pending on an array, so that it can be passed to mpi4py's own calls.
+
+    Give mpi4py device memory only in this way: mpi4py does not wait for a GPU, and would take an
+    OpenCL buffer's handle for an address. The device memory of CUDA and SYCL needs a GPU-aware MPI
+    library, and is untested with one. Host and shared memory need no such call.
+
+    Parameters
+    ----------
+    x : array or memory
+        Anything that `usmem.asarray` can view with no copy.
+
+    Returns
+    -------
+    x
+        The same object.
+
+    Raises
+    ------
+    BufferError
+        If it is device memory with no address that MPI can use, as on OpenCL. Use `send` for that.
+
+    Examples
+    --------
+    >>> from mpi4py import MPI
+    >>> x, total = usmem.full(3, 2.0, "float64"), np.empty(3)
+    >>> MPI.COMM_SELF.Allreduce(usmem.mpi.ready(x), total)
+    >>> total.tolist()
+    [2.0, 2.0, 2.0]
+    """
     _usmem._export_to_host(x)
     view = asarray(x, copy=False)
     if view.usm_type == "device" and view.__dlpack_device__()[0] not in _ADDRESSED_DEVICES:
@@ -297,9 +331,42 @@ def sendrecv(
     sendtag: int = 0,
     recvtag: int | None = None,
 ) -> T:
-    """Sends `x` while it receives into `out`, which it returns. None stands for any source or tag.
+    """Sends one array while it receives another, so that neighbours can swap without deadlock.
 
-    `out` may be `x` itself, but may not share elements with it in any other way.
+    Parameters
+    ----------
+    comm : mpi4py.MPI.Comm
+        The communicator.
+    x : array
+        What to send: anything that `usmem.asarray` takes.
+    dest : int
+        The rank to send to.
+    out : array
+        Where to receive, with the shape and element type that were sent. It may be `x` itself, but
+        may not share elements with `x` in any other way.
+    source : int, optional
+        The rank to receive from. By default, any.
+    sendtag : int, default 0
+        The tag to send with.
+    recvtag : int, optional
+        The tag to receive. By default, any.
+
+    Returns
+    -------
+    out
+        The same object.
+
+    Raises
+    ------
+    ValueError, TypeError, RuntimeError
+        As `send` and `recv` do.
+
+    Examples
+    --------
+    >>> from mpi4py import MPI
+    >>> grid = usmem.asarray([[1, 2, 0], [3, 4, 0]])
+    >>> usmem.mpi.sendrecv(MPI.COMM_SELF, grid[:, 0], 0, grid[:, 2]).tolist()
+    [1, 3]
     """
     sender = _Sender(always_staged=True)
     sending = start(sender.steps(comm, x, dest, sendtag), None)
@@ -308,37 +375,156 @@ def sendrecv(
 
 
 def send(comm: Any, x: object, dest: int, tag: int = 0) -> None:
-    """Sends anything that `usmem.asarray` takes."""
+    """Sends an array, and returns once it may be written again.
+
+    The other rank must receive it with this module. If that rank refuses the message, it raises,
+    and this one returns as usual.
+
+    Parameters
+    ----------
+    comm : mpi4py.MPI.Comm
+        The communicator.
+    x : array
+        Anything that `usmem.asarray` takes, with any strides, on any device.
+    dest : int
+        The rank to send to.
+    tag : int, default 0
+        The message's tag.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If `usmem.asarray` refuses `x`. The receiver then gets a RuntimeError with the same message,
+        as it does if the device of `x` fails.
+
+    Examples
+    --------
+    >>> from mpi4py import MPI
+    >>> request = usmem.mpi.irecv(MPI.COMM_SELF, usmem.empty(2, "int64"))
+    >>> usmem.mpi.send(MPI.COMM_SELF, np.arange(4)[::2], dest=0)
+    >>> request.wait().tolist()
+    [0, 2]
+    """
     start(_Sender().steps(comm, x, dest, tag), None).wait()
 
 
 def recv(comm: Any, out: T, source: int | None = None, tag: int | None = None) -> T:
-    """Receives into `out`, and returns it. Its shape and element type must be those sent."""
+    """Receives an array that another rank sends with this module.
+
+    Parameters
+    ----------
+    comm : mpi4py.MPI.Comm
+        The communicator.
+    out : array
+        A writable array of any library, strides and device, with the shape and element type that
+        were sent.
+    source : int, optional
+        The rank to receive from. By default, any.
+    tag : int, optional
+        The tag to receive. By default, any.
+
+    Returns
+    -------
+    out
+        The same object.
+
+    Raises
+    ------
+    ValueError
+        If `out` is read-only or has another shape or element type, or the message is from mpi4py's
+        own calls. `out` is unchanged, and the message is dropped.
+    RuntimeError
+        If the sender failed. `out` then has the pieces that were sent until then.
+
+    Notes
+    -----
+    If `out` is refused and no `source` is named, this looks for a message to drop for one second
+    before it raises, since there may be no sender.
+
+    Examples
+    --------
+    >>> from mpi4py import MPI
+    >>> request = usmem.mpi.isend(MPI.COMM_SELF, np.arange(3), dest=0, tag=7)
+    >>> usmem.mpi.recv(MPI.COMM_SELF, usmem.empty(3, "int64"), source=0, tag=7).tolist()
+    [0, 1, 2]
+    >>> request.wait()
+    """
     _receive(comm, out, source, tag)
     return out
 
 
 def isend(comm: Any, x: object, dest: int, tag: int = 0) -> Request[None]:
-    """Starts `send`, and returns its request. Do not write to `x` until that is done.
+    """Starts to send an array, and returns without waiting for the receiver.
 
-    An array that MPI cannot address is copied to the host, all of it, before this returns. The
-    request's `wait` or `test` raises any error.
+    If MPI cannot address the array, the whole of it is copied to the host before this returns.
 
-        request = usmem.mpi.isend(comm, block[:, :, -2], right)
-        request.wait()
+    Parameters
+    ----------
+    comm : mpi4py.MPI.Comm
+        The communicator.
+    x : array
+        Anything that `usmem.asarray` takes. Do not write to it until the request is done.
+    dest : int
+        The rank to send to.
+    tag : int, default 0
+        The message's tag.
+
+    Returns
+    -------
+    Request
+
+    Raises
+    ------
+    TypeError, ValueError
+        As `send` does, but from the request's `wait` or `test`.
+
+    Examples
+    --------
+    >>> from mpi4py import MPI
+    >>> block = usmem.asarray([[1, 2], [3, 4]])
+    >>> request = usmem.mpi.isend(MPI.COMM_SELF, block[:, -1], dest=0)
+    >>> usmem.mpi.recv(MPI.COMM_SELF, np.empty(2, "int64")).tolist()
+    [2, 4]
+    >>> request.wait()
     """
     steps = _Sender(at_once=True).steps(comm, x, dest, tag)
     return start_in_background(_mpi(), steps, None, lambda: True)
 
 
 def irecv(comm: Any, out: T, source: int | None = None, tag: int | None = None) -> Request[T]:
-    """Starts `recv`, and returns its request. Do not use `out` until that is done.
+    """Starts to receive an array, and returns without waiting for the sender.
 
-    Receives that could take the same message take it in the order in which they were started. The
-    request's `wait` or `test` raises any error.
+    Receives that could take the same message take it in the order in which they were started.
 
-        request = usmem.mpi.irecv(comm, block[:, :, 0], left)
-        request.wait()
+    Parameters
+    ----------
+    comm : mpi4py.MPI.Comm
+        The communicator.
+    out : array
+        As for `recv`. Do not use it until the request is done.
+    source : int, optional
+        The rank to receive from. By default, any.
+    tag : int, optional
+        The tag to receive. By default, any.
+
+    Returns
+    -------
+    Request
+        Its `wait()` returns `out`.
+
+    Raises
+    ------
+    ValueError, RuntimeError
+        As `recv` does, but from the request's `wait` or `test`.
+
+    Examples
+    --------
+    >>> from mpi4py import MPI
+    >>> block = usmem.zeros((2, 2), "int64")
+    >>> request = usmem.mpi.irecv(MPI.COMM_SELF, block[:, 0], source=0)
+    >>> usmem.mpi.send(MPI.COMM_SELF, [5, 6], dest=0)
+    >>> request.wait().tolist(), block.tolist()
+    ([5, 6], [[5, 0], [6, 0]])
     """
     channel = Channel(_mpi(), comm, source, tag)
     return start_in_background(_mpi(), _receiving(channel, out), out, lambda: channel.is_matched)
@@ -364,10 +550,37 @@ def _bcast_note(comm: Any, note: bytes | None, root: int) -> object:
 
 
 def bcast(comm: Any, x: T, root: int = 0) -> T:
-    """Gives `x` on every rank the values that it has on `root`, and returns it.
+    """Gives an array, on every rank, the values that it has on one of them.
 
-    On an intercommunicator the root passes `MPI.ROOT`, and the others of its group, whose `x` is
-    not used, `MPI.PROC_NULL`.
+    Every rank must call this function. Matching it with another collective can hang.
+
+    Parameters
+    ----------
+    comm : mpi4py.MPI.Comm
+        The communicator.
+    x : array
+        What to send on the root, and where to receive on the others. It has the same shape and
+        element type on all, with any strides, on any device.
+    root : int, default 0
+        The rank that sends. On an intercommunicator, that rank passes `MPI.ROOT`. The others of its
+        group pass `MPI.PROC_NULL`, and their `x` is not used.
+
+    Returns
+    -------
+    x
+        The same object.
+
+    Raises
+    ------
+    ValueError, TypeError, RuntimeError
+        As `send` does on the root, and as `recv` does on the others.
+
+    Examples
+    --------
+    >>> from mpi4py import MPI
+    >>> weights = usmem.full(2, 0.5 if MPI.COMM_WORLD.rank == 0 else 0.0)
+    >>> usmem.mpi.bcast(MPI.COMM_WORLD, weights, root=0).tolist()
+    [0.5, 0.5]
     """
     mpi = _mpi()
 
@@ -388,3 +601,7 @@ def bcast(comm: Any, x: T, root: int = 0) -> T:
         for _ in _Receiver(x).steps(next_note, lambda buffer: comm.Bcast(buffer, root)):
             pass
     return x
+
+
+def __dir__() -> list[str]:
+    return __all__

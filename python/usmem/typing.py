@@ -133,3 +133,7 @@ DenseOrder: TypeAlias = Literal["C", "F", "c", "f"]
 Order: TypeAlias = Literal[DenseOrder, "A", "K", "a", "k"]
 Casting: TypeAlias = Literal["no", "safe", "same_kind", "unsafe"]
 Library: TypeAlias = Literal["numpy", "torch", "cupy", "jax"]
+
+
+def __dir__() -> list[str]:
+    return __all__

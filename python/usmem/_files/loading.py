@@ -1,13 +1,15 @@
 """load and open_file."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from usmem import _usmem
-from usmem._files.contents import Contents, Path, read_contents
+from usmem._files.contents import Contents, read_contents
 from usmem._files.entry import is_floating
 from usmem._files.moving import move, progress_bar
 from usmem._files.pieces import Pieces
@@ -15,13 +17,28 @@ from usmem._files.recognition import Format
 from usmem._usmem import Array, FileArray
 
 if TYPE_CHECKING:
-    from usmem._usmem import _DTypeLike, _QueueLike
+    from usmem.typing import DTypeLike, Library, Order, QueueLike, UsmType
 
 
 class FileMapping(Mapping[str, FileArray]):
-    """The arrays of an open file or checkpoint, by name. `usmem.open_file` makes one.
+    """The arrays of an open file or checkpoint: a read-only mapping of names to `FileArray`.
 
-    Asking for an array of a type that usmem lacks raises FileFormatError.
+    `open_file` makes one. The names are in the order of the file's header or index. Looking up an
+    array reads none of its data. Leaving a `with` block closes the files.
+
+    Raises
+    ------
+    KeyError
+        On looking up a name that the file lacks.
+    FileFormatError
+        On looking up an array of a type that usmem lacks. The other arrays can still be read.
+
+    Examples
+    --------
+    >>> usmem.save("model.safetensors", {"w": np.ones((4, 6))}, metadata={"format": "pt"})
+    >>> with usmem.open_file("model.safetensors") as file:
+    ...     list(file), file["w"].shape, file.metadata
+    (['w'], (4, 6), {'format': 'pt'})
     """
 
     # to_device reads this.
@@ -61,7 +78,7 @@ class FileMapping(Mapping[str, FileArray]):
     def __len__(self) -> int:
         return len(self._contents.entries)
 
-    def __enter__(self) -> "FileMapping":
+    def __enter__(self) -> FileMapping:
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -71,20 +88,53 @@ class FileMapping(Mapping[str, FileArray]):
         return f"<usmem.FileMapping of {len(self)} arrays in {self.path!r}>"
 
 
-def open_file(path: Path) -> Any:
-    """Reads the headers of a .npy, .npz or .safetensors file, or of a sharded checkpoint.
+def open_file(path: str | os.PathLike[str]) -> Any:
+    """Opens a .npy, .npz or .safetensors file, or a sharded checkpoint, to read parts of it.
 
-    Returns a FileArray for a .npy file, and otherwise a read-only mapping of names to FileArray,
-    with `.metadata`. Either is a context manager. Data is read when a FileArray, or a slice of one,
-    is the source of a copy.
+    Only the headers are read now. Indexing or transposing a `FileArray` reads nothing either. Data
+    is read when you pass one to `asarray`, `asnumpy`, `copy`, `copy_many`, `stack`, `concat`,
+    `take`, `to_device` or `save`, and then little more than the pages that hold it.
 
-    path: a file, which is recognised by its contents; or a checkpoint's folder or index.
+    Parameters
+    ----------
+    path : str or path-like
+        A file, or a checkpoint's folder or index. A file is recognised by its contents, whatever
+        its name. docs/files.md says which file a folder stands for.
 
-    Raises FileFormatError for a file that is damaged or of another format, and OSError for an
-    error of the system.
+    Returns
+    -------
+    FileArray or FileMapping
+        A `FileArray` for a .npy file. Otherwise a `FileMapping`, which maps names to them. Either
+        is a context manager.
 
-        with usmem.open_file("model.safetensors") as file:
-            half = usmem.asarray(file["weight"][:, :512], queue="cuda")
+    Raises
+    ------
+    FileFormatError
+        If the file is damaged or of another format, or is a .npy file of a type that usmem lacks.
+    OSError
+        If it cannot be opened or read.
+
+    Notes
+    -----
+    Leaving the `with` block closes the files, and reading one of their arrays is then a ValueError.
+    Without a block, a file closes when its last array is dropped. Each shard holds one file
+    descriptor. An open file keeps its old values when `save` replaces it.
+
+    Examples
+    --------
+    >>> usmem.save("model.safetensors", {"weight": np.arange(6.0).reshape(2, 3)})
+    >>> with usmem.open_file("model.safetensors") as file:
+    ...     last_column = usmem.asarray(file["weight"][:, 2])
+    >>> last_column.tolist()
+    [2.0, 5.0]
+
+    Into arrays that exist, such as those of a model's `state_dict()`:
+
+    >>> state = {"weight": usmem.empty((2, 3), "float16")}
+    >>> with usmem.open_file("model.safetensors") as file:
+    ...     usmem.copy_many(state.values(), [file[name] for name in state], casting="same_kind")
+    >>> state["weight"][1].tolist()
+    [3.0, 4.0, 5.0]
     """
     contents = read_contents(path)
     if contents.format != "npy":
@@ -111,31 +161,65 @@ def whole_sources(contents: Contents, regions: list[FileArray]) -> list[FileArra
 
 
 def load(
-    path: Path,
+    path: str | os.PathLike[str],
     *,
-    queue: "_QueueLike" = None,
-    usm_type: Literal["device", "shared", "host"] | None = None,
-    dtype: "_DTypeLike | None" = None,
-    order: Literal["K", "C", "F", "A"] = "K",
-    library: Literal["numpy", "torch", "cupy", "jax"] | None = None,
+    queue: QueueLike | None = None,
+    usm_type: UsmType | None = None,
+    dtype: DTypeLike | None = None,
+    order: Order = "K",
+    library: Library | None = None,
     progress: bool = False,
 ) -> Any:
-    """Reads a .npy, .npz or .safetensors file, or a sharded checkpoint, onto a device.
+    """Reads a .npy, .npz or .safetensors file, or a sharded checkpoint, straight onto a device.
 
-    Returns an array for a .npy file, and otherwise a dict of arrays. They are writable and
-    independent of the file. Nothing is ever unpickled.
+    Nothing is ever unpickled. To read only a part of a file, use `open_file`.
 
-    path: a file, which is recognised by its contents; or a checkpoint's folder or index.
-    queue, usm_type: where the arrays go; by default, to the default device's own memory.
-    dtype: casts on the way. In a dict it applies to floating arrays only.
-    order: "K" keeps the file's layout; "C" and "F" change it on the way.
-    library: gives that library's arrays, with no further copy.
-    progress: shows a bar on stderr.
+    Parameters
+    ----------
+    path : str or path-like
+        A file, or a checkpoint's folder or index. A file is recognised by its contents, whatever
+        its name. docs/files.md says which file a folder stands for.
+    queue : QueueLike, optional
+        Where the arrays go: a queue, a device, or a filter string such as "cuda". By default they
+        go to the default device, or with `library="numpy"` to the host.
+    usm_type : {"device", "shared", "host"}, optional
+        The kind of memory. The default is "device", or "host" with `library="numpy"`.
+    dtype : DTypeLike, optional
+        The type to convert to on the way, by the rules in docs/conversion.md. It applies to the
+        array of a .npy file whatever its type, and in other files to floating-point arrays only.
+    order : {"K", "C", "F", "A"}, default "K"
+        "K" and "A" keep the file's layout. "C" and "F" change it on the way.
+    library : {"numpy", "torch", "cupy", "jax"}, optional
+        Return this library's arrays in place of usmem's, with no further copy.
+    progress : bool, default False
+        Show a progress bar on stderr.
 
-    Raises FileFormatError for a file that is damaged, of another format, or holds a type that usmem
-    lacks, and OSError for an error of the system.
+    Returns
+    -------
+    array or dict of arrays
+        One array for a .npy file. Otherwise a dict, in the order of the file's header or index.
+        Each array is a writable allocation of its own, in this machine's byte order, and does not
+        depend on the file.
 
-        weights = usmem.load("model.safetensors", queue="cuda", dtype="bfloat16", library="torch")
+    Raises
+    ------
+    FileFormatError
+        If the file is damaged, is of another format, or holds a type that usmem lacks.
+    OSError
+        If it cannot be opened or read.
+    TypeError, BufferError
+        If `library` cannot hold an element type, or the memory. No data has been read by then.
+    USMAllocationError
+        If the arrays do not fit.
+
+    Examples
+    --------
+    >>> usmem.save("model.safetensors", {"weight": np.ones((4, 6)), "steps": np.array(7)})
+    >>> model = usmem.load("model.safetensors", dtype="bfloat16")
+    >>> model["weight"].dtype_name, model["steps"].dtype_name
+    ('bfloat16', 'int64')
+    >>> usmem.load("model.safetensors", library="numpy")["weight"][0]
+    array([1., 1., 1., 1., 1., 1.])
     """
     with closing(read_contents(path)) as contents:
         is_single = contents.format == "npy"

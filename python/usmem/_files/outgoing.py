@@ -20,7 +20,7 @@ from usmem._files.refusal import quoted
 from usmem._usmem import Array, FileArray
 
 if TYPE_CHECKING:
-    from usmem._usmem import _DTypeLike
+    from usmem.typing import DTypeLike
 
 
 @dataclass(slots=True)
@@ -119,7 +119,7 @@ def checked_metadata(metadata: Mapping[str, str] | None, format: Format) -> dict
 
 @collector_paused()
 def checked_arrays(
-    data: Any, dtype: "_DTypeLike | None", format: Format, casts_all: bool
+    data: Any, dtype: "DTypeLike | None", format: Format, casts_all: bool
 ) -> list[Outgoing]:
     """Without `casts_all`, `dtype` applies to floating arrays only."""
     cast = None if dtype is None else _usmem.asarray(b"", dtype=dtype).dtype

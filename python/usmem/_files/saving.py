@@ -1,15 +1,16 @@
 """save."""
 
+from __future__ import annotations
+
 import errno
 import operator
 import os
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from usmem._files import writers
 from usmem._files.atomic import replace_file
-from usmem._files.contents import Path
 from usmem._files.index import make_index
 from usmem._files.moving import progress_bar
 from usmem._files.outgoing import Outgoing, checked_arrays, checked_metadata
@@ -17,7 +18,7 @@ from usmem._files.recognition import INDEX_SUFFIX, SUFFIXES, Format
 from usmem._files.shard_set import replace_shards
 
 if TYPE_CHECKING:
-    from usmem._usmem import _DTypeLike
+    from usmem.typing import DTypeLike
 
 
 def format_to_write(path: str, is_sharded: bool) -> Format:
@@ -99,10 +100,10 @@ def write(
 
 
 def save(
-    path: Path,
-    data: Any,
+    path: str | os.PathLike[str],
+    data: object,
     *,
-    dtype: "_DTypeLike | None" = None,
+    dtype: DTypeLike | None = None,
     metadata: Mapping[str, str] | None = None,
     max_shard_bytes: int | None = None,
     sync: bool = True,
@@ -110,21 +111,49 @@ def save(
 ) -> None:
     """Writes arrays of any library, layout and device to a file or a sharded checkpoint.
 
-    The save is atomic: however it stops, the old file or checkpoint is whole, or the new one is.
+    The save is atomic: however it stops, either the old file or checkpoint is whole, or the new one
+    is. The disk must have room for both. It needs at most 256 MiB of memory beyond the arrays.
 
-    path: ends in .npy, .npz or .safetensors; with `max_shard_bytes`, it is a folder.
-    data: an array for .npy, and otherwise a mapping of names to arrays. A FileArray, an h5py
-        dataset or a Zarr array is read as it is written, so it may be larger than memory.
-    dtype: casts on the way. In a mapping it applies to floating arrays only.
-    metadata: strings, by name, for safetensors.
-    max_shard_bytes: the most data in one shard. A larger array has a shard to itself.
-    sync: waits for the disk. Without it, a power cut can lose both the old data and the new.
-    progress: shows a bar on stderr.
+    Parameters
+    ----------
+    path : str or path-like
+        A name that ends in .npy, .npz or .safetensors, in any letter case. With `max_shard_bytes`
+        it is a folder, which is made if need be. It may then also be an index, such as
+        "unet.safetensors.index.json", to name the shards "unet-..." in place of "model-...".
+    data : array or mapping of str to array
+        One array for a .npy file, and otherwise arrays by name. A `FileArray`, an h5py dataset or a
+        Zarr array is read as it is written, so it may be larger than memory.
+    dtype : DTypeLike, optional
+        The type to convert to on the way, by the rules in docs/conversion.md. In a mapping it
+        applies to floating-point arrays only.
+    metadata : mapping of str to str, optional
+        Strings to store beside the arrays, for safetensors only. Every shard has them.
+    max_shard_bytes : int, optional
+        Write safetensors shards that hold at most this much data, and their index. A larger array
+        has a shard to itself.
+    sync : bool, default True
+        Wait until the disk has the data. With False, a crash of the process still leaves a whole
+        file, but a power cut can lose both the old data and the new.
+    progress : bool, default False
+        Show a progress bar on stderr.
 
-    Raises TypeError or ValueError, before anything is written, for a type, a name or metadata that
-    the format cannot hold, and OSError for an error of the system.
+    Raises
+    ------
+    TypeError, ValueError
+        If `path` names no format, or the format cannot hold an element type, a name or the
+        metadata. Nothing has been written by then. docs/files.md lists each format's types.
+    OSError
+        If the file cannot be written, as when it is read-only or the disk is full.
 
-        usmem.save("checkpoint", model.state_dict(), dtype="bfloat16", max_shard_bytes=5 << 30)
+    Examples
+    --------
+    >>> model = {"a": np.ones((4, 6), "float32"), "b": np.zeros(8, "float32")}
+    >>> usmem.save("model.safetensors", model, metadata={"format": "pt"})
+    >>> usmem.save("checkpoint", model, dtype="bfloat16", max_shard_bytes=48)
+    >>> import os
+    >>> sorted(os.listdir("checkpoint"))
+    ['model-00001-of-00002.safetensors', 'model-00002-of-00002.safetensors',
+     'model.safetensors.index.json']
     """
     path = os.fsdecode(path)
     format = format_to_write(path, max_shard_bytes is not None)

@@ -1,7 +1,10 @@
-"""Makes `import dpctl` give usmem, so that a program runs unchanged.
+"""Makes `import dpctl` give usmem, so that a program for dpctl runs unchanged.
 
-python -m usmem.dropin script.py [arguments]
-python -m usmem.dropin -m module [arguments]
+Call `install()`, or start the program in one of these ways, which take what `python` takes::
+
+    python -m usmem.dropin script.py [arguments]
+    python -m usmem.dropin -m module [arguments]
+    python -m usmem.dropin -c code [arguments]
 """
 
 import ctypes
@@ -62,9 +65,25 @@ class _Aliases:
 
 
 def install() -> None:
-    """Stands in for dpctl from now on, here and in the Python processes that this one starts.
+    """Makes `import dpctl` give usmem from now on. dpctl need not be installed.
 
-    Raises ImportError if the real dpctl has been imported already.
+    That holds for dpctl's submodules too, and for the Python processes that this one starts, since
+    it changes PYTHONPATH. It cannot be undone, and calling it again does nothing.
+
+    Afterwards, importing dpnp, numba-dpex, or any extension module that was built against dpctl's
+    own binaries raises ImportError. docs/dpctl.md says how to rebuild an extension.
+
+    Raises
+    ------
+    ImportError
+        If the real dpctl has been imported already.
+
+    Examples
+    --------
+    >>> usmem.dropin.install()
+    >>> import dpctl
+    >>> dpctl.SyclQueue is usmem.Queue
+    True
     """
     present = sys.modules.get("dpctl")
     if present is usmem:
@@ -90,3 +109,7 @@ def install() -> None:
         importlib.import_module(f"dpctl.{name}")
     # No finder is asked for this one, since usmem.memory is not a package.
     sys.modules["dpctl.memory._memory"] = importlib.import_module("usmem.memory")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,10 +1,18 @@
-"""Programs and kernels: OpenCL C and SPIR-V on OpenCL devices, CUDA C++ and PTX on CUDA."""
+"""Builds kernels, which `Queue.submit` runs.
+
+An OpenCL device takes OpenCL C and SPIR-V, and a CUDA device takes CUDA C++ and PTX. The built-in
+CPU runs no kernels. docs/kernels.md says what a kernel's arguments may be.
+
+The names are dpctl's, and several are aliases. `SyclProgram` and `SyclKernelBundle` are `Program`,
+`SyclKernel` is `Kernel`, and `SyclTimer` is `Timer`. `create_kernel_bundle_from_source` is
+`create_program_from_source`, and `create_program_from_ptx` is `create_program_from_spirv`.
+"""
 
 import ctypes
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 from usmem import _usmem
 from usmem._timer import Timer
@@ -60,6 +68,7 @@ SyclProgram = SyclKernelBundle = Program
 SyclProgramCompilationError = SyclKernelBundleCompilationError = ProgramCompilationError
 SyclTimer = Timer
 
+_ItemType: TypeAlias = Literal["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
 _ITEM_SIZES = {f"{kind}{size}": size for kind in "iu" for size in (1, 2, 4, 8)}
 _ITEM_SIZES.update(f2=2, f4=4, f8=8)
 _LARGEST_VALUE = 1 << 20
@@ -84,9 +93,32 @@ def _count(value: SupportsIndex, what: str) -> int:
 
 
 class LocalAccessor(LocalArgument):
-    """Work-group memory for a `local` parameter, as an element type and 1 to 3 dimensions."""
+    """A kernel argument that gives each work group scratch memory of a type and a shape.
 
-    def __init__(self, dtype: str, shape: Sequence[SupportsIndex]) -> None:
+    On OpenCL it is passed to a `local` pointer parameter. On CUDA it sets the size of the kernel's
+    `extern __shared__` array, and matches no parameter.
+
+    Parameters
+    ----------
+    dtype : str
+        The element type: "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4" or "f8".
+    shape : list or tuple of int
+        1 to 3 dimensions.
+
+    Raises
+    ------
+    ValueError
+        If the type is unknown, or the shape has a negative size or another number of dimensions.
+    TypeError
+        If `dtype` is not a string, or `shape` is not a list or a tuple of integers.
+
+    Examples
+    --------
+    >>> usmem.LocalAccessor("f4", (16, 16)).nbytes
+    1024
+    """
+
+    def __init__(self, dtype: _ItemType, shape: Sequence[SupportsIndex]) -> None:
         if not isinstance(shape, (list, tuple)):
             raise TypeError(f"the shape must be a list or a tuple, not {shape!r}")
         if not 1 <= len(shape) <= 3:
@@ -100,7 +132,28 @@ class LocalAccessor(LocalArgument):
 
 
 class WorkGroupMemory(LocalArgument):
-    """Work-group memory for a `local` parameter: `(nbytes)` or `(dtype, count)`."""
+    """A kernel argument that gives each work group scratch memory of a size.
+
+    On OpenCL it is passed to a `local` pointer parameter. On CUDA it sets the size of the kernel's
+    `extern __shared__` array, and matches no parameter.
+
+    Parameters
+    ----------
+    *args
+        Either `(nbytes)`, or `(dtype, count)` with a type that `LocalAccessor` takes.
+
+    Raises
+    ------
+    TypeError
+        If the arguments are of neither form, or the type is unknown.
+    ValueError
+        If the size is negative.
+
+    Examples
+    --------
+    >>> usmem.WorkGroupMemory(1024).nbytes == usmem.WorkGroupMemory("f4", 256).nbytes
+    True
+    """
 
     def __init__(self, *args: Any) -> None:
         if len(args) == 1:
@@ -116,11 +169,33 @@ class WorkGroupMemory(LocalArgument):
 
     @staticmethod
     def is_available() -> bool:
+        """Returns True. In dpctl, the answer depends on how it was compiled."""
         return True
 
 
 class RawKernelArg(ValueArgument):
-    """Bytes that are passed by value, copied now: `(buffer)` or `(size, address)`."""
+    """A kernel argument that is passed by value as plain bytes, such as a struct.
+
+    The bytes are copied now, so later changes to their source do not reach the kernel.
+
+    Parameters
+    ----------
+    *args
+        Either `(buffer)`, for any object with the buffer protocol, or `(size, address)`, for up to
+        1 MiB of host memory. usmem cannot check that an address is valid.
+
+    Raises
+    ------
+    TypeError
+        If the arguments are of neither form.
+    ValueError
+        If there are no bytes, the address is 0, or `size` is negative or too large.
+
+    Examples
+    --------
+    >>> import struct
+    >>> count_and_scale = usmem.RawKernelArg(struct.pack("if", 1024, 0.5))
+    """
 
     def __init__(self, *args: Any) -> None:
         if len(args) == 1:
@@ -138,4 +213,9 @@ class RawKernelArg(ValueArgument):
 
     @staticmethod
     def is_available() -> bool:
+        """Returns True. In dpctl, the answer depends on how it was compiled."""
         return True
+
+
+def __dir__() -> list[str]:
+    return __all__

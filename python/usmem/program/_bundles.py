@@ -13,14 +13,29 @@ _LARGEST_CONSTANT = 1 << 20
 
 
 class SpecializationConstant:
-    """A value for the constant `spec_id` of a SPIR-V module.
+    """A value for one of a SPIR-V module's constants, for `create_kernel_bundle_from_spirv`.
 
-    It is `(spec_id, value)` for a buffer or a NumPy scalar, `(spec_id, dtype, value)`, or
-    `(spec_id, nbytes, address)`. A buffer is read when the program is built, and an address now.
-    Raises TypeError for a value that is not numeric, and ValueError for a bad id or address.
+    Parameters
+    ----------
+    spec_id : int
+        The constant's id. `usmem.program.utils.parse_spirv_specializations` lists a module's.
+    *args
+        One of `(value)`, for a NumPy scalar or a buffer; `(dtype, value)`, with the type as a
+        string; and `(nbytes, address)`. A buffer is read when the program is built, and an address
+        is read now.
 
-    >>> SpecializationConstant(0, "u4", 16).size
-    4
+    Raises
+    ------
+    TypeError
+        If the arguments are of none of these forms, or the value is neither a number nor bytes.
+    ValueError
+        If the id does not fit 32 unsigned bits, or the address or its size is impossible.
+
+    Examples
+    --------
+    >>> tile = usmem.program.SpecializationConstant(0, "u4", 16)
+    >>> tile.id, tile.size
+    (0, 4)
     """
 
     def __init__(self, spec_id: SupportsIndex, *args: Any) -> None:
@@ -49,11 +64,12 @@ class SpecializationConstant:
 
     @property
     def id(self) -> int:
+        """The constant's id in the module."""
         return self._id
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The size of the value, in bytes."""
         return self._value.nbytes
 
     def _bytes(self) -> bytes:
@@ -74,13 +90,47 @@ def create_kernel_bundle_from_spirv(
     copts: str = "",
     specializations: Iterable[SpecializationConstant] | None = None,
 ) -> Program:
-    """Builds the SPIR-V module `IL` for the queue `q`, with the compiler's options `copts`.
+    """Builds a SPIR-V module, with values for its specialization constants.
 
-    `specializations` gives values to its constants. Raises ValueError for a constant that the
-    module lacks or that has another size, and SyclKernelBundleCompilationError if the build fails.
+    Parameters
+    ----------
+    q : Queue
+        The program runs on any queue with this one's context and device.
+    IL : bytes-like
+        The module, such as the contents of a .spv file.
+    copts : str, default ""
+        Options for the compiler.
+    specializations : iterable of SpecializationConstant, optional
+        Values for the module's constants. The other constants keep their defaults.
 
+    Returns
+    -------
+    Program
+
+    Raises
+    ------
+    ValueError
+        If the module lacks one of the constants, or has it in another size.
+    TypeError
+        If a specialization is not a `SpecializationConstant`.
+    ProgramCompilationError
+        If the build fails, or the device takes no SPIR-V.
+
+    Examples
+    --------
+    >>> from usmem.program import SpecializationConstant, create_kernel_bundle_from_spirv
+    >>> module = bytes.fromhex(  # one 32-bit constant, with the id 0, and an empty kernel "k"
+    ...     "03022307 00000100 00000000 07000000 00000000 11000200 04000000 11000200 06000000"
+    ...     "0e000300 02000000 02000000 0f000400 06000000 05000000 6b000000 47000400 02000000"
+    ...     "01000000 00000000 15000400 01000000 20000000 00000000 32000400 01000000 02000000"
+    ...     "08000000 13000200 03000000 21000300 04000000 03000000 36000500 03000000 05000000"
+    ...     "00000000 04000000 f8000200 06000000 fd000100 38000100"
+    ... )
     >>> tile = SpecializationConstant(0, "u4", 16)
-    >>> bundle = create_kernel_bundle_from_spirv(queue, module, specializations=[tile])
+    >>> device = next(d for d in usmem.get_devices() if d.can_compile("spirv"))  # needs: spirv
+    >>> program = create_kernel_bundle_from_spirv(usmem.Queue(device), module, "", [tile])
+    >>> program.has_kernel("k")
+    True
     """
     values = {}
     for constant in specializations or ():
@@ -92,10 +142,14 @@ def create_kernel_bundle_from_spirv(
 
 
 def is_sycl_source_compilation_available() -> bool:
-    """Whether any device can build SYCL source. `Device.can_compile("sycl")` tells of one.
+    """Returns whether any device can build SYCL source. `Device.can_compile` tells of one.
 
-    >>> is_sycl_source_compilation_available()
-    False
+    That takes a device of the SYCL plug-in with OpenCL beneath it, and the SYCL runtime's own
+    compiler, libsycl-jit.
+
+    Examples
+    --------
+    >>> language = "sycl" if usmem.program.is_sycl_source_compilation_available() else "opencl"
     """
     return any(device.can_compile("sycl") for device in _usmem._all_devices(""))
 
@@ -121,14 +175,46 @@ def create_kernel_bundle_from_sycl_source(
     registered_names: Sequence[str] | None = None,
     copts: Sequence[str] | None = None,
 ) -> Program:
-    """Builds `source`, which holds SYCL free-function kernels, for the queue `q`.
+    """Builds SYCL source that holds free-function kernels.
 
-    `headers` holds the name and text of each file that it includes, `registered_names` the kernels
-    that are not `extern "C"`, such as "add<float>", and `copts` the compiler's options. Raises
-    SyclKernelBundleCompilationError with the compiler's log, or if the device builds no SYCL.
+    Parameters
+    ----------
+    q : Queue
+        The program runs on any queue with this one's context and device.
+    source : str
+        The C++ text.
+    headers : sequence of (str, str), optional
+        The name and the text of each file that it includes.
+    registered_names : sequence of str, optional
+        The kernels that are not `extern "C"`, such as "add<float>". Ask for them by these names.
+    copts : sequence of str, optional
+        Options for the compiler.
 
-    >>> bundle = create_kernel_bundle_from_sycl_source(queue, source, registered_names=["add<int>"])
-    >>> kernel = bundle.get_sycl_kernel("add<int>")
+    Returns
+    -------
+    Program
+
+    Raises
+    ------
+    ProgramCompilationError
+        If the build fails, with the compiler's log; or if the device cannot build SYCL.
+    TypeError
+        If `q` is not a `Queue`, or one string is given in place of a sequence.
+    ValueError
+        If a string holds a null character.
+
+    Examples
+    --------
+    >>> device = next(d for d in usmem.get_devices() if d.can_compile("sycl"))  # needs: sycl
+    >>> source = '''
+    ... #include <sycl/sycl.hpp>
+    ... namespace experimental = sycl::ext::oneapi::experimental;
+    ... extern "C" SYCL_EXT_ONEAPI_FUNCTION_PROPERTY((experimental::nd_range_kernel<1>))
+    ... void clear(int* x) { *x = 0; }
+    ... '''
+    >>> program = usmem.program.create_kernel_bundle_from_sycl_source(usmem.Queue(device), source)
+    >>> program.has_kernel("clear")
+    True
     """
     if not isinstance(q, Queue):
         raise TypeError(f"a program is built for a Queue, not {q!r}")

@@ -1,4 +1,4 @@
-"""Reads and sets the specialization constants of a SPIR-V module."""
+"""Reads the specialization constants of a SPIR-V module: values that are set when it is built."""
 
 import struct
 from collections.abc import Iterator, Mapping
@@ -30,7 +30,28 @@ _STRUCT_CODES = {
 
 @dataclass(frozen=True)
 class SpecializationConstantInfo:
-    """One constant of a module. `dtype` is like "u4"; compilers write most integers as unsigned."""
+    """One constant of a SPIR-V module, as `parse_spirv_specializations` describes it.
+
+    Attributes
+    ----------
+    spec_id : int
+        Its id, for `SpecializationConstant`.
+    dtype : str
+        Its type, such as "u4" or "f8", or "?" for a Boolean. Compilers write most integers as
+        unsigned.
+    name : str
+        Its name, or `unnamed_spec_const_ID` if the module gives none.
+    itemsize : int
+        Its size in bytes.
+    default_value : int, float or bool
+        The value that it has unless another is given.
+
+    Examples
+    --------
+    >>> tile = usmem.program.SpecializationConstantInfo(0, "u4", "TILE", 4, 8)
+    >>> usmem.program.SpecializationConstant(tile.spec_id, tile.dtype, 16).size == tile.itemsize
+    True
+    """
 
     spec_id: int
     dtype: str
@@ -88,12 +109,32 @@ def _constants(module: bytes) -> Iterator[tuple[int, SpecializationConstantInfo]
 def parse_spirv_specializations(
     spv_bytes: bytes | bytearray | memoryview,
 ) -> tuple[SpecializationConstantInfo, ...]:
-    """The specialization constants of the module `spv_bytes`, in the order of their ids.
+    """Lists the specialization constants of a SPIR-V module. It needs no device.
 
-    Raises ValueError if it is not SPIR-V, or is damaged.
+    Parameters
+    ----------
+    spv_bytes : bytes-like
+        The module, such as the contents of a .spv file.
 
-    >>> [constant.name for constant in parse_spirv_specializations(module)]
-    ['TILE']
+    Returns
+    -------
+    tuple of SpecializationConstantInfo
+        In the order of their ids.
+
+    Raises
+    ------
+    ValueError
+        If the bytes are not SPIR-V, or are damaged.
+
+    Examples
+    --------
+    >>> module = bytes.fromhex(  # a header, and one 32-bit constant
+    ...     "03022307 00000100 00000000 03000000 00000000 47000400 02000000 01000000 00000000"
+    ...     "15000400 01000000 20000000 00000000 32000400 01000000 02000000 08000000"
+    ... )
+    >>> (constant,) = usmem.program.utils.parse_spirv_specializations(module)
+    >>> constant.spec_id, constant.dtype, constant.default_value
+    (0, 'u4', 8)
     """
     by_id: dict[int, SpecializationConstantInfo] = {}
     for _, constant in _constants(memoryview(spv_bytes).tobytes()):
@@ -128,3 +169,7 @@ def _with_defaults(module: bytes, values: Mapping[int, bytes]) -> bytes:
             literal = value.ljust(4, padding)
             result[offset + 12 : offset + 12 + len(literal)] = literal
     return bytes(result)
+
+
+def __dir__() -> list[str]:
+    return __all__
