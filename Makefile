@@ -2,6 +2,7 @@
 # make test [PEERS=no]         set up, then run every test; PEERS=no leaves out other libraries
 # make test-compat             what was written or built for the release, against this build
 # make soak [SCALE=20] [SEED=1]   the proofs at length, under sanitizers: see docs/reliability.md
+# make docs                   set up, then build the manual as a site, and check its links
 # make lint, make format
 PYTHON ?= python3
 VENV ?= .venv
@@ -31,12 +32,15 @@ NATIVE_FILES = $(shell find $(NATIVE_FOLDERS) -name build -prune -o \
 
 .PHONY: demo test test-native test-python build peers lint lint-format lint-python lint-native \
   format clean test-sanitized soak soak-steps soak-native soak-fuzz soak-python test-free-threaded \
-  test-late test-oldest-numpy test-compat lint-layers
+  test-late test-oldest-numpy test-compat lint-layers package docs
 
-demo: $(VENV)/has-build
+demo: package
+	@$(BIN)/python examples/demo.py $(if $(FILE),"$(FILE)")
+
+# Without the tests, so that it needs no GoogleTest.
+package: $(VENV)/has-build
 	@echo "Building usmem; the first time takes a few minutes."
 	@$(INSTALL) -Ccmake.define.USMEM_TESTS=OFF .
-	@$(BIN)/python examples/demo.py $(if $(FILE),"$(FILE)")
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV_OPTIONS) $(VENV)
@@ -198,7 +202,31 @@ format: $(VENV)/has-test
 	ruff check --fix-only .
 	ruff format .
 
+# Beside the tests or the linters, the docs share their build, and wait for their turn at pip.
+DOCS_AFTER := $(if $(filter test% lint% soak% build,$(MAKECMDGOALS)),$(READY),package)
+SITE := build/docs
+# The system's, or else conda-forge's through micromamba.
+DOXYGEN ?= $(or $(shell command -v doxygen),$(BUILD)-doxygen/bin/doxygen)
+
+$(BUILD)-doxygen/bin/doxygen:
+	@command -v micromamba >/dev/null || { echo "make docs needs doxygen or micromamba" >&2; exit 1; }
+	micromamba create -q -y -p $(abspath $(BUILD))-doxygen -c conda-forge doxygen
+
+$(VENV)/has-docs: $(VENV)/has-build | $(DOCS_AFTER)
+	$(PIP_INSTALL) --group docs
+	@touch $@
+
+# From nothing each time, since Sphinx does not check the links of a page that has not changed.
+docs: $(DOXYGEN) $(VENV)/has-docs $(DOCS_AFTER)
+	rm -rf $(SITE) build/doxygen
+	mkdir -p build
+	$(DOXYGEN) docs/Doxyfile
+	USMEM_BACKENDS=builtin sphinx-build --quiet --fail-on-warning --doctree-dir $(SITE)/doctrees \
+	  docs $(SITE)/html
+	@echo "Open $(SITE)/html/index.html in a browser."
+
 include $(wildcard tools/*.mk)
 
 clean:
-	rm -rf $(BUILD) $(addprefix $(BUILD)-,sycl free-threaded oldest-numpy release asan tsan fuzz)
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,sycl free-threaded oldest-numpy release asan tsan fuzz doxygen) \
+	  $(SITE) build/doxygen

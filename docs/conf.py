@@ -1,0 +1,55 @@
+"""Sphinx's settings. `make docs` runs Doxygen and then Sphinx, and treats warnings as errors."""
+
+import sys
+from pathlib import Path
+
+import usmem
+
+DOCS = Path(__file__).resolve().parent
+sys.path.insert(0, str(DOCS / "_ext"))
+
+project = "usmem"
+release = usmem.__version__
+extensions = [
+    "myst_parser",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.napoleon",
+    "sphinx_copybutton",
+    "breathe",
+    "name_links",
+    "public_names",
+    "repository_links",
+]
+
+myst_heading_anchors = 4
+# Curly quotes and dashes would spoil options such as --json.
+smartquotes = False
+
+# A reference to a name that does not exist is a broken link, unless the name is another library's.
+nitpicky = True
+nitpick_ignore_regex = [
+    ("py:(class|exc|data)", r"(?!usmem\.[A-Za-z]).*"),
+    ("py:.*", r"(numpy|torch|cupy|jax|dpctl|mpi4py)\..*"),
+    ("(c|cpp):identifier", ".*"),
+]
+default_role = "literal"
+
+autodoc_default_options = {"members": True, "undoc-members": True, "inherited-members": False}
+autodoc_typehints = "none"
+napoleon_google_docstring = False
+napoleon_use_ivar = True
+napoleon_use_rtype = False
+toc_object_entries_show_parents = "hide"
+
+breathe_projects = {"usmem": DOCS.parent / "build/doxygen/xml"}
+breathe_default_project = "usmem"
+breathe_domain_by_extension = {"h": "c", "hpp": "cpp"}
+breathe_show_include = False
+
+html_theme = "furo"
+html_title = f"usmem {release}"
+html_static_path = ["_static"]
+html_css_files = ["usmem.css"]
+html_copy_source = False
+html_show_copyright = False
+copybutton_exclude = ".linenos, .gp, .go"
