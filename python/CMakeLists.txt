@@ -1,5 +1,6 @@
 # The extension module. In the build tree, PYTHONPATH=<build>/python gives the whole package.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 if(NOT nanobind_DIR)
   execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -9,7 +10,14 @@ find_package(nanobind CONFIG REQUIRED)
 set(usmem_package_dir "${CMAKE_CURRENT_BINARY_DIR}/usmem")
 
 file(GLOB_RECURSE usmem_binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
-nanobind_add_module(_usmem FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN usmem
+# pip's -Cwheel.py-api=cp312 asks for the stable ABI. Before 3.12, nanobind would need a package of
+# its own at run time.
+if(SKBUILD_SABI_COMPONENT)
+  set(usmem_abi STABLE_ABI)
+else()
+  set(usmem_abi FREE_THREADED)
+endif()
+nanobind_add_module(_usmem ${usmem_abi} NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN usmem
   ${usmem_binding_sources})
 target_include_directories(_usmem PRIVATE bindings)
 target_compile_options(_usmem PRIVATE -fno-plt)

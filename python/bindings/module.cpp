@@ -74,7 +74,8 @@ PyObject* bound_module = nullptr;
 bool interpreter_has_ended = false;
 
 PyObject* create_module(PyObject* spec, PyModuleDef*) {
-  if (PyInterpreterState_Get() != PyInterpreterState_Main() || interpreter_has_ended) {
+  const bool is_main_interpreter = PyInterpreterState_GetID(PyInterpreterState_Get()) == 0;
+  if (!is_main_interpreter || interpreter_has_ended) {
     PyErr_SetString(PyExc_ImportError,
                     "usmem cannot be imported in a subinterpreter, or after Python has been "
                     "restarted; import it in the main interpreter, or in another process");

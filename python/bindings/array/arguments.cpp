@@ -36,7 +36,7 @@ Dims dims_from(nb::handle argument, const char* what) {
 nb::tuple to_tuple(const Dims& dims) {
   auto tuple = nb::steal<nb::tuple>(checked(PyTuple_New(std::ssize(dims))).release());
   for (size_t axis = 0; axis < dims.size(); ++axis) {
-    PyTuple_SET_ITEM(tuple.ptr(), axis, checked(PyLong_FromLongLong(dims[axis])).release().ptr());
+    set_tuple_item(tuple.ptr(), axis, checked(PyLong_FromLongLong(dims[axis])));
   }
   return tuple;
 }

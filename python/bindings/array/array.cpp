@@ -39,7 +39,7 @@ void array_dealloc(PyObject* self) {
   clear_weak_references(self, wrapper->weak_references);
   wrapper->array.~Array();
   PyTypeObject* type = Py_TYPE(self);
-  type->tp_free(self);
+  USM_TYPE_SLOT(type, tp_free)(self);
   Py_DECREF(type);
 }
 
@@ -180,7 +180,7 @@ PyArray* as_py_array(nb::handle object) {
 }
 
 nb::object make_array(PyTypeObject* type, Array&& array) {
-  nb::object object = checked(type->tp_alloc(type, 0));
+  nb::object object = checked(USM_TYPE_SLOT(type, tp_alloc)(type, 0));
   auto* wrapper = reinterpret_cast<PyArray*>(object.ptr());
   wrapper->born_readonly = array.memory.readonly;
   new (&wrapper->array) Array(std::move(array));

@@ -36,19 +36,18 @@ class ArrayList {
  public:
   ArrayList(nb::handle argument, const char* name) {
     PyObject* given = argument.ptr();
-    const bool is_iterable = Py_TYPE(given)->tp_iter != nullptr || PySequence_Check(given);
-    const bool is_mapping = PyType_HasFeature(Py_TYPE(given), Py_TPFLAGS_MAPPING) != 0;
-    if (!is_iterable || is_mapping || PyAnySet_Check(given) || PyUnicode_Check(given)) {
+    const bool is_iterable =
+        USM_TYPE_SLOT(Py_TYPE(given), tp_iter) != nullptr || PySequence_Check(given);
+    const bool has_keys = is_mapping(given);
+    if (!is_iterable || has_keys || PyAnySet_Check(given) || PyUnicode_Check(given)) {
       fail(USMEM_ERROR_INVALID_TYPE, name, " must be a sequence of arrays, not ",
-           class_name(argument), is_mapping ? "; pass its values()" : "");
+           class_name(argument), has_keys ? "; pass its values()" : "");
     }
     objects_ = checked(PySequence_Tuple(given));
   }
 
-  size_t size() const { return static_cast<size_t>(PyTuple_GET_SIZE(objects_.ptr())); }
-  nb::handle operator[](size_t position) const {
-    return PyTuple_GET_ITEM(objects_.ptr(), position);
-  }
+  size_t size() const { return static_cast<size_t>(tuple_size(objects_.ptr())); }
+  nb::handle operator[](size_t position) const { return tuple_item(objects_.ptr(), position); }
 
   // Once at most for each position.
   const Array* keep(Array view) {

@@ -17,7 +17,7 @@ bool saturate_from(nb::handle argument) {
 std::optional<Array> factor_from(nb::handle argument, const char* name, double& number) {
   if (argument.is_none()) return std::nullopt;
   if (PyFloat_CheckExact(argument.ptr())) {
-    number = PyFloat_AS_DOUBLE(argument.ptr());
+    number = float_value(argument.ptr());
     return Array{
         view_host(&number, sizeof number, true, {}), 0, {{}, {}, sizeof number}, {Scalar::float64}};
   }

@@ -27,7 +27,7 @@ nb::object array_to_bytes(PyArray& self, nb::handle order_argument) {
   const int64_t nbytes = walked.layout.nbytes();
   nb::object bytes = checked(PyBytes_FromStringAndSize(nullptr, nbytes));
   if (nbytes == 0) return bytes;
-  char* data = PyBytes_AS_STRING(bytes.ptr());
+  char* data = bytes_data(bytes.ptr());
   advise_huge_pages(data, nbytes);
   copy({view_host(data, nbytes, false, owner_of(bytes)), 0, dense_like(walked.layout, Order::c),
         walked.dtype},

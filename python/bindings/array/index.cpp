@@ -13,8 +13,10 @@ int64_t position_from(nb::handle item, size_t axis, int64_t extent) {
   // NumPy reads a Boolean as a mask, and an array of one integer as a list.
   const Array* array = as_array(item);
   // NumPy's Booleans have __index__ before release 2.3.
-  const bool is_boolean = PyBool_Check(item.ptr()) ||
-                          std::string_view(Py_TYPE(item.ptr())->tp_name).starts_with("numpy.bool");
+  PyTypeObject* type = Py_TYPE(item.ptr());
+  const bool is_boolean =
+      type != &PyLong_Type && (type == &PyBool_Type || class_is_named(type, "numpy.bool") ||
+                               class_is_named(type, "numpy.bool_"));
   const bool is_integer =
       !is_boolean && PyIndex_Check(item.ptr()) && (array == nullptr || array->layout.rank() == 0);
   const Py_ssize_t given = is_integer ? PyNumber_AsSsize_t(item.ptr(), PyExc_IndexError) : -1;

@@ -162,7 +162,8 @@ nb::object compare_array(PyArray& self, nb::handle other) {
     return nb::borrow(Py_NotImplemented);
   }
   // NumPy, for one, compares the elements itself.
-  if (const richcmpfunc theirs = ours ? nullptr : Py_TYPE(other.ptr())->tp_richcompare) {
+  if (const richcmpfunc theirs =
+          ours ? nullptr : USM_TYPE_SLOT(Py_TYPE(other.ptr()), tp_richcompare)) {
     nb::object answer = checked(theirs(other.ptr(), &self.ob_base, Operator));
     if (!answer.is(Py_NotImplemented)) return answer;
   }

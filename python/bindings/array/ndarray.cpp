@@ -24,9 +24,10 @@ std::atomic<PyTypeObject*> ndarray_class{nullptr};
 std::array<std::atomic<PyObject*>, scalar_count> numpy_dtypes{};
 
 // Going by name needs no import, and no look in sys.modules for each stranger.
-PyTypeObject* find_static_base(nb::handle object, const char* name) {
-  for (PyTypeObject* type = Py_TYPE(object.ptr()); type != nullptr; type = type->tp_base) {
-    if (!PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) && std::strcmp(type->tp_name, name) == 0) {
+PyTypeObject* find_static_base(nb::handle object, std::string_view name) {
+  for (PyTypeObject* type = Py_TYPE(object.ptr()); type != nullptr;
+       type = USM_TYPE_SLOT(type, tp_base)) {
+    if (!PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) && class_is_named(type, name)) {
       return type;
     }
   }

@@ -27,8 +27,7 @@ bool is_list_of_python_numbers(nb::handle value) {
   PyObject* object = value.ptr();
   if (!PyList_CheckExact(object) && !PyTuple_CheckExact(object)) return false;
   const nb::ft_object_guard guard(value);
-  PyObject** items = PySequence_Fast_ITEMS(object);
-  return std::all_of(items, items + PySequence_Fast_GET_SIZE(object), is_python_number);
+  return std::ranges::all_of(items_of(object), is_python_number);
 }
 
 // Whether NumPy would take the value item by item.

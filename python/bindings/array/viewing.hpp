@@ -21,7 +21,7 @@ std::optional<Array> view_buffer(nb::handle object);
 
 // Asks the class alone, so that no property runs. It clears an error that is set.
 inline bool class_has(nb::handle object, PyObject* name) {
-  return _PyType_Lookup(Py_TYPE(object.ptr()), name) != nullptr;
+  return class_member(Py_TYPE(object.ptr()), name).is_valid();
 }
 // Whether the class has __array__; __array_interface__; and pandas' isna().
 bool converts_itself(nb::handle object);

@@ -17,7 +17,7 @@ PyObject* hasobject_name;
 // Asking for the buffer's format would cost more than a small copy, and fails for bfloat16.
 // A memoryview has one already, and ctypes gives it unasked.
 bool holds_python_objects(nb::handle object, const char* format) {
-  if (PyMemoryView_Check(object.ptr())) format = PyMemoryView_GET_BUFFER(object.ptr())->format;
+  if (PyMemoryView_Check(object.ptr())) format = memoryview_format(object.ptr());
   if (format != nullptr) {
     bool in_field_name = false;
     for (const char letter : std::string_view(format)) {
@@ -97,7 +97,7 @@ Memory ByteOperand::retained() const {
 nb::bytes bytes_of(const Memory& memory) {
   const nb::object result =
       checked(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(memory.nbytes)));
-  char* data = PyBytes_AS_STRING(result.ptr());
+  char* data = bytes_data(result.ptr());
   advise_huge_pages(data, memory.nbytes);
   copy_bytes(Bytes(data), memory, memory.nbytes);
   return nb::borrow<nb::bytes>(result);

@@ -48,15 +48,16 @@ PyObject* object_result(Body body) {
 void require_class(int type, PyObject* object) {
   PyTypeObject* wanted = dpctl_table.classes[type];
   if (object == nullptr || !PyObject_TypeCheck(object, wanted)) {
-    fail(USMEM_ERROR_INVALID_TYPE, "expected a ", wanted->tp_name, ", not ",
-         object ? Py_TYPE(object)->tp_name : "a null pointer");
+    fail(USMEM_ERROR_INVALID_TYPE, "expected a ", name_of_class(wanted), ", not ",
+         object ? name_of_class(Py_TYPE(object)) : "a null pointer");
   }
 }
 
 template <class Wrapper>
 Wrapper& instance(PyObject* object) {
   if (!nb::inst_ready(object)) {
-    fail(USMEM_ERROR_INVALID_TYPE, "this ", Py_TYPE(object)->tp_name, " was never initialised");
+    fail(USMEM_ERROR_INVALID_TYPE, "this ", name_of_class(Py_TYPE(object)),
+         " was never initialised");
   }
   return *nb::inst_ptr<Wrapper>(object);
 }

@@ -36,15 +36,15 @@ void destroy_memory(PyObject* object) {
   delete self.shared_owner;
   self.memory.~Memory();
   Py_XDECREF(self.reference);
-  type->tp_free(object);
+  USM_TYPE_SLOT(type, tp_free)(object);
   Py_DECREF(type);
 }
 
 PyObject* new_memory_object(PyTypeObject* type, Memory&& memory, PyObject* reference = nullptr) {
   // Only a subclass has more in its instances, which tp_alloc must then clear.
-  auto* self = type->tp_dealloc == destroy_memory
+  auto* self = USM_TYPE_SLOT(type, tp_dealloc) == destroy_memory
                    ? PyObject_New(PyMemory, type)
-                   : reinterpret_cast<PyMemory*>(type->tp_alloc(type, 0));
+                   : reinterpret_cast<PyMemory*>(USM_TYPE_SLOT(type, tp_alloc)(type, 0));
   if (self == nullptr) nb::raise_python_error();
   new (&self->memory) Memory(std::move(memory));
   self->reference = Py_XNewRef(reference);
@@ -113,7 +113,7 @@ PyObject* construct_from_object(PyTypeObject* type, usmem_kind kind,
 PyObject* construct_memory(PyTypeObject* type, usmem_kind kind, const MemoryArguments& arguments) {
   PyObject* other = arguments[other_at];
   if (other == nullptr) {
-    fail(USMEM_ERROR_INVALID_TYPE, type->tp_name,
+    fail(USMEM_ERROR_INVALID_TYPE, name_of_class(type),
          "() needs a number of bytes or an object to view");
   }
   if (!PyLong_Check(other)) return construct_from_object(type, kind, arguments);
@@ -122,8 +122,8 @@ PyObject* construct_memory(PyTypeObject* type, usmem_kind kind, const MemoryArgu
 
 MemoryArguments positional_arguments(PyTypeObject* type, PyObject* const* args, Py_ssize_t count) {
   if (count > 1) {
-    fail(USMEM_ERROR_INVALID_TYPE, type->tp_name, "() takes 1 positional argument, not ", count,
-         "; alignment, queue, copy and shareable are keywords");
+    fail(USMEM_ERROR_INVALID_TYPE, name_of_class(type), "() takes 1 positional argument, not ",
+         count, "; alignment, queue, copy and shareable are keywords");
   }
   return {count == 1 ? args[0] : nullptr};
 }
@@ -137,8 +137,9 @@ void set_keyword(PyTypeObject* type, MemoryArguments& arguments, PyObject* name,
                          [name](PyObject* known) { return PyUnicode_Compare(known, name) == 0; });
   }
   if (found == names.end() || arguments[found - names.begin()] != nullptr) {
-    fail(USMEM_ERROR_INVALID_TYPE, type->tp_name, "() got an unexpected or repeated argument ",
-         short_repr(name), "; it takes other, alignment, queue, copy and shareable");
+    fail(USMEM_ERROR_INVALID_TYPE, name_of_class(type),
+         "() got an unexpected or repeated argument ", short_repr(name),
+         "; it takes other, alignment, queue, copy and shareable");
   }
   arguments[found - names.begin()] = value;
 }
@@ -150,8 +151,8 @@ PyObject* call_memory_class(PyObject* callable, PyObject* const* args, size_t fl
     auto* type = reinterpret_cast<PyTypeObject*>(callable);
     const Py_ssize_t count = PyVectorcall_NARGS(flags);
     MemoryArguments arguments = positional_arguments(type, args, count);
-    for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
-      set_keyword(type, arguments, PyTuple_GET_ITEM(keywords, i), args[count + i]);
+    for (Py_ssize_t i = 0; keywords != nullptr && i < tuple_size(keywords); ++i) {
+      set_keyword(type, arguments, tuple_item(keywords, i), args[count + i]);
     }
     return construct_memory(type, Kind, arguments);
   });
@@ -161,8 +162,7 @@ PyObject* call_memory_class(PyObject* callable, PyObject* const* args, size_t fl
 template <usmem_kind Kind>
 PyObject* new_memory(PyTypeObject* type, PyObject* args, PyObject* keywords) {
   return guarded<PyObject*>(nullptr, [=] {
-    MemoryArguments arguments =
-        positional_arguments(type, PySequence_Fast_ITEMS(args), PyTuple_GET_SIZE(args));
+    MemoryArguments arguments = positional_arguments(type, items_of(args).data(), tuple_size(args));
     if (keywords != nullptr) {
       for (const auto [name, value] : nb::borrow<nb::dict>(keywords)) {
         set_keyword(type, arguments, name.ptr(), value.ptr());
@@ -230,13 +230,20 @@ template <usmem_kind Kind>
 void make_kind_class(nb::module_& module, const char* qualified_name, const char* doc) {
   std::vector slots{type_slot(Py_tp_new, new_memory<Kind>)};
   if (Kind != USMEM_KIND_DEVICE) slots.push_back(type_slot(Py_bf_getbuffer, get_memory_buffer));
+#ifdef Py_LIMITED_API
+  constexpr int vectorcall_slot = 82;  // Py_tp_vectorcall, which came with 3.14
+  if (Py_Version >= 0x030E0000)
+    slots.push_back(type_slot(vectorcall_slot, call_memory_class<Kind>));
+#endif
   const char* name = qualified_name + std::string_view(qualified_name).rfind('.') + 1;
   const std::string signed_doc =
       concat(name, "(other, *, alignment=0, queue=None, copy=False, shareable=False)\n--\n\n", doc,
              "\n\n`other` is a number of bytes to allocate, or an object to view.");
   memory_types[Kind] = make_memory_type(qualified_name, signed_doc.c_str(),
                                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, std::move(slots));
+#ifndef Py_LIMITED_API
   memory_types[Kind]->tp_vectorcall = call_memory_class<Kind>;
+#endif
   module.attr(name) = memory_class(Kind);
 }
 
@@ -248,7 +255,7 @@ nb::handle memory_class(usmem_kind kind) { return reinterpret_cast<PyObject*>(me
 PyMemory* as_memory(nb::handle object) {
   PyTypeObject* type = Py_TYPE(object.ptr());
   const bool is_ours =
-      type->tp_base == memory_base_type ||
+      USM_TYPE_SLOT(type, tp_base) == memory_base_type ||
       (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) && PyType_IsSubtype(type, memory_base_type));
   return is_ours ? &memory_of(object.ptr()) : nullptr;
 }

@@ -68,7 +68,7 @@ class ChunkReader {
  public:
   explicit ChunkReader(nb::handle object)
       : object_(object),
-        capsule_(checked(PyObject_CallMethodNoArgs(object.ptr(), arrow_names.stream))),
+        capsule_(checked(call_method(object.ptr(), arrow_names.stream))),
         stream_(arrow_struct_in<arrow::Stream>(capsule_, "arrow_array_stream")) {
     if (!stream_.release || !stream_.get_schema || !stream_.get_next || !stream_.get_last_error) {
       fail(USMEM_ERROR_INVALID_VALUE, "the Arrow stream of ", class_name(object),

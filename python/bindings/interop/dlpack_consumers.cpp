@@ -33,8 +33,8 @@ void refuse_reversed_for_torch(const Layout& layout) {
 // NumPy and dpnp both call from compiled code, with the same values for the same three keywords.
 // Only their order differs. A wrong guess gives the right bytes under the other device type.
 bool is_asked_by_dpnp(PyObject* keywords) {
-  if (keywords == nullptr || PyTuple_GET_SIZE(keywords) != 3) return false;
-  const auto name = [keywords](int index) { return text_of(PyTuple_GET_ITEM(keywords, index)); };
+  if (keywords == nullptr || tuple_size(keywords) != 3) return false;
+  const auto name = [keywords](int index) { return text_of(tuple_item(keywords, index)); };
   return name(0) == "max_version" && name(1) == "dl_device" && name(2) == "copy" &&
          (imported_module("dpnp").is_valid() || imported_module("dpctl.tensor").is_valid());
 }

@@ -63,8 +63,8 @@ ExportRequest export_request_from(PyObject* const* args, Py_ssize_t count, PyObj
       "__dlpack__() takes only the keywords stream, max_version, dl_device and copy, not ";
   if (count > 0) fail(USMEM_ERROR_INVALID_TYPE, usage, "arguments by position");
   ExportRequest request{.keywords = keywords};
-  for (Py_ssize_t index = 0; keywords != nullptr && index < PyTuple_GET_SIZE(keywords); ++index) {
-    const std::string_view name = text_of(PyTuple_GET_ITEM(keywords, index));
+  for (Py_ssize_t index = 0; keywords != nullptr && index < tuple_size(keywords); ++index) {
+    const std::string_view name = text_of(tuple_item(keywords, index));
     nb::handle* argument = name == "stream"        ? &request.stream
                            : name == "max_version" ? &request.max_version
                            : name == "dl_device"   ? &request.dl_device

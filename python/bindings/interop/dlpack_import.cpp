@@ -111,9 +111,8 @@ struct DlpackRequest {
 // `capturing` is set to the producer's current stream, if that is under capture.
 nb::object request_capsule(nb::handle object, const DlpackRequest& request, Ref<Queue>& capturing) {
   const nb::object method = object.attr(nb::handle(dlpack_names.dlpack));
-  const dl::Place place =
-      place_from(checked(PyObject_CallMethodNoArgs(object.ptr(), dlpack_names.dlpack_device)),
-                 "the result of __dlpack_device__");
+  const dl::Place place = place_from(checked(call_method(object.ptr(), dlpack_names.dlpack_device)),
+                                     "the result of __dlpack_device__");
   // Our stream is the default queue's: the legacy default stream. Pinned memory gets none, because
   // PyTorch announces it as such but takes only None for it.
   nb::dict stream;
@@ -223,18 +222,18 @@ nb::object from_dlpack(nb::handle object, nb::handle device, nb::handle copy_arg
 // A subclass that has its own __dlpack__ means it to be used.
 const dl::ExchangeTable* exchange_table_of(nb::handle type) {
   auto* the_class = reinterpret_cast<PyTypeObject*>(type.ptr());
-  if (_PyType_Lookup(the_class, dlpack_names.table) == nullptr) return nullptr;
-  for (const nb::handle base : nb::borrow<nb::tuple>(the_class->tp_mro)) {
-    PyObject* members = reinterpret_cast<PyTypeObject*>(base.ptr())->tp_dict;
-    if (members == nullptr) continue;
-    if (PyObject* capsule = PyDict_GetItem(members, dlpack_names.table)) {
+  if (!class_member(the_class, dlpack_names.table).is_valid()) return nullptr;
+  for (const nb::handle entry : bases_in_order(the_class)) {
+    auto* base = reinterpret_cast<PyTypeObject*>(entry.ptr());
+    if (const auto member = own_member(base, dlpack_names.table); member.is_valid()) {
+      PyObject* capsule = member.ptr();
       if (PyCapsule_IsValid(capsule, exchange_table_capsule) == 0) return nullptr;
       const auto* table =
           static_cast<dl::ExchangeTable*>(PyCapsule_GetPointer(capsule, exchange_table_capsule));
       while (table != nullptr && table->version.major != dl::version.major) table = table->older;
       return table && table->export_object && table->current_stream ? table : nullptr;
     }
-    if (PyDict_GetItem(members, dlpack_names.dlpack) != nullptr) return nullptr;
+    if (own_member(base, dlpack_names.dlpack).is_valid()) return nullptr;
   }
   return nullptr;
 }

@@ -117,7 +117,7 @@ nb::object stored_data(Memory memory, int protocol) {
     copy_bytes(staged, memory, memory.nbytes);
     memory = std::move(staged);
   }
-  return checked(PyPickleBuffer_FromObject(host_bytes(std::move(memory)).ptr()));
+  return checked(new_pickle_buffer(host_bytes(std::move(memory)).ptr()));
 }
 
 // As NumPy does, the built-in CPU keeps a writable buffer in place of a copy. A small one that
@@ -166,9 +166,9 @@ nb::handle stored_class(nb::handle object, nb::handle usual) {
 PyTypeObject* loaded_class(nb::handle stored, nb::handle usual) {
   auto* base = reinterpret_cast<PyTypeObject*>(usual.ptr());
   auto* type = stored.is_none() ? base : reinterpret_cast<PyTypeObject*>(stored.ptr());
-  if (!PyType_Check(type) || !PyType_IsSubtype(type, base)) {
+  if (!PyType_Check(reinterpret_cast<PyObject*>(type)) || !PyType_IsSubtype(type, base)) {
     fail(USMEM_ERROR_INVALID_VALUE, "this pickle's class, ", short_repr(stored),
-         ", is not a subclass of ", base->tp_name);
+         ", is not a subclass of ", name_of_class(base));
   }
   return type;
 }
@@ -203,7 +203,8 @@ nb::object load_memory(const nb::tuple& fields) {
 nb::object copy_memory(PyMemory& self, nb::handle memo) {
   Memory memory = allocate(*self.memory.queue, self.memory.kind(), self.memory.nbytes);
   copy_bytes(memory, self.memory, memory.nbytes);
-  return with_state_of(&self.ob_base, memory_instance(Py_TYPE(&self), std::move(memory)), memo);
+  return with_state_of(&self.ob_base, memory_instance(Py_TYPE(&self.ob_base), std::move(memory)),
+                       memo);
 }
 
 // Unlike clone(), it keeps the byte order.
@@ -270,7 +271,7 @@ nb::object load_array(const nb::tuple& fields) {
 
 nb::object copy_array(PyArray& self, nb::handle memo) {
   Array result = dense_copy(self.array, self.array.queue(), self.array.memory.kind(), Order::keep);
-  return with_state_of(&self.ob_base, make_array(Py_TYPE(&self), std::move(result)), memo);
+  return with_state_of(&self.ob_base, make_array(Py_TYPE(&self.ob_base), std::move(result)), memo);
 }
 
 nb::object load_version_1(std::string_view what, const nb::tuple& fields) {

@@ -20,10 +20,10 @@ struct {
 // A method that PyTorch wrote in C is called as it is, with no look in the instance's dict.
 nb::object ask_torch(nb::handle object, PyObject* name) {
   PyObject* self = object.ptr();
-  PyObject* method = _PyType_Lookup(Py_TYPE(self), name);
-  const bool is_native = method != nullptr && Py_IS_TYPE(method, &PyMethodDescr_Type);
-  return checked(is_native ? PyObject_Vectorcall(method, &self, 1, nullptr)
-                           : PyObject_CallMethodNoArgs(self, name));
+  const auto method = class_member(Py_TYPE(self), name);
+  const bool is_native = method.is_valid() && Py_IS_TYPE(method.ptr(), &PyMethodDescr_Type);
+  return checked(is_native ? PyObject_Vectorcall(method.ptr(), &self, 1, nullptr)
+                           : call_method(self, name));
 }
 
 uintptr_t number_from_torch(nb::handle object, PyObject* method) {
@@ -38,8 +38,8 @@ bool needs_gradient(nb::handle tensor) {
 
 // Masked, fake, jagged and distributed tensors are such subclasses. PyTorch's own is built in.
 bool defines_own_operations(nb::handle tensor) {
-  PyObject* dispatch = _PyType_Lookup(Py_TYPE(tensor.ptr()), tensor_names.dispatch);
-  return dispatch != nullptr && !PyCFunction_Check(dispatch);
+  const auto dispatch = class_member(Py_TYPE(tensor.ptr()), tensor_names.dispatch);
+  return dispatch.is_valid() && !PyCFunction_Check(dispatch.ptr());
 }
 
 // `address` is of index zero, which is the lowest, since PyTorch has no negative strides.

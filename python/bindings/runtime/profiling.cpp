@@ -18,14 +18,37 @@ constexpr std::string_view helper_packages[] = {"usmem", "numpy", "cupy",   "tor
                                                 "numba", "copy",  "pickle", "numba_cuda"};
 PyObject* module_name_key = nullptr;
 
-bool is_helper_frame(PyFrameObject* frame) {
-#if PY_VERSION_HEX >= 0x030B0000
-  const nb::object globals = nb::steal(PyFrame_GetGlobals(frame));
+PyFrameObject* as_frame(nb::handle frame) { return reinterpret_cast<PyFrameObject*>(frame.ptr()); }
+
+#ifdef Py_LIMITED_API
+nb::object globals_of(nb::handle frame) { return frame.attr("f_globals"); }
+nb::object caller_of(nb::handle frame) {
+  const nb::object caller = frame.attr("f_back");
+  return caller.is_none() ? nb::object() : caller;
+}
+std::pair<nb::object, nb::object> file_and_function_of(nb::handle code) {
+  return {code.attr("co_filename"), code.attr("co_name")};
+}
 #else
-  const nb::object globals = nb::borrow(frame->f_globals);
+nb::object globals_of(nb::handle frame) {
+#if PY_VERSION_HEX >= 0x030B0000
+  return nb::steal(PyFrame_GetGlobals(as_frame(frame)));
+#else
+  return nb::borrow(as_frame(frame)->f_globals);
 #endif
-  const nb::object name = nb::borrow(PyDict_GetItem(globals.ptr(), module_name_key));
-  const char* text = name.is_valid() ? PyUnicode_AsUTF8(name.ptr()) : nullptr;
+}
+nb::object caller_of(nb::handle frame) {
+  return nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetBack(as_frame(frame))));
+}
+std::pair<nb::handle, nb::handle> file_and_function_of(nb::handle code) {
+  const auto* fields = reinterpret_cast<PyCodeObject*>(code.ptr());
+  return {fields->co_filename, fields->co_name};
+}
+#endif
+
+bool is_helper_frame(nb::handle frame) {
+  const nb::object name = nb::borrow(PyDict_GetItem(globals_of(frame).ptr(), module_name_key));
+  const char* text = name.is_valid() ? PyUnicode_AsUTF8AndSize(name.ptr(), nullptr) : nullptr;
   if (text == nullptr) return false;
   const std::string_view package(text, std::strcspn(text, "."));
   return std::ranges::find(helper_packages, package) != std::end(helper_packages);
@@ -37,26 +60,24 @@ std::string_view name_bytes(PyObject* name, nb::object& encoded) {
   if (const char* text = PyUnicode_AsUTF8AndSize(name, &size)) return {text, size_t(size)};
   PyErr_Clear();
   encoded = checked(PyUnicode_AsEncodedString(name, "utf-8", "backslashreplace"));
-  return PyBytes_AS_STRING(encoded.ptr());
+  return bytes_data(encoded.ptr());
 }
 
 const trace::Site* site_of_frames() {
   nb::object chosen = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
-  const auto frame_of = [](nb::handle held) {
-    return reinterpret_cast<PyFrameObject*>(held.ptr());
-  };
   if (!chosen.is_valid()) return nullptr;
-  while (is_helper_frame(frame_of(chosen))) {
+  while (is_helper_frame(chosen)) {
     PyErr_Clear();
-    nb::object caller = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetBack(frame_of(chosen))));
+    nb::object caller = caller_of(chosen);
     if (!caller.is_valid()) break;
     chosen = std::move(caller);
   }
-  PyCodeObject* code = PyFrame_GetCode(frame_of(chosen));
-  const nb::object keeps_code = nb::steal(reinterpret_cast<PyObject*>(code));
-  nb::object file, function;
-  return &trace::site_at(name_bytes(code->co_filename, file), name_bytes(code->co_name, function),
-                         std::max(PyFrame_GetLineNumber(frame_of(chosen)), 0));
+  const nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(as_frame(chosen))));
+  const auto [file, function] = file_and_function_of(code);
+  nb::object file_bytes, function_bytes;
+  return &trace::site_at(name_bytes(file.ptr(), file_bytes),
+                         name_bytes(function.ptr(), function_bytes),
+                         std::max(PyFrame_GetLineNumber(as_frame(chosen)), 0));
 }
 
 const trace::Site* python_site() noexcept {

@@ -16,8 +16,9 @@ std::string contiguous_bytes(nb::handle object) {
 
 bool is_ctypes_value(nb::handle object) {
   // Scalars, structs and arrays share a base class that ctypes does not name.
-  for (PyTypeObject* type = Py_TYPE(object.ptr()); type != nullptr; type = type->tp_base) {
-    if (std::string_view(type->tp_name) == "_ctypes._CData") return true;
+  for (PyTypeObject* type = Py_TYPE(object.ptr()); type != nullptr;
+       type = USM_TYPE_SLOT(type, tp_base)) {
+    if (class_is_named(type, "_ctypes._CData")) return true;
   }
   return false;
 }

@@ -17,12 +17,7 @@ PyObject* intern(const char* text) {
 
 nb::object optional_attribute(nb::handle object, PyObject* name) {
   PyObject* value = nullptr;
-#if PY_VERSION_HEX >= 0x030D0000
-  const int found = PyObject_GetOptionalAttr(object.ptr(), name, &value);
-#else
-  const int found = _PyObject_LookupAttr(object.ptr(), name, &value);
-#endif
-  if (found < 0) nb::raise_python_error();
+  if (find_attribute(object.ptr(), name, &value) < 0) nb::raise_python_error();
   return nb::steal(value);
 }
 

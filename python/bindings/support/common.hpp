@@ -8,10 +8,10 @@
 #include <string_view>
 
 #include "base/error.hpp"
+#include "support/cpython.hpp"
 
 namespace usm::py {
 
-namespace nb = nanobind;
 using namespace nb::literals;
 
 // The exception class that a usm::Error of this status becomes.

@@ -2,23 +2,12 @@
 // stack, from within any call into Python. Our frames would then drop references without the GIL,
 // or abort at a noexcept. The linker sends the unwinder here before it enters a frame of this
 // module (--wrap), and such a thread sleeps for good instead, as it does in later Pythons.
-#include <Python.h>
 #include <unistd.h>
 #include <unwind.h>
 
 #include <cstdint>
 
-namespace {
-
-bool interpreter_is_finalising() {
-#if PY_VERSION_HEX >= 0x030D0000
-  return Py_IsFinalizing() != 0;
-#else
-  return _Py_IsFinalizing() != 0;
-#endif
-}
-
-}  // namespace
+#include "support/cpython.hpp"
 
 extern "C" {
 
@@ -29,7 +18,7 @@ _Unwind_Reason_Code __wrap___gxx_personality_v0(int version, _Unwind_Action acti
                                                 uint64_t exception_class,
                                                 _Unwind_Exception* exception,
                                                 _Unwind_Context* context) {
-  if ((actions & _UA_FORCE_UNWIND) != 0 && interpreter_is_finalising()) {
+  if ((actions & _UA_FORCE_UNWIND) != 0 && usm::py::interpreter_is_finalising()) {
     for (;;) pause();
   }
   return __real___gxx_personality_v0(version, actions, exception_class, exception, context);

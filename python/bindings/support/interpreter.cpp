@@ -25,16 +25,6 @@ std::atomic<bool> interpreter_closing{false};
 std::atomic<int> threads_adding_calls{0};
 thread_local int may_attach_depth = 0;
 
-bool thread_is_attached() noexcept {
-#if PY_VERSION_HEX >= 0x030D0000
-  return PyThreadState_GetUnchecked() != nullptr;
-#else
-  // Before 3.12 this is the state of whichever thread holds the GIL.
-  const PyThreadState* current = _PyThreadState_UncheckedGet();
-  return current != nullptr && current == PyGILState_GetThisThreadState();
-#endif
-}
-
 // One release can end in another, through a view of a view of a view. Past this depth the rest
 // wait for the outermost one to finish, so that no chain overflows the stack.
 constexpr int deepest_release = 32;

@@ -31,8 +31,8 @@ class Signature {
     for (Py_ssize_t index = 0; index < Py_ssize_t{Required}; ++index) {
       if (index < positional) given[index] = args[index];
     }
-    for (Py_ssize_t index = 0; keywords && index < PyTuple_GET_SIZE(keywords); ++index) {
-      PyObject* keyword = PyTuple_GET_ITEM(keywords, index);
+    for (Py_ssize_t index = 0; keywords && index < tuple_size(keywords); ++index) {
+      PyObject* keyword = tuple_item(keywords, index);
       const size_t place = place_of(keyword);
       if (place == Count || given[place].is_valid()) {
         fail(USMEM_ERROR_INVALID_TYPE, function_, "() got an unexpected or repeated argument ",

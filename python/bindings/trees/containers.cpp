@@ -42,9 +42,9 @@ nb::object mapping_like(const Container& container) {
   if (PyDict_CheckExact(original.ptr()) || container.kind == Container::Kind::file_mapping) {
     return nb::dict();
   }
-  if (!PyODict_CheckExact(original.ptr())) return shallow_copy_of(original);
+  if (!is_exact_ordered_dict(original.ptr())) return shallow_copy_of(original);
   // A state dict, for which copy.copy would set every item in a loop of Python's.
-  nb::object result = checked(PyODict_New());
+  nb::object result = checked(new_ordered_dict());
   result.attr("__dict__").attr("update")(original.attr("__dict__"));
   return result;
 }
@@ -55,7 +55,7 @@ nb::object rebuilt_mapping(const Container& container) {
   const bool is_frozen = result.is(container.object);
   if (is_frozen) result = nb::dict();
   for (size_t slot = 0; slot < container.size(); ++slot) {
-    result[nb::handle(PyList_GET_ITEM(container.keys.ptr(), slot))] = container.at(slot);
+    result[nb::handle(list_item(container.keys.ptr(), slot))] = container.at(slot);
   }
   return is_frozen ? container.object.type()(result) : result;
 }
@@ -74,7 +74,7 @@ nb::object rebuilt_tuple(const Container& container) {
   const nb::handle original = container.object;
   bool is_unchanged = true;
   for (size_t slot = 0; slot < container.size(); ++slot) {
-    is_unchanged = is_unchanged && container.at(slot).is(PyTuple_GET_ITEM(original.ptr(), slot));
+    is_unchanged = is_unchanged && container.at(slot).is(tuple_item(original.ptr(), slot));
   }
   if (is_unchanged) return nb::borrow(original);
   nb::object items = checked(PyList_AsTuple(container.values.ptr()));
@@ -82,8 +82,8 @@ nb::object rebuilt_tuple(const Container& container) {
   // Named tuples that were written in C, such as the result of torch.max.
   if (nb::hasattr(original.type(), "n_sequence_fields")) return original.type()(items);
   // Past the class's own constructor, whose parameters are unknown.
-  nb::object result =
-      checked(PyTuple_Type.tp_new(Py_TYPE(original.ptr()), nb::make_tuple(items).ptr(), nullptr));
+  nb::object result = checked(USM_TYPE_SLOT(&PyTuple_Type, tp_new)(
+      Py_TYPE(original.ptr()), nb::make_tuple(items).ptr(), nullptr));
   if (const nb::object state = optional_attribute(original, "__dict__"); state.is_valid()) {
     result.attr("__dict__").attr("update")(state);
   }
@@ -128,7 +128,7 @@ std::optional<Container> Container::open(nb::handle object) {
 }
 
 std::string Container::step_to(size_t slot) const {
-  if (keys.is_valid()) return concat("[", short_repr(PyList_GET_ITEM(keys.ptr(), slot)), "]");
+  if (keys.is_valid()) return concat("[", short_repr(list_item(keys.ptr(), slot)), "]");
   const nb::object fields = optional_attribute(object.type(), "_fields");
   const bool is_named = fields.is_valid() && PyTuple_Check(fields.ptr()) && slot < nb::len(fields);
   return is_named ? concat(".", text_of(nb::str(fields[slot]))) : concat("[", slot, "]");

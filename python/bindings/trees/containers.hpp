@@ -18,7 +18,7 @@ struct Container {
   static std::optional<Container> open(nb::handle object);
 
   size_t size() const { return values.size(); }
-  nb::handle at(size_t slot) const { return PyList_GET_ITEM(values.ptr(), slot); }
+  nb::handle at(size_t slot) const { return list_item(values.ptr(), slot); }
   // As Python writes it: ['bias'], [3] or .field.
   std::string step_to(size_t slot) const;
   // One of the same class, with the same keys and attributes, that holds `values` as they are now.
