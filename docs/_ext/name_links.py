@@ -1,7 +1,7 @@
 """Links names and pages that are written as plain text, so that help() and a code host stay clean.
 
-`usmem.copy` in a page, and `copy` in a docstring, link to the reference. docs/files.md in a docstring
-links to that page. A page may also link to a name's anchor, as in reference/copies.md#usmem.copy.
+`usmem.copy` in a page, and `copy` in a docstring, link to the reference. docs/files.md in a
+docstring links to that page. A page may link to a name, as in reference/copies.md#usmem.copy.
 """
 
 import re
