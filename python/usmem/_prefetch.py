@@ -163,7 +163,7 @@ def _sized_like(iterable: object) -> Sized | None:
 
 def prefetch_to_device(
     iterable: Iterable[Any],
-    queue: QueueLike,
+    queue: QueueLike | None,
     *,
     depth: int = 2,
     dtype: DTypeLike | None = None,
@@ -180,8 +180,9 @@ def prefetch_to_device(
         The source, such as a `DataLoader`. Each item is an array, or any nest of dicts, lists and
         tuples of arrays. An item is read in full before the next is asked for, so the source may
         reuse its buffer.
-    queue : QueueLike
-        Where the items go: a queue, a device, or a filter string such as "cuda".
+    queue : QueueLike or None
+        Where the items go: a queue, a device, or a filter string such as "cuda". None stands for
+        the default device.
     depth : int, default 2
         The most items that have been taken from the source and not yet yielded.
     dtype : DTypeLike, optional

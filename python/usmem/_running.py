@@ -35,9 +35,9 @@ def _run_code(text: str, names: dict[str, Any]) -> None:
     if sys.version_info >= (3, 14):
         text = textwrap.dedent(text)
     code = compile(text, "<string>", "exec", dont_inherit=True)
-    # From Python 3.13, a traceback shows the lines of -c.
+    # From Python 3.13, a traceback shows the lines of -c. Its first releases find them by name.
     if register := getattr(linecache, "_register_code", None):
-        register(code, text, "<string>")
+        register(code if hasattr(linecache, "_interactive_cache") else "<string>", text, "<string>")
     exec(code, names)
 
 
