@@ -3,6 +3,7 @@
 # make test-compat             what was written or built for the release, against this build
 # make soak [SCALE=20] [SEED=1]   the proofs at length, under sanitizers: see docs/reliability.md
 # make docs                   set up, then build the manual as a site, and check its links
+# make wheel                  manylinux wheels in dist/, each installed and run
 # make lint, make format
 PYTHON ?= python3
 VENV ?= .venv
@@ -228,5 +229,5 @@ docs: $(DOXYGEN) $(VENV)/has-docs $(DOCS_AFTER)
 include $(wildcard tools/*.mk)
 
 clean:
-	rm -rf $(BUILD) $(addprefix $(BUILD)-,sycl free-threaded oldest-numpy release asan tsan fuzz doxygen) \
-	  $(SITE) build/doxygen
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,sycl free-threaded oldest-numpy release asan tsan fuzz) \
+	  $(BUILD)-wheels $(BUILD)-doxygen $(SITE) build/doxygen

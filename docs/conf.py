@@ -22,8 +22,8 @@ extensions = [
 ]
 
 myst_heading_anchors = 4
-# Curly quotes and dashes would spoil options such as --json.
-smartquotes = False
+# Dashes only: curly quotes would spoil strings such as "cuda" in docstrings.
+smartquotes_action = "D"
 
 # A reference to a name that does not exist is a broken link, unless the name is another library's.
 nitpicky = True
