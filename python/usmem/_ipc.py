@@ -30,7 +30,7 @@ class MemoryIPCDevice(MemoryUSMDevice):
         """Whether `SyclIPCCloseMemHandle` has closed it."""
         return self._is_closed
 
-    @property  # type: ignore[misc]
+    @property
     def _pointer(self) -> int:
         return 0 if self._is_closed else super()._pointer
 

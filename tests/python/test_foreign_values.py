@@ -268,7 +268,7 @@ def test_the_builtin_queue_aliases_a_numpy_array_and_the_docs_say_so():
     view, own = (usmem.asarray(source, queue="builtin", copy=copy) for copy in (None, True))
     source[0] = 9
     assert (view[0], own[0]) == (9, 0)
-    for name in ("README.md", "docs/arrays.md"):
+    for name in ("README.md", "python/usmem/_usmem/creation.pyi"):
         assert "where a GPU would copy" in page(name) and "`copy=True`" in page(name)
 
 

@@ -7,6 +7,7 @@
 #include "copy/cast_options.hpp"
 #include "copy/copy.hpp"
 #include "interop/graph_capture.hpp"
+#include "support/descriptions.hpp"
 
 namespace usm::py {
 namespace {
@@ -133,8 +134,7 @@ void bind_array_arguments(nb::module_& module) {
   const nb::tuple bases =
       nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_BufferError));
   const nb::object type = checked(PyErr_NewExceptionWithDoc(
-      "usmem.CopyRequiredError", "copy=False was given, but only a copy can do what was asked.",
-      bases.ptr(), nullptr));
+      "usmem.CopyRequiredError", description_of("CopyRequiredError").text, bases.ptr(), nullptr));
   module.attr("CopyRequiredError") = type;
   copy_required_error = type.inc_ref().ptr();
 }

@@ -60,12 +60,12 @@ PyObject* array_iterator(PyObject* self) {
 }
 
 template <auto Get>
-PyGetSetDef array_getter(const char* name, const char* doc) {
+PyGetSetDef array_getter(const char* name) {
   const auto get = [](PyObject* self, void*) {
     return guarded<PyObject*>(nullptr,
                               [self] { return nb::cast(Get(array_in(self))).release().ptr(); });
   };
-  return {name, get, nullptr, doc, nullptr};
+  return {name, get, nullptr, description_of("Array", name).text, nullptr};
 }
 
 nb::object queue_of_array(const Array& x) { return to_python(x.queue()); }
@@ -90,31 +90,25 @@ nb::tuple strides_of_array(const Array& x) {
 PyGetSetDef* array_getters() {
   using X = const Array&;
   static PyGetSetDef getters[]{
-      array_getter<[](X x) { return to_tuple(x.layout.shape); }>("shape",
-                                                                 "The extent of each axis."),
-      array_getter<strides_of_array>("strides", "The step along each axis, in elements."),
-      array_getter<[](X x) { return to_tuple(x.layout.strides); }>(
-          "byte_strides", "The step along each axis, in bytes."),
-      array_getter<[](X x) { return numpy_dtype(x.dtype); }>("dtype", "The NumPy element type."),
-      array_getter<[](X x) { return make_str(scalar_name(x.dtype.scalar)); }>(
-          "dtype_name", "The element type's name, such as 'bfloat16'. Needs no NumPy."),
-      array_getter<[](X x) { return x.layout.itemsize; }>("itemsize", "The bytes in one element."),
-      array_getter<[](X x) { return x.layout.rank(); }>("ndim", "The number of axes."),
-      array_getter<[](X x) { return x.layout.count(); }>("size", "The number of elements."),
-      array_getter<[](X x) { return x.layout.nbytes(); }>("nbytes", "size * itemsize."),
-      array_getter<[](X x) { return kind_name(x.memory.kind()); }>("usm_type",
-                                                                   "'device', 'shared' or 'host'."),
-      array_getter<[](X x) { return to_python(x.memory); }>("usm_data", "The memory it views."),
-      array_getter<[](X x) { return to_python(x.memory); }>("base", "usm_data, by NumPy's name."),
-      array_getter<queue_of_array>("queue", "The queue that works on it."),
-      array_getter<device_of_array>("device", "Its queue's device."),
-      array_getter<context_of_array>("context", "Its queue's context."),
-      array_getter<pointer_of_array>(
-          "_pointer", "The address of index zero; 0 in an OpenCL buffer. Waits for nothing."),
-      array_getter<[](X x) { return x.offset / x.layout.itemsize; }>(
-          "_element_offset", "The elements from the start of usm_data to index zero."),
+      array_getter<[](X x) { return to_tuple(x.layout.shape); }>("shape"),
+      array_getter<strides_of_array>("strides"),
+      array_getter<[](X x) { return to_tuple(x.layout.strides); }>("byte_strides"),
+      array_getter<[](X x) { return numpy_dtype(x.dtype); }>("dtype"),
+      array_getter<[](X x) { return make_str(scalar_name(x.dtype.scalar)); }>("dtype_name"),
+      array_getter<[](X x) { return x.layout.itemsize; }>("itemsize"),
+      array_getter<[](X x) { return x.layout.rank(); }>("ndim"),
+      array_getter<[](X x) { return x.layout.count(); }>("size"),
+      array_getter<[](X x) { return x.layout.nbytes(); }>("nbytes"),
+      array_getter<[](X x) { return kind_name(x.memory.kind()); }>("usm_type"),
+      array_getter<[](X x) { return to_python(x.memory); }>("usm_data"),
+      array_getter<[](X x) { return to_python(x.memory); }>("base"),
+      array_getter<queue_of_array>("queue"),
+      array_getter<device_of_array>("device"),
+      array_getter<context_of_array>("context"),
+      array_getter<pointer_of_array>("_pointer"),
+      array_getter<[](X x) { return x.offset / x.layout.itemsize; }>("_element_offset"),
       array_getter<[](X x) { return make_sycl_interface(x, x.memory.readonly); }>(
-          "__sycl_usm_array_interface__", "Waits for pending work. The flag means read-only."),
+          "__sycl_usm_array_interface__"),
       {}};
   return getters;
 }
@@ -126,25 +120,20 @@ void create_array_class(nb::module_& module) {
                            reinterpret_cast<const char*>(&sample);
   static PyMemberDef members[]{{"__weaklistoffset__", T_PYSSIZET, weak_offset, READONLY}, {}};
   const auto slot = [](int id, auto* value) { return PyType_Slot{id, (void*)value}; };
-  PyType_Slot slots[]{
-      slot(Py_tp_doc,
-           "Array(shape, dtype=None, strides=None, buffer='device', offset=0, order='C', "
-           "buffer_ctor_kwargs=None)\n--\n\n"
-           "A typed, strided view of memory.\n\n"
-           "`strides` and `offset` count elements. `buffer` is a kind to allocate, a memory\n"
-           "object, or an array, which stands for its usm_data."),
-      slot(Py_tp_new, array_new),
-      slot(Py_tp_init, accept_any_arguments),
-      slot(Py_tp_dealloc, array_dealloc),
-      slot(Py_tp_members, members),
-      slot(Py_tp_getset, array_getters()),
-      slot(Py_tp_iter, array_iterator),
-      slot(Py_sq_length, array_length),
-      slot(Py_sq_item, array_item),
-      slot(Py_mp_subscript, array_subscript),
-      slot(Py_mp_ass_subscript, array_assign_subscript),
-      slot(Py_bf_getbuffer, array_get_buffer),
-      {}};
+  const std::string doc = signed_doc("Array");
+  PyType_Slot slots[]{slot(Py_tp_doc, doc.c_str()),
+                      slot(Py_tp_new, array_new),
+                      slot(Py_tp_init, accept_any_arguments),
+                      slot(Py_tp_dealloc, array_dealloc),
+                      slot(Py_tp_members, members),
+                      slot(Py_tp_getset, array_getters()),
+                      slot(Py_tp_iter, array_iterator),
+                      slot(Py_sq_length, array_length),
+                      slot(Py_sq_item, array_item),
+                      slot(Py_mp_subscript, array_subscript),
+                      slot(Py_mp_ass_subscript, array_assign_subscript),
+                      slot(Py_bf_getbuffer, array_get_buffer),
+                      {}};
   PyType_Spec spec{"usmem.Array", sizeof(PyArray), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
                    slots};
   const nb::object type = checked(PyType_FromSpec(&spec));
@@ -153,10 +142,9 @@ void create_array_class(nb::module_& module) {
 }
 
 void bind_array_flags() {
-  add_property(
-      array_class(), "flags",
-      [](nb::handle self) { return nb::module_::import_("usmem._flags").attr("Flags")(self); },
-      "Contiguity and writability.");
+  add_property(array_class(), "flags", [](nb::handle self) {
+    return nb::module_::import_("usmem._flags").attr("Flags")(self);
+  });
   add_method(array_class(), "_get_flags", [](PyArray& self) {
     const Array& x = self.array;
     return nb::make_tuple(is_c_contiguous(x.layout), is_f_contiguous(x.layout), !x.memory.readonly);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "memory/array.hpp"
+#include "support/definitions.hpp"
 #include "support/instance_caster.hpp"
 
 namespace usm::py {

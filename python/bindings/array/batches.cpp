@@ -189,69 +189,25 @@ nb::object join_objects(nb::handle objects, nb::handle axis, nb::handle out, nb:
   return result.finish();
 }
 
-constexpr const char* copy_many_doc =
-    R"(copy(dst, src) for each pair of two equally long sequences, as one piece of work.
-
-Each pair has its own shape, strides, types and devices. The result is that of reading every source
-first and then writing, so arrays can be swapped. Returns when all is done.
-
-queue: runs the copies; by default, each pair's own.
-casting, saturate: as for copy(), for every pair.
-
-Raises ValueError if the lengths differ or two destinations share bytes, and whatever copy() would.
-The message names the pair's position. Nothing is written then.
-
-    usmem.copy_many(model.state_dict().values(), saved.values()))";
-
-constexpr const char* copy_many_async_doc =
-    R"(Starts copy_many() behind the events in 'depends', and returns one Event for all of it.
-
-Every operand lives until it completes. Arguments are checked, and raise, before it returns.
-
-    usmem.copy_many_async(gradients, arrived, depends=[received]).wait())";
-
-constexpr const char* joining_doc = R"(
-
-out: an existing destination of any strides and device, which is returned. Its type permits the cast.
-dtype: the new array's type, which permits the cast. Needed, or 'out', if the inputs' types differ.
-queue: where a new array goes; by default, where the first input is.
-usm_type: its kind; "device", or "host" if there is no queue and the first input is host memory.
-library: "numpy", "torch", "cupy" or "jax" for that library's array, with no further copy.
-scale, bias: as for copy(). They broadcast to the result.
-
-Raises ValueError for no arrays or shapes that do not fit, numpy's AxisError for an axis that is out
-of range, and TypeError for types that do not fit. The message names the array's position. Nothing
-is written then.
-
-    )";
-
 template <Joining How>
-void bind_joining(nb::module_& module, const char* name, const char* summary, const char* example) {
+void bind_joining(nb::module_& module, const char* name) {
   const auto optional = [](const char* parameter) { return nb::arg(parameter) = nb::none(); };
-  module.def(name, join_objects<How>, "arrays"_a.none(), "axis"_a.none() = 0, nb::kw_only(),
-             optional("out"), optional("dtype"), optional("queue"), optional("usm_type"),
-             optional("library"), optional("scale"), optional("bias"),
-             concat(summary, joining_doc, example).c_str());
+  add_function(module, name, join_objects<How>, "arrays"_a.none(), "axis"_a.none() = 0,
+               nb::kw_only(), optional("out"), optional("dtype"), optional("queue"),
+               optional("usm_type"), optional("library"), optional("scale"), optional("bias"));
 }
 
 }  // namespace
 
 void bind_array_batches(nb::module_& module) {
-  module.def("copy_many", copy_many_objects, "dsts"_a.none(), "srcs"_a.none(), nb::kw_only(),
-             "queue"_a = nb::none(), "casting"_a.none() = "no", "saturate"_a.none() = false,
-             copy_many_doc);
-  module.def("copy_many_async", copy_many_objects_async, "dsts"_a.none(), "srcs"_a.none(),
-             nb::kw_only(), "queue"_a = nb::none(), "depends"_a.none() = nb::tuple(),
-             "casting"_a.none() = "no", "saturate"_a.none() = false, copy_many_async_doc);
-  bind_joining<Joining::stack>(
-      module, "stack",
-      "numpy.stack of arrays of any library, layout and device, along a new axis, in one pass.",
-      "usmem.stack(images, out=batch.transpose(0, 2, 3, 1), scale=1 / std, bias=-mean / std)");
-  bind_joining<Joining::concat>(
-      module, "concat",
-      "numpy.concatenate of arrays of any library, layout and device, in one pass.\n\n"
-      "With axis=None, each is flattened first.",
-      "usmem.concat(shards, queue=\"cuda\", dtype=\"bfloat16\", library=\"torch\")");
+  add_function(module, "copy_many", copy_many_objects, "dsts"_a.none(), "srcs"_a.none(),
+               nb::kw_only(), "queue"_a = nb::none(), "casting"_a.none() = "no",
+               "saturate"_a.none() = false);
+  add_function(module, "copy_many_async", copy_many_objects_async, "dsts"_a.none(), "srcs"_a.none(),
+               nb::kw_only(), "queue"_a = nb::none(), "depends"_a.none() = nb::tuple(),
+               "casting"_a.none() = "no", "saturate"_a.none() = false);
+  bind_joining<Joining::stack>(module, "stack");
+  bind_joining<Joining::concat>(module, "concat");
 }
 
 }  // namespace usm::py

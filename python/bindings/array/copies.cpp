@@ -136,33 +136,6 @@ PyObject* call_copy(PyObject* /*module*/, PyObject* const* args, Py_ssize_t coun
       nullptr, [=] { return Function(Parameters.read(args, count, keywords)).release().ptr(); });
 }
 
-constexpr const char* copy_doc =
-    R"(copy(dst, src, *, queue=None, casting='no', scale=None, bias=None, saturate=False)
---
-
-numpy.copyto between arrays of any library, layout, device and type, in one pass.
-
-Returns when the copy is done. Every device gives the same bits: floats are rounded once, to
-nearest; floats become integers towards zero, clamped; integers wrap.
-
-queue: runs the copy; by default, that of the operand on a device.
-casting: "no", "safe", "same_kind" or "unsafe", as in NumPy. Byte order is always converted.
-scale, bias: writes src * scale + bias, and permits any cast between real types. Each is a number,
-    or a host array that broadcasts to dst and varies along at most one axis, the same for both.
-    An integer dst takes the nearest value.
-saturate: integers clamp, and overflow and infinity give the largest finite value.
-
-Raises TypeError for a cast that is not allowed, and ValueError for a shape, scale or bias that
-does not fit. Nothing is written then.
-
-    usmem.copy(batch.transpose(0, 2, 3, 1), images, scale=1 / std, bias=-mean / std))";
-
-constexpr const char* copy_async_doc =
-    "copy_async(dst, src, *, queue=None, depends=(), casting='no', scale=None, bias=None, "
-    "saturate=False)\n--\n\n"
-    "Starts copy() behind the events in 'depends', and returns its Event.\n\n"
-    "Both operands live until it completes. 'scale' and 'bias' are read before it returns.";
-
 }  // namespace
 
 void bind_array_copies(nb::module_& module) {
@@ -173,9 +146,10 @@ void bind_array_copies(nb::module_& module) {
     return PyMethodDef{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(function)),
                        METH_FASTCALL | METH_KEYWORDS, doc};
   };
+  static const std::string docs[]{signed_doc("copy"), signed_doc("copy_async")};
   static PyMethodDef methods[] = {
-      method("copy", call_copy<copy_signature, copy_objects>, copy_doc),
-      method("copy_async", call_copy<copy_async_signature, copy_objects_async>, copy_async_doc),
+      method("copy", call_copy<copy_signature, copy_objects>, docs[0].c_str()),
+      method("copy_async", call_copy<copy_async_signature, copy_objects_async>, docs[1].c_str()),
       {}};
   if (PyModule_AddFunctions(module.ptr(), methods) != 0) nb::raise_python_error();
 }

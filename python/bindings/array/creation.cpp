@@ -231,24 +231,19 @@ PyObject* array_new(PyTypeObject* type, PyObject* args, PyObject* keywords) noex
 }
 
 void bind_array_creation(nb::module_& module) {
-  const auto define = [&module](const char* name, auto function, const char* doc,
-                                const auto&... leading) {
-    module.def(name, function, leading..., "dtype"_a = nb::none(), nb::kw_only(),
-               "order"_a.none() = "C", "usm_type"_a.none() = "device", "queue"_a = nb::none(),
-               "device"_a = nb::none(), "sycl_queue"_a = nb::none(), "shareable"_a.none() = false,
-               doc);
+  const auto define = [&module](const char* name, auto function, const auto&... leading) {
+    add_function(module, name, function, leading..., "dtype"_a = nb::none(), nb::kw_only(),
+                 "order"_a.none() = "C", "usm_type"_a.none() = "device", "queue"_a = nb::none(),
+                 "device"_a = nb::none(), "sycl_queue"_a = nb::none(),
+                 "shareable"_a.none() = false);
   };
-  define("empty", make_dense<false>, "A new array whose elements are not set.", "shape"_a.none());
-  define("zeros", make_dense<true>, "A new array of zero bits.", "shape"_a.none());
-  define("full", make_full, "A new array of one value, whose type is the default dtype.",
-         "shape"_a.none(), "value"_a.none());
-  module.def("asarray", as_usm_array, "obj"_a.none(), nb::kw_only(), "dtype"_a = nb::none(),
-             "queue"_a = nb::none(), "usm_type"_a = nb::none(), "order"_a.none() = "K",
-             "copy"_a = nb::none(), "device"_a = nb::none(), "sycl_queue"_a = nb::none(),
-             "A view of another library's array, or a copy if the other arguments need one.\n\n"
-             "'dtype' casts any source on any device, in the same pass as the move, by the rules "
-             "of copy(). With copy=False it raises ValueError rather than copy.\n\n"
-             "    x = usmem.asarray(table, dtype=\"float32\", queue=\"cuda\")");
+  define("empty", make_dense<false>, "shape"_a.none());
+  define("zeros", make_dense<true>, "shape"_a.none());
+  define("full", make_full, "shape"_a.none(), "value"_a.none());
+  add_function(module, "asarray", as_usm_array, "obj"_a.none(), nb::kw_only(),
+               "dtype"_a = nb::none(), "queue"_a = nb::none(), "usm_type"_a = nb::none(),
+               "order"_a.none() = "K", "copy"_a = nb::none(), "device"_a = nb::none(),
+               "sycl_queue"_a = nb::none());
 }
 
 }  // namespace usm::py

@@ -7,6 +7,7 @@
 #include "array/row_keys.hpp"
 #include "array/sources.hpp"
 #include "array/viewing.hpp"
+#include "support/definitions.hpp"
 
 namespace usm::py {
 namespace {
@@ -96,16 +97,6 @@ nb::str describe_file_array(const PyFileArray& self) {
                          text_of(nb::repr(path_to_python(file))), ">"));
 }
 
-constexpr const char* file_array_doc = R"(An array that lies in a file, as open_file() gives it.
-
-Its shape and type, basic indexing, T and transpose() read no data. It is a source for asarray,
-asnumpy, copy, copy_many, stack, concat, take and to_device, which read only what it holds. They
-raise ValueError once the file is closed, FileFormatError if it has become too short, and OSError
-if the system cannot read it.
-
-    with usmem.open_file("model.safetensors") as tensors:
-        shard = usmem.asarray(tensors["w"][:, 1024:2048], dtype="bfloat16", queue="gpu"))";
-
 int traverse_file_array(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
   if (nb::inst_ready(self)) Py_VISIT(nb::inst_ptr<PyFileArray>(self)->prepare.ptr());
@@ -115,38 +106,24 @@ int traverse_file_array(PyObject* self, visitproc visit, void* arg) {
 void bind_file_array_class(nb::module_& module) {
   static const PyType_Slot slots[]{{Py_tp_traverse, reinterpret_cast<void*>(traverse_file_array)},
                                    {}};
-  nb::class_<PyFileArray> type(module, "FileArray", file_array_doc, nb::is_final(),
-                               nb::is_weak_referenceable(), nb::type_slots(slots));
+  Class<PyFileArray> type(module, "FileArray", nb::is_final(), nb::is_weak_referenceable(),
+                          nb::type_slots(slots));
   type.attr("__module__") = "usmem";
   file_array_type = reinterpret_cast<PyTypeObject*>(type.ptr());
   using Self = const PyFileArray&;
-  type.def_prop_ro(
-          "shape", [](Self self) { return to_tuple(self.region.layout.shape); },
-          "The length of each axis.")
-      .def_prop_ro(
-          "dtype", [](Self self) { return numpy_dtype(self.region.dtype); },
-          "The element type, in the file's byte order.")
-      .def_prop_ro(
-          "ndim", [](Self self) { return self.region.layout.rank(); }, "The number of axes.")
-      .def_prop_ro(
-          "size", [](Self self) { return self.region.layout.count(); }, "The number of elements.")
-      .def_prop_ro(
-          "itemsize", [](Self self) { return self.region.layout.itemsize; },
-          "The bytes of one element.")
-      .def_prop_ro(
-          "nbytes", [](Self self) { return self.region.layout.nbytes(); },
-          "The bytes of all elements.")
-      .def_prop_ro(
-          "byte_strides", [](Self self) { return to_tuple(self.region.layout.strides); },
-          "The bytes of the file from one element to the next, along each axis.")
-      .def_prop_ro("T", with_axes_reversed, "A view with the axes reversed.")
-      .def("transpose", transpose_file_array, "spread"_a, "axes"_a = nb::none(),
-           "A view with the axes in this order; reversed if none is given.")
+  type.def_prop_ro("shape", [](Self self) { return to_tuple(self.region.layout.shape); })
+      .def_prop_ro("dtype", [](Self self) { return numpy_dtype(self.region.dtype); })
+      .def_prop_ro("ndim", [](Self self) { return self.region.layout.rank(); })
+      .def_prop_ro("size", [](Self self) { return self.region.layout.count(); })
+      .def_prop_ro("itemsize", [](Self self) { return self.region.layout.itemsize; })
+      .def_prop_ro("nbytes", [](Self self) { return self.region.layout.nbytes(); })
+      .def_prop_ro("byte_strides", [](Self self) { return to_tuple(self.region.layout.strides); })
+      .def_prop_ro("T", with_axes_reversed)
+      .def("transpose", transpose_file_array, "spread"_a, "axes"_a = nb::none())
       .def("__getitem__", index_file_array, "key"_a.none())
       .def("__len__", length_of_file_array)
-      .def("__array__", read_for_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none(),
-           "Reads the values into a new NumPy array.")
-      .def("close", close_file_of, "Closes the file, for this array and for all others in it.")
+      .def("__array__", read_for_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none())
+      .def("close", close_file_of)
       .def("__enter__", [](nb::handle self) { return self; })
       .def("__exit__", [](Self self, const nb::args&) { close_file_of(self); })
       .def("__repr__", describe_file_array);
@@ -174,10 +151,10 @@ void bind_file_array(nb::module_& module) {
   bind_file_array_class(module);
   nb::class_<PyOpenFile>(module, "OpenFile", "Holds a duplicate of a descriptor.", nb::is_final())
       .def("__init__", open_from_descriptor, "descriptor"_a, "path"_a)
+      // The offset is that of element zero, and strides count bytes. `prepare` is called before
+      // each read of the region, or of a view of it.
       .def("array", region_of_file, "offset"_a, "shape"_a, "dtype"_a, "strides"_a = nb::none(),
-           "prepare"_a = nb::none(),
-           "The region whose element zero is at this offset. Strides count bytes. 'prepare' is "
-           "called before each read of it, or of a view of it.")
+           "prepare"_a = nb::none())
       .def("close", [](const PyOpenFile& self) { self.file->close(); })
       .def_prop_ro("closed", [](const PyOpenFile& self) { return self.file->is_closed(); })
       .def_prop_ro("path", [](const PyOpenFile& self) { return path_to_python(*self.file); });

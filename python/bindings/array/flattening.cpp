@@ -2,6 +2,7 @@
 #include "array/arguments.hpp"
 #include "array/sources.hpp"
 #include "memory/import.hpp"
+#include "support/definitions.hpp"
 #include "support/interpreter.hpp"
 
 namespace usm::py {
@@ -53,18 +54,9 @@ nb::object object_as_numpy(nb::handle object, nb::handle order_argument) {
 }  // namespace
 
 void bind_array_flattening(nb::module_& module) {
-  add_method(array_class(), "ravel", ravel_array, "order"_a.none() = "C",
-             "The elements along one axis: a view if they are contiguous in that order, else a "
-             "copy.");
-  add_method(array_class(), "tobytes", array_to_bytes, "order"_a.none() = "C",
-             "The elements' bytes in that order, as they are stored.");
-  module.def("asnumpy", object_as_numpy, "x"_a.none(), "order"_a = nb::none(),
-             R"(A new NumPy array with the same values, in this machine's byte order.
-
-x: an array of any library on any device, or a FileArray.
-order: "C", which is the default, "F", "A" or "K", as in NumPy.
-
-    values = usmem.asnumpy(on_gpu[:10]))");
+  add_method(array_class(), "ravel", ravel_array, "order"_a.none() = "C");
+  add_method(array_class(), "tobytes", array_to_bytes, "order"_a.none() = "C");
+  add_function(module, "asnumpy", object_as_numpy, "x"_a.none(), "order"_a = nb::none());
 }
 
 }  // namespace usm::py

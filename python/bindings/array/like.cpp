@@ -67,36 +67,17 @@ nb::object make_full_like(nb::handle model, nb::handle value, nb::handle dtype, 
   });
 }
 
-constexpr const char* empty_like_doc =
-    R"(A new array with the shape, type and order of x, whose elements are not set.
-
-x: an array of any library, a PyTorch parameter, or a FileArray. Its elements are not read.
-dtype, shape: replace those of x.
-order: "K", "C", "F" or "A", as in NumPy.
-queue, usm_type: where the result goes. By default it is beside x: in host memory if x is, and
-    otherwise in device memory.
-library: "numpy", "torch", "cupy" or "jax" for an array of that library.
-
-Raises TypeError if the library cannot hold the type, and BufferError if it cannot hold the memory.
-
-    on_gpu = usmem.empty_like(image, "float16", queue="gpu"))";
-
 }  // namespace
 
 void bind_array_like(nb::module_& module) {
-  const auto define = [&module](const char* name, auto function, const char* doc,
-                                const auto&... leading) {
-    module.def(name, function, "x"_a.none(), leading..., "dtype"_a = nb::none(),
-               "order"_a.none() = "K", nb::kw_only(), "shape"_a = nb::none(),
-               "queue"_a = nb::none(), "usm_type"_a = nb::none(), "library"_a = nb::none(), doc);
+  const auto define = [&module](const char* name, auto function, const auto&... leading) {
+    add_function(module, name, function, "x"_a.none(), leading..., "dtype"_a = nb::none(),
+                 "order"_a.none() = "K", nb::kw_only(), "shape"_a = nb::none(),
+                 "queue"_a = nb::none(), "usm_type"_a = nb::none(), "library"_a = nb::none());
   };
-  define("empty_like", make_unset_or_zeroed<false>, empty_like_doc);
-  define("zeros_like", make_unset_or_zeroed<true>,
-         "empty_like(), filled with zero bits.\n\n    gradient = usmem.zeros_like(weight)");
-  define("full_like", make_full_like,
-         "empty_like(), filled with fill_value, which is cast to its type and broadcast.\n\n"
-         "    mask = usmem.full_like(scores, -1)",
-         "fill_value"_a.none());
+  define("empty_like", make_unset_or_zeroed<false>);
+  define("zeros_like", make_unset_or_zeroed<true>);
+  define("full_like", make_full_like, "fill_value"_a.none());
 }
 
 }  // namespace usm::py

@@ -201,10 +201,9 @@ nb::object format_array(PyArray& self, const nb::str& specification) {
 }
 
 void bind_array_values(nb::handle type) {
-  add_method(type, "item", only_element, "The only element, as a Python number.");
-  add_method(
-      type, "tolist", [](PyArray& self) { return to_numpy_numbers(self.array).attr("tolist")(); },
-      "The elements, as nested lists of Python numbers.");
+  add_method(type, "item", only_element);
+  add_method(type, "tolist",
+             [](PyArray& self) { return to_numpy_numbers(self.array).attr("tolist")(); });
   add_method(type, "__index__", array_as_index);
   for (const auto& [name, number_class] :
        {std::pair{"__bool__", &PyBool_Type}, std::pair{"__int__", &PyLong_Type},
@@ -223,16 +222,13 @@ void bind_array_values(nb::handle type) {
 
 void bind_array_methods() {
   const nb::handle type = array_class();
-  add_property(type, "T", reversed_axes, "A view with the axes reversed.");
-  add_property(type, "mT", swapped_last_axes, "A view with the last two axes swapped.");
-  add_method(type, "transpose", transpose_array, "spread"_a, "axes"_a = nb::none(),
-             "A view with the axes in this order; reversed if none is given.");
+  add_property(type, "T", reversed_axes);
+  add_property(type, "mT", swapped_last_axes);
+  add_method(type, "transpose", transpose_array, "spread"_a, "axes"_a = nb::none());
   add_method(type, "reshape", reshape_array, "shape"_a, "order"_a.none() = "C",
-             "copy"_a = nb::none(),
-             "The same elements in another shape: a view if the strides allow, else a copy.");
-  add_method(type, "view", view_as, "dtype"_a = nb::none(),
-             "The same bytes as elements of another type.");
-  add_method(type, "fill", fill_array, "value"_a.none(), "Sets every element to the value.");
+             "copy"_a = nb::none());
+  add_method(type, "view", view_as, "dtype"_a = nb::none());
+  add_method(type, "fill", fill_array, "value"_a.none());
   add_method(
       type, "copy",
       [](PyArray& self, nb::handle order) {
@@ -241,22 +237,12 @@ void bind_array_methods() {
         const FollowsCapture follows_capture;
         return to_python(placed(self.array, {.order = wanted, .copy = true}));
       },
-      "order"_a.none() = "C", "A new array of the same kind, on the same queue.");
+      "order"_a.none() = "C");
   add_method(type, "astype", array_as_type, "dtype"_a.none(), nb::kw_only(), "order"_a.none() = "K",
              "queue"_a = nb::none(), "usm_type"_a = nb::none(), "scale"_a = nb::none(),
-             "bias"_a = nb::none(), "saturate"_a.none() = false,
-             R"(A new array of these values in another type, with the same bits on every device.
-
-dtype: a name, or a type of NumPy, PyTorch or JAX. Naming it permits the cast.
-order: "K", "C", "F" or "A", as in NumPy.
-queue, usm_type: where the result goes. With neither it stays beside this array, in the same kind
-    of memory; with a queue alone it is device memory.
-scale, bias, saturate: as for usmem.copy.
-
-    batch = images.transpose(0, 3, 1, 2).astype("float16", order="C", scale=1 / 255))");
+             "bias"_a = nb::none(), "saturate"_a.none() = false);
   add_method(type, "to_device", array_to_device, "target"_a.none(), nb::kw_only(),
-             "stream"_a = nb::none(),
-             "The array on a device or queue: a view within its context, else a copy.");
+             "stream"_a = nb::none());
   bind_array_values(type);
 }
 

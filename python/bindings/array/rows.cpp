@@ -7,6 +7,7 @@
 #include "array/viewing.hpp"
 #include "copy/take.hpp"
 #include "interop/graph_capture.hpp"
+#include "support/definitions.hpp"
 #include "support/interpreter.hpp"
 
 namespace usm::py {
@@ -90,38 +91,6 @@ void put_objects(nb::handle x, nb::handle indices, nb::handle values, nb::handle
   assign_rows({*flat, indices_from(indices), 0}, values);
 }
 
-constexpr const char* take_doc =
-    R"(numpy.take from an array of any library, layout and device, or from a file, in one pass.
-
-x: the table. Only the chosen rows are read.
-indices: integers of any type and shape, on the host or a device, or a list. Negative ones count
-    from the end. They are never altered.
-axis: the axis that they replace; None reads x as flat.
-out: an existing destination of any strides and device, which is returned. Its type permits the cast.
-dtype: the new array's type, which permits the cast.
-queue: where a new array goes; by default, where x is.
-usm_type: its kind; "device", or "host" if there is no queue and x is host memory.
-library: "numpy", "torch", "cupy" or "jax" for that library's array, with no further copy.
-scale, bias: as for copy(). They broadcast to the result.
-
-Raises IndexError, with the value, for an index that is out of range; TypeError for indices that are
-not integers, such as a mask; and ValueError for an axis or an 'out' that does not fit. Nothing is
-written then.
-
-    vectors = usmem.take(table, ids, queue="gpu", dtype="bfloat16", library="torch"))";
-
-constexpr const char* put_doc =
-    R"(Assigns values to the elements of x that take(x, indices, axis=axis) would read.
-
-x: a writable array of any library, layout and device.
-indices, axis: as for take(). Where a row is named more than once, the last wins, on every device.
-values: broadcast to take()'s shape, from anywhere. As in x[...] = values, numbers, lists and
-    NumPy's arrays are cast, and other arrays must have x's type.
-
-Raises as take() does, and ValueError if the values do not broadcast. Nothing is written then.
-
-    usmem.put(table, ids, updated_vectors))";
-
 }  // namespace
 
 nb::object read_rows(const ChosenRows& rows) {
@@ -140,12 +109,11 @@ void assign_rows(const ChosenRows& rows, nb::handle values) {
 
 void bind_array_rows(nb::module_& module) {
   const auto optional = [](const char* parameter) { return nb::arg(parameter) = nb::none(); };
-  module.def("take", take_objects, "x"_a.none(), "indices"_a.none(), nb::kw_only(),
-             "axis"_a.none() = 0, optional("out"), optional("dtype"), optional("queue"),
-             optional("usm_type"), optional("library"), optional("scale"), optional("bias"),
-             take_doc);
-  module.def("put", put_objects, "x"_a.none(), "indices"_a.none(), "values"_a.none(), nb::kw_only(),
-             "axis"_a.none() = 0, put_doc);
+  add_function(module, "take", take_objects, "x"_a.none(), "indices"_a.none(), nb::kw_only(),
+               "axis"_a.none() = 0, optional("out"), optional("dtype"), optional("queue"),
+               optional("usm_type"), optional("library"), optional("scale"), optional("bias"));
+  add_function(module, "put", put_objects, "x"_a.none(), "indices"_a.none(), "values"_a.none(),
+               nb::kw_only(), "axis"_a.none() = 0);
 }
 
 }  // namespace usm::py

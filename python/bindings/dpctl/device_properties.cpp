@@ -42,7 +42,7 @@ nb::object device_property(const Device& device, const char* key, Answer form) {
   return nb::int_(numbers[0]);
 }
 
-void add_queries(nb::class_<PyDevice>& type, Answer form, const std::string& prefix,
+void add_queries(Class<PyDevice>& type, Answer form, const std::string& prefix,
                  std::initializer_list<const char*> names) {
   for (const char* name : names) {
     const std::string key = prefix + name;
@@ -52,7 +52,7 @@ void add_queries(nb::class_<PyDevice>& type, Answer form, const std::string& pre
   }
 }
 
-void add_type_test(nb::class_<PyDevice>& type, const char* prefix, DeviceType wanted) {
+void add_type_test(Class<PyDevice>& type, const char* prefix, DeviceType wanted) {
   type.def_prop_ro(concat(prefix, device_type_name(wanted)).c_str(),
                    [wanted](const PyDevice& self) { return self.device->type() == wanted; });
 }
@@ -80,7 +80,7 @@ nb::tuple members_named(const char* enumeration, const std::vector<std::string>&
   return nb::tuple(members);
 }
 
-void add_name_lists(nb::class_<PyDevice>& type, const char* enumeration,
+void add_name_lists(Class<PyDevice>& type, const char* enumeration,
                     std::initializer_list<const char*> keys) {
   for (const char* key : keys) {
     type.def_prop_ro(key, [=](const PyDevice& self) {
@@ -106,7 +106,7 @@ void add_atomic_capabilities(const char* enumeration, std::initializer_list<cons
 }
 
 // A device that was not split off is no partition, whatever its back end can tell.
-void add_partition_type(nb::class_<PyDevice>& type, const char* key, const char* enumeration,
+void add_partition_type(Class<PyDevice>& type, const char* key, const char* enumeration,
                         const char* of_root) {
   type.def_prop_ro(key, [=](const PyDevice& self) -> nb::object {
     const Device& device = *self.device;
@@ -121,7 +121,7 @@ bool can_compile(const PyDevice& self, const nb::str& language) {
 }
 
 // The properties of dpctl's development branch.
-void add_later_properties(nb::class_<PyDevice>& type) {
+void add_later_properties(Class<PyDevice>& type) {
   add_queries(type, Answer::text, "", {"version", "backend_version"});
   add_queries(type, Answer::boolean, "", {"error_correction_support", "is_available"});
   add_queries(type, Answer::number, "",
@@ -142,10 +142,7 @@ void add_later_properties(nb::class_<PyDevice>& type) {
   type.def_prop_ro("has_aspect_ext_oneapi_ipc_memory", [](const PyDevice& self) {
     return self.device->number("shares_device").value_or(0) != 0;
   });
-  type.def(
-      "can_compile", can_compile, "language"_a,
-      "Whether usmem.program builds 'opencl' (or 'ocl'), 'spirv' (or 'spv') or 'sycl' for this "
-      "device. Another language is a ValueError.");
+  type.def("can_compile", can_compile, "language"_a);
 }
 
 }  // namespace
@@ -195,7 +192,7 @@ void bind_device_properties(nb::module_&) {
       [](const PyDevice& self, const char* key) {
         return device_property(*self.device, key, Answer::number);
       },
-      "key"_a, "The back end's text or number for any key of its table.");
+      "key"_a);
 }
 
 }  // namespace usm::py

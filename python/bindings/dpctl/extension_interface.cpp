@@ -327,8 +327,7 @@ void bind(nb::module_& module) {
       if (reference == nullptr) nb::raise_python_error();
       return reinterpret_cast<uintptr_t>(reference);
     };
-    add_method(dpctl_table.classes[type], "addressof_ref", address,
-               "The reference that dpctl's C interface has for this object.");
+    add_method(dpctl_table.classes[type], "addressof_ref", address);
   }
 }
 

@@ -227,7 +227,7 @@ PyTypeObject* make_memory_type(const char* name, const char* doc, unsigned flags
 }
 
 template <usmem_kind Kind>
-void make_kind_class(nb::module_& module, const char* qualified_name, const char* doc) {
+void make_kind_class(nb::module_& module, const char* qualified_name) {
   std::vector slots{type_slot(Py_tp_new, new_memory<Kind>)};
   if (Kind != USMEM_KIND_DEVICE) slots.push_back(type_slot(Py_bf_getbuffer, get_memory_buffer));
 #ifdef Py_LIMITED_API
@@ -236,10 +236,7 @@ void make_kind_class(nb::module_& module, const char* qualified_name, const char
     slots.push_back(type_slot(vectorcall_slot, call_memory_class<Kind>));
 #endif
   const char* name = qualified_name + std::string_view(qualified_name).rfind('.') + 1;
-  const std::string signed_doc =
-      concat(name, "(other, *, alignment=0, queue=None, copy=False, shareable=False)\n--\n\n", doc,
-             "\n\n`other` is a number of bytes to allocate, or an object to view.");
-  memory_types[Kind] = make_memory_type(qualified_name, signed_doc.c_str(),
+  memory_types[Kind] = make_memory_type(qualified_name, signed_doc(name).c_str(),
                                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, std::move(slots));
 #ifndef Py_LIMITED_API
   memory_types[Kind]->tp_vectorcall = call_memory_class<Kind>;
@@ -302,23 +299,19 @@ void bind_memory(nb::module_& module) {
   static PyMemberDef members[] = {
       {"__weaklistoffset__", T_PYSSIZET, offsetof(PyMemory, weak_references), READONLY}, {}};
   constexpr unsigned abstract = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION;
-  memory_base_type =
-      make_memory_type("usmem.memory.Memory", "Bytes of unified shared memory, of any kind.",
-                       abstract | Py_TPFLAGS_BASETYPE,
-                       {{Py_tp_members, members},
-                        type_slot(Py_tp_init, accept_any_arguments),
-                        type_slot(Py_mp_length, memory_length),
-                        type_slot(Py_mp_subscript, slice_memory)});
+  memory_base_type = make_memory_type("usmem.memory.Memory", description_of("Memory").text,
+                                      abstract | Py_TPFLAGS_BASETYPE,
+                                      {{Py_tp_members, members},
+                                       type_slot(Py_tp_init, accept_any_arguments),
+                                       type_slot(Py_mp_length, memory_length),
+                                       type_slot(Py_mp_subscript, slice_memory)});
   module.attr("Memory") = memory_base_class();
   host_bytes_type = make_memory_type("usmem.memory._HostBytes", "Memory as the host sees it.",
                                      abstract, {type_slot(Py_bf_getbuffer, get_memory_buffer)});
 
-  make_kind_class<USMEM_KIND_DEVICE>(module, "usmem.memory.MemoryUSMDevice",
-                                     "Memory that only the device can reach.");
-  make_kind_class<USMEM_KIND_SHARED>(module, "usmem.memory.MemoryUSMShared",
-                                     "Memory that migrates between the host and the device.");
-  make_kind_class<USMEM_KIND_HOST>(module, "usmem.memory.MemoryUSMHost",
-                                   "Memory on the host that the device can reach.");
+  make_kind_class<USMEM_KIND_DEVICE>(module, "usmem.memory.MemoryUSMDevice");
+  make_kind_class<USMEM_KIND_SHARED>(module, "usmem.memory.MemoryUSMShared");
+  make_kind_class<USMEM_KIND_HOST>(module, "usmem.memory.MemoryUSMHost");
 }
 
 }  // namespace usm::py

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "memory/array.hpp"
+#include "support/definitions.hpp"
 #include "support/instance_caster.hpp"
 
 namespace usm::py {

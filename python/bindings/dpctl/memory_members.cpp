@@ -75,54 +75,41 @@ nb::str memory_repr(const PyMemory& self) {
 
 void add_place_members(nb::handle type) {
   const auto nbytes = [](const PyMemory& self) { return self.memory.nbytes; };
-  add_property(type, "nbytes", nbytes, "The extent in bytes.");
-  add_property(type, "size", nbytes, "The extent in bytes.");
-  add_property(
-      type, "readonly", [](const PyMemory& self) { return self.memory.readonly; },
-      "Whether writing is refused.");
-  add_property(
-      type, "queue", [](const PyMemory& self) { return to_python(*self.memory.queue); },
-      "The queue that runs this memory's copies.");
-  add_property(
-      type, "context", [](const PyMemory& self) { return to_python(self.memory.queue->context()); },
-      "The context that owns the memory.");
-  add_property(
-      type, "device", [](const PyMemory& self) { return to_python(self.memory.queue->device()); },
-      "The device of `queue`.");
-  add_property(
-      type, "reference_obj",
-      [](const PyMemory& self) { return self.reference ? nb::borrow(self.reference) : nb::none(); },
-      "The object that this one views and keeps alive, or None if it shares ownership.");
-  add_property(type, "_pointer", exported_pointer, "The address, once pending work is complete.");
-  add_property(type, "__sycl_usm_array_interface__", memory_sycl_interface,
-               "The SYCL array interface. The Boolean in 'data' is True when writable.");
+  add_property(type, "nbytes", nbytes);
+  add_property(type, "size", nbytes);
+  add_property(type, "readonly", [](const PyMemory& self) { return self.memory.readonly; });
+  add_property(type, "queue", [](const PyMemory& self) { return to_python(*self.memory.queue); });
+  add_property(type, "context",
+               [](const PyMemory& self) { return to_python(self.memory.queue->context()); });
+  add_property(type, "device",
+               [](const PyMemory& self) { return to_python(self.memory.queue->device()); });
+  add_property(type, "reference_obj", [](const PyMemory& self) {
+    return self.reference ? nb::borrow(self.reference) : nb::none();
+  });
+  add_property(type, "_pointer", exported_pointer);
+  add_property(type, "__sycl_usm_array_interface__", memory_sycl_interface);
   add_method(
       type, "get_usm_type",
       [](const PyMemory& self, nb::handle syclobj) {
         return kind_name(kind_seen_from(self, syclobj));
       },
-      "syclobj"_a = nb::none(),
-      "'device', 'shared' or 'host'; 'unknown' from a context that does not own the memory.");
-  add_method(type, "get_usm_type_enum", kind_seen_from, "syclobj"_a = nb::none(),
-             "0 for unknown, 1 for device, 2 for shared and 3 for host.");
+      "syclobj"_a = nb::none());
+  add_method(type, "get_usm_type_enum", kind_seen_from, "syclobj"_a = nb::none());
   add_method(type, "__repr__", memory_repr);
   add_method(type, "__sizeof__",
              [](const PyMemory& self) { return sizeof(PyMemory) + self.memory.nbytes; });
 }
 
 void add_copy_members(nb::handle type) {
-  add_method(type, "copy_to_host", copy_to_host, "obj"_a = nb::none(),
-             "Copies into a contiguous buffer, or a new uint8 NumPy array, and returns that.");
-  add_method(type, "copy_from_host", copy_from_host, "obj"_a,
-             "Copies all of a contiguous buffer to the start of this memory.");
-  add_method(type, "copy_from_device", copy_from_device, "obj"_a.none(),
-             "Copies the bytes behind an object with __sycl_usm_array_interface__, as memmove.");
+  add_method(type, "copy_to_host", copy_to_host, "obj"_a = nb::none());
+  add_method(type, "copy_from_host", copy_from_host, "obj"_a);
+  add_method(type, "copy_from_device", copy_from_device, "obj"_a.none());
   add_method(
       type, "memset",
       [](const PyMemory& self, nb::handle val) { fill_bytes(self.memory, low_byte_of(val)); },
-      "val"_a = 0, "Sets every byte to the low byte of `val`.");
+      "val"_a = 0);
   const auto to_bytes = [](const PyMemory& self) { return bytes_of(self.memory); };
-  add_method(type, "tobytes", to_bytes, "A copy of the bytes.");
+  add_method(type, "tobytes", to_bytes);
   add_method(type, "__bytes__", to_bytes);
 }
 
@@ -143,14 +130,13 @@ void bind_memory_members(nb::module_& module) {
     self.memory = allocate(*self.memory.queue, self.memory.kind(), 0);
     if (self.shared_owner) self.shared_owner->reset();
   });
-  module.def(
-      "as_usm_memory",
+  add_function(
+      module, "as_usm_memory",
       [](nb::handle object) {
         MemorySource source = memory_from(object);
         return to_python(std::move(source.memory), source.reference);
       },
-      "obj"_a.none(),
-      "A view of an object with __sycl_usm_array_interface__, of the class for its kind.");
+      "obj"_a.none());
 }
 
 }  // namespace usm::py

@@ -78,23 +78,20 @@ void bind_queue_copies(nb::module_&) {
       [](const PyQueue& self, nb::handle dest, nb::handle src, nb::handle count) {
         CopyOperands(dest, src, count, 1).copy(*self.queue);
       },
-      "dest"_a.none(), "src"_a.none(), "count"_a,
-      "Copies `count` bytes between memory objects or contiguous buffers, and waits.");
+      "dest"_a.none(), "src"_a.none(), "count"_a);
   type.def(
       "memcpy_async",
       [](const PyQueue& self, nb::handle dest, nb::handle src, nb::handle count,
          nb::handle events) {
         return CopyOperands(dest, src, count, 1).copy_async(*self.queue, events);
       },
-      "dest"_a.none(), "src"_a.none(), "count"_a, "dEvents"_a = nb::none(),
-      "Starts memcpy after `dEvents`. Both operands stay alive until the event completes.");
+      "dest"_a.none(), "src"_a.none(), "count"_a, "dEvents"_a = nb::none());
   type.def(
       "copy",
       [](const PyQueue& self, nb::handle dest, nb::handle src, nb::handle count, nb::handle dtype) {
         CopyOperands(dest, src, count, element_size_from(dtype)).copy(*self.queue);
       },
-      "dest"_a.none(), "src"_a.none(), "count"_a, "dtype"_a = "u1",
-      "As memcpy, with `count` in elements of `dtype`.");
+      "dest"_a.none(), "src"_a.none(), "count"_a, "dtype"_a = "u1");
   type.def(
       "copy_async",
       [](const PyQueue& self, nb::handle dest, nb::handle src, nb::handle count, nb::handle events,
@@ -109,8 +106,7 @@ void bind_queue_copies(nb::module_&) {
       [](const PyQueue& self, nb::handle mem, nb::handle val, nb::handle count) {
         fill_bytes(filled_range(mem, count), low_byte_of(val), self.queue.get());
       },
-      "mem"_a.none(), "val"_a, "count"_a = 0,
-      "Sets the first `count` bytes, or all for 0, to the low byte of `val`, and waits.");
+      "mem"_a.none(), "val"_a, "count"_a = 0);
   type.def(
       "memset_async",
       [](const PyQueue& self, nb::handle mem, nb::handle val, nb::handle count, nb::handle events) {
@@ -126,13 +122,13 @@ void bind_queue_copies(nb::module_&) {
       [](const PyQueue& self, nb::handle mem, nb::handle count) {
         prefetch(*self.queue, hinted_range(mem, count));
       },
-      "mem"_a.none(), "count"_a = 0, "Moves shared memory to this queue's device, and waits.");
+      "mem"_a.none(), "count"_a = 0);
   type.def(
       "mem_advise",
       [](const PyQueue& self, nb::handle mem, nb::handle count, int32_t advice) {
         advise(*self.queue, hinted_range(mem, count), advice);
       },
-      "mem"_a.none(), "count"_a, "advice"_a, "Passes the driver's own advice about shared memory.");
+      "mem"_a.none(), "count"_a, "advice"_a);
 }
 
 }  // namespace usm::py

@@ -7,6 +7,7 @@
 #include "exchange/arrow/nulls.hpp"
 #include "exchange/dlpack/places.hpp"
 #include "memory/import.hpp"
+#include "support/definitions.hpp"
 #include "support/interpreter.hpp"
 
 namespace usm::py {
@@ -246,12 +247,9 @@ void bind_array_interfaces() {
   host_interface_name = intern("__array_interface__");
   cuda_interface_name = intern("__cuda_array_interface__");
   for (const nb::handle type : {array_class(), memory_base_class()}) {
-    add_property(type, "__array_interface__", make_host_interface,
-                 "Version 3, for host and shared memory. Waits for pending work.");
-    add_property(type, "__cuda_array_interface__", make_cuda_interface,
-                 "Version 3, for CUDA memory. Its stream covers the pending work.");
-    add_method(type, "__array__", to_numpy_view, "dtype"_a = nb::none(), "copy"_a = nb::none(),
-               "A NumPy view of host or shared memory. Device memory needs usmem.asnumpy.");
+    add_property(type, "__array_interface__", make_host_interface);
+    add_property(type, "__cuda_array_interface__", make_cuda_interface);
+    add_method(type, "__array__", to_numpy_view, "dtype"_a = nb::none(), "copy"_a = nb::none());
   }
 }
 

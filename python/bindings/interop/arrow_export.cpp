@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "interop/dlpack.hpp"
+#include "support/definitions.hpp"
 
 namespace usm::py {
 namespace {
@@ -53,14 +54,11 @@ nb::tuple export_device_column_capsules(PyArray& self, nb::handle /*requested_sc
 }  // namespace
 
 void bind_arrow() {
-  add_method(array_class(), "__arrow_c_schema__", export_schema_capsule,
-             "The Arrow type of one contiguous axis of integers or floats.");
+  add_method(array_class(), "__arrow_c_schema__", export_schema_capsule);
   add_method(array_class(), "__arrow_c_array__", export_column_capsules,
-             "requested_schema"_a = nb::none(),
-             "Arrow's C interface, for memory the host can read.");
+             "requested_schema"_a = nb::none());
   add_method(array_class(), "__arrow_c_device_array__", export_device_column_capsules,
-             "requested_schema"_a = nb::none(), "kwargs"_a,
-             "Arrow's C Device interface. Its sync_event covers the pending work.");
+             "requested_schema"_a = nb::none(), "kwargs"_a);
 }
 
 }  // namespace usm::py

@@ -243,26 +243,20 @@ dl::Place place_from(nb::handle pair, const char* what) {
 void bind_dlpack_export() {
   const nb::object table = checked(PyCapsule_New(const_cast<dl::ExchangeTable*>(&exchange_table),
                                                  exchange_table_capsule, nullptr));
+  static const std::string doc = signed_doc("Array.__dlpack__");
   static PyMethodDef export_method{
       "__dlpack__", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_export_dlpack)),
-      METH_FASTCALL | METH_KEYWORDS,
-      "__dlpack__($self, /, *, stream=None, max_version=None, dl_device=None, copy=None)\n--\n\n"
-      "A DLPack capsule. `stream` is the consumer's, and waits for the pending work."};
+      METH_FASTCALL | METH_KEYWORDS, doc.c_str()};
   for (const nb::handle type : {array_class(), memory_base_class()}) {
     type.attr(exchange_table_attribute) = table;
     type.attr("__dlpack__") =
         checked(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &export_method));
-    add_method(
-        type, "__dlpack_device__",
-        [](nb::handle self) {
-          const dl::Place place = announced_place(self, array_of_self(self));
-          return nb::make_tuple(place.type, place.id);
-        },
-        "DLPack's device type and number.");
+    add_method(type, "__dlpack_device__", [](nb::handle self) {
+      const dl::Place place = announced_place(self, array_of_self(self));
+      return nb::make_tuple(place.type, place.id);
+    });
   }
-  add_method(array_class(), "dlpack_as", announce_as, "device_type"_a = nb::none(),
-             "A view that DLPack and Arrow announce as plain 'cpu', 'cuda' or 'oneapi' memory.\n\n"
-             "By default managed memory becomes 'cuda', pinned memory 'cpu', and the rest stays.");
+  add_method(array_class(), "dlpack_as", announce_as, "device_type"_a = nb::none());
 }
 
 }  // namespace usm::py

@@ -278,9 +278,8 @@ std::optional<Array> view_dlpack(nb::handle object) {
 void bind_dlpack_import(nb::module_& module) {
   dlpack_names = {intern(exchange_table_attribute), intern("__dlpack__"),
                   intern("__dlpack_device__")};
-  module.def("from_dlpack", from_dlpack, nb::arg().none(), nb::kw_only(), "device"_a = nb::none(),
-             "copy"_a = nb::none(),
-             "A view of a DLPack producer's array, or a copy if `device` or `copy` asks for one.");
+  add_function(module, "from_dlpack", from_dlpack, nb::arg().none(), nb::kw_only(),
+               "device"_a = nb::none(), "copy"_a = nb::none());
 }
 
 }  // namespace usm::py

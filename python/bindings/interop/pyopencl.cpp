@@ -167,17 +167,14 @@ nb::tuple export_to_opencl(nb::handle object) {
 // Gives a class `int_ptr`, as PyOpenCL's have. It is no attribute of another back end's objects.
 template <class Wrapper, class Native>
 void define_int_ptr(Native native) {
-  bound_class<Wrapper>().def_prop_ro(
-      "int_ptr",
-      [native](const Wrapper& self) {
-        try {
-          return be::handle_number(native(self));
-        } catch (const Error& error) {
-          if (error.status() != USMEM_ERROR_UNSUPPORTED) throw;
-          raise(unavailable_error(), "there is no OpenCL handle: ", error.what());
-        }
-      },
-      "The OpenCL handle, valid while this object lives.");
+  bound_class<Wrapper>().def_prop_ro("int_ptr", [native](const Wrapper& self) {
+    try {
+      return be::handle_number(native(self));
+    } catch (const Error& error) {
+      if (error.status() != USMEM_ERROR_UNSUPPORTED) throw;
+      raise(unavailable_error(), "there is no OpenCL handle: ", error.what());
+    }
+  });
 }
 
 void* native_opencl_event(const PyEvent& self) {
@@ -210,7 +207,7 @@ void bind_pyopencl(nb::module_& module) {
   };
   for (const nb::handle type : {nb::type<PyDevice>(), nb::type<PyContext>(), nb::type<PyQueue>(),
                                 nb::type<PyEvent>(), array_class(), memory_base_class()}) {
-    add_method(type, "to_pyopencl", to_pyopencl, "The same object in PyOpenCL, without a copy.");
+    add_method(type, "to_pyopencl", to_pyopencl);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "array/viewing.hpp"
 #include "dpctl/memory.hpp"
+#include "support/definitions.hpp"
 #include "support/interpreter.hpp"
 
 namespace usm::py {
@@ -39,14 +40,8 @@ nb::object host_bytes_of(const PyArray& self) {
 }  // namespace
 
 void bind_sharing(nb::module_& module) {
-  module.def("share", share_object, "x"_a.none(),
-             "Bytes with which open_shared() gives the same memory in another process.\n\n"
-             "`x` must have been allocated with shareable=True. Waits for the work pending on it. "
-             "The handle opens for as long as this process holds the memory.");
-  module.def("open_shared", open_shared_object, "handle"_a.none(),
-             "The array or memory object that share() was given, without a copy.\n\n"
-             "It stays valid whatever becomes of the exporter. A stale, truncated or altered "
-             "handle is a ValueError.");
+  add_function(module, "share", share_object, "x"_a.none());
+  add_function(module, "open_shared", open_shared_object, "handle"_a.none());
   module.def(
       "_export_to_host", [](nb::handle object) { export_to_host(viewed_operand(object).memory); },
       "x"_a.none());

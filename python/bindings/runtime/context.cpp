@@ -37,10 +37,7 @@ Ref<Context> context_from(nb::handle argument) {
 }  // namespace
 
 void bind_context(nb::module_& module) {
-  auto type = handle_class<PyContext>(
-      module, "Context",
-      "Devices that share allocations. Context(device) is the device's default context, and "
-      "Context([device, ...]) a new one.");
+  auto type = handle_class<PyContext>(module, "Context");
   compare_by(type, [](const PyContext& self) { return self.context.get(); });
   type.def(
       "__init__", [](PyContext* self, nb::handle arg) { new (self) PyContext{context_from(arg)}; },

@@ -111,8 +111,7 @@ Platform& platform_from(nb::handle argument) {
 }
 
 void bind_platform_class(nb::module_& module) {
-  auto type =
-      handle_class<PyPlatform>(module, "Platform", "One driver, and the devices it serves.");
+  auto type = handle_class<PyPlatform>(module, "Platform");
   compare_by(type, [](const PyPlatform& self) { return self.platform; });
   type.def(
       "__init__",
@@ -154,9 +153,7 @@ void bind_platform_class(nb::module_& module) {
 }
 
 void bind_device_class(nb::module_& module) {
-  auto type = handle_class<PyDevice>(
-      module, "Device",
-      "A device, chosen by a filter string such as 'cuda:gpu:0', or the default.");
+  auto type = handle_class<PyDevice>(module, "Device");
   compare_by(type, [](const PyDevice& self) { return self.device; });
   type.def(
       "__init__", [](PyDevice* self, nb::handle arg) { new (self) PyDevice{&device_from(arg)}; },
@@ -179,15 +176,14 @@ void bind_device_class(nb::module_& module) {
       "include_backend"_a = true, "include_device_type"_a = true);
   type.def_prop_ro("default_selector_score",
                    [](const PyDevice& self) { return selection_score(*self.device); });
-  type.def("get_device_id", device_id, "The device's index in get_devices().");
+  type.def("get_device_id", device_id);
   type.def("print_device_info", [](nb::handle self) { describe("print_device", self); });
   type.def("__repr__", [](const PyDevice& self) {
     return make_str(
         concat("<usmem.Device [", self.device->label(), ", ", self.device->name(), "]>"));
   });
 
-  type.def("create_sub_devices", create_sub_devices, nb::kw_only(), "partition"_a,
-           "Splits by compute units per part, by a list of counts, or by an affinity domain.");
+  type.def("create_sub_devices", create_sub_devices, nb::kw_only(), "partition"_a);
   type.def_prop_ro("parent_device", [](const PyDevice& self) {
     return self.device->parent() ? to_python(*self.device->parent()) : nb::none();
   });
@@ -211,8 +207,7 @@ void bind_device_class(nb::module_& module) {
 void bind_device(nb::module_& module) {
   bind_platform_class(module);
   bind_device_class(module);
-  module.def(
-      "get_platforms", [] { return list_of(all_platforms()); }, "Every platform with a device.");
+  add_function(module, "get_platforms", [] { return list_of(all_platforms()); });
   module.def("_all_devices", [](const nb::str& driver) {
     return list_of(all_devices(std::string(text_of(driver))));
   });

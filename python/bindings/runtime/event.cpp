@@ -23,25 +23,21 @@ int64_t event_time(const PyEvent& self) {
 }  // namespace
 
 void bind_event(nb::module_& module) {
-  auto type = handle_class<PyEvent>(module, "Event",
-                                    "The completion of some work. Event() is already complete.");
+  auto type = handle_class<PyEvent>(module, "Event");
   type.def(
       "__init__", [](PyEvent* self, nb::handle arg) { new (self) PyEvent(event_from(arg)); },
       "arg"_a = nb::none());
-  type.def(
-      "wait",
-      [](const PyEvent& self) {
-        self.event.wait();
-        run_deferred_releases();
-      },
-      "Returns when the work is complete, and raises if it failed.");
+  type.def("wait", [](const PyEvent& self) {
+    self.event.wait();
+    run_deferred_releases();
+  });
   type.def_static(
       "wait_for",
       [](nb::handle events) {
         for (const Event& event : events_from(events)) event.wait();
         run_deferred_releases();
       },
-      "event"_a, "Waits for an event, or for each of a sequence.");
+      "event"_a);
   type.def_prop_ro("is_complete", [](const PyEvent& self) { return self.event.is_complete(); });
   type.def_prop_ro("execution_status", [](const PyEvent& self) {
     return enum_member("event_status_type", self.event.is_complete() ? "complete" : "submitted");

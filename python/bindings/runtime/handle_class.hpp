@@ -24,9 +24,9 @@ const PyType_Slot* named_instance_slots();
 
 // A copy of a handle, deep or not, is the same handle.
 template <class Wrapper>
-nb::class_<Wrapper> handle_class(nb::module_& module, const char* name, const char* doc) {
-  nb::class_<Wrapper> type(module, name, doc, nb::is_weak_referenceable(),
-                           nb::type_slots(named_instance_slots()));
+Class<Wrapper> handle_class(nb::module_& module, const char* name) {
+  Class<Wrapper> type(module, name, nb::is_weak_referenceable(),
+                      nb::type_slots(named_instance_slots()));
   type.attr("__module__") = "usmem";
   type.def("__copy__", [](nb::handle self) { return self; });
   type.def(
@@ -36,7 +36,7 @@ nb::class_<Wrapper> handle_class(nb::module_& module, const char* name, const ch
 
 // Equality and hash by the runtime object that `key` gives.
 template <class Wrapper, class Key>
-void compare_by(nb::class_<Wrapper>& type, Key key) {
+void compare_by(Class<Wrapper>& type, Key key) {
   type.def(
       "__eq__",
       [key](const Wrapper& self, nb::handle other) -> nb::object {

@@ -6,6 +6,7 @@
 #include "exchange/dpctl/references.hpp"
 #include "order/queue.hpp"
 #include "support/common.hpp"
+#include "support/definitions.hpp"
 
 namespace usm::py {
 
@@ -30,8 +31,8 @@ struct PyEvent {
 
 // To add members from another file: bound_class<PyQueue>().def(...).
 template <class Wrapper>
-nb::class_<Wrapper> bound_class() {
-  return nb::borrow<nb::class_<Wrapper>>(nb::type<Wrapper>());
+Class<Wrapper> bound_class() {
+  return Class<Wrapper>(nb::type<Wrapper>());
 }
 
 // Null unless the object is an instance of the wrapper's class.

@@ -21,13 +21,12 @@ size_t pool_bytes_from(nb::handle value, const char* name) {
 }
 
 void bind_pool_stats(nb::module_& module) {
-  nb::class_<PoolStats>(module, "PoolStats", "A pool's figures at one moment.")
-      .def_ro("in_use", &PoolStats::in_use, "Bytes in live allocations, after rounding.")
-      .def_ro("reserved", &PoolStats::reserved, "Bytes taken from the driver.")
-      .def_ro("peak", &PoolStats::peak, "The highest in_use so far.")
-      .def_ro("allocations", &PoolStats::allocations, "Allocations made so far.")
-      .def_ro("driver_allocations", &PoolStats::driver_allocations,
-              "How often the driver was asked for memory.")
+  Class<PoolStats>(module, "PoolStats")
+      .def_ro("in_use", &PoolStats::in_use)
+      .def_ro("reserved", &PoolStats::reserved)
+      .def_ro("peak", &PoolStats::peak)
+      .def_ro("allocations", &PoolStats::allocations)
+      .def_ro("driver_allocations", &PoolStats::driver_allocations)
       .def(
           "__repr__",
           [](const PoolStats& stats) {
@@ -43,16 +42,14 @@ void bind_pool_stats(nb::module_& module) {
 void bind_pool(nb::module_& module) {
   bind_pool_stats(module);
 
-  nb::class_<PyPool> type(module, "Pool", "The allocator of one kind of memory on one device.");
+  Class<PyPool> type(module, "Pool");
   type.attr("__module__") = "usmem";
   compare_by(type, [](const PyPool& self) { return self.pool; });
   type.def_prop_ro("device", [](const PyPool& self) { return to_python(*self.device); });
   type.def_prop_ro("context", [](const PyPool& self) { return to_python(*self.context); });
   type.def_prop_ro("usm_type", [](const PyPool& self) { return kind_name(self.kind); });
   type.def("stats", [](const PyPool& self) { return self.pool->stats(); });
-  type.def(
-      "trim", [](const PyPool& self) { return self.pool->trim(); },
-      "Returns every wholly free slab to the driver, and says how many bytes that was.");
+  type.def("trim", [](const PyPool& self) { return self.pool->trim(); });
   type.def_prop_rw(
       "limit",
       [](const PyPool& self) {
@@ -63,13 +60,12 @@ void bind_pool(nb::module_& module) {
         self.pool->set_limit(value.is_none() ? std::nullopt
                                              : std::optional(pool_bytes_from(value, "limit")));
       },
-      nb::for_setter("value"_a.none()), "The most bytes to take from the driver, or None.");
+      nb::for_setter("value"_a.none()));
   type.def_prop_rw(
       "budget", [](const PyPool& self) { return self.pool->budget(); },
       [](const PyPool& self, nb::handle value) {
         self.pool->set_budget(pool_bytes_from(value, "budget"));
-      },
-      "Free slabs beyond this many bytes go back to the driver once they have lain idle.");
+      });
   type.def("__repr__", [](const PyPool& self) {
     const PoolStats stats = self.pool->stats();
     return make_str(concat("<usmem.Pool of ", kind_name(self.kind), " memory on ",
@@ -77,15 +73,14 @@ void bind_pool(nb::module_& module) {
                            " bytes in use>"));
   });
 
-  module.def(
-      "pool",
+  add_function(
+      module, "pool",
       [](nb::handle queue_argument, const nb::str& usm_type) {
         const usmem_kind kind = parse_kind(text_of(usm_type));
         const Ref<Queue> queue = queue_from(queue_argument);
         return PyPool{queue->context(), &pool_of(*queue, kind), &queue->device(), kind};
       },
-      "queue"_a = nb::none(), "usm_type"_a = "device",
-      "The pool that serves this kind of memory on the queue's context and device.");
+      "queue"_a = nb::none(), "usm_type"_a = "device");
 }
 
 }  // namespace usm::py

@@ -8,6 +8,7 @@
 
 #include "memory/checking/checking.hpp"
 #include "profile/profile.hpp"
+#include "support/definitions.hpp"
 #include "support/interpreter.hpp"
 
 namespace usm::py {
@@ -114,9 +115,7 @@ void bind_profiling(nb::module_& module) {
       .def("perfetto", text_in(trace::Format::perfetto))
       .def("json", text_in(trace::Format::json));
   module.attr("_PROFILE_EVENTS") = USMEM_PROFILE_EVENTS;
-  module.def("check_memory", check_memory,
-             "Under USMEM_CHECK, looks at every guard and all freed memory now. Prints what it "
-             "finds, and returns the number of faults since the process began.");
+  add_function(module, "check_memory", check_memory);
 }
 
 }  // namespace usm::py

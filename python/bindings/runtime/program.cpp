@@ -89,7 +89,7 @@ PyProgram build_program(nb::handle queue, int32_t format, std::string_view code,
 }
 
 void bind_kernel_class(nb::module_& module) {
-  nb::class_<PyKernel> kernel(module, "Kernel", "A function of a program, for Queue.submit.");
+  Class<PyKernel> kernel(module, "Kernel");
   const auto name = [](const PyKernel& self) { return make_str(self.name()); };
   kernel.def("get_function_name", name)
       .def_prop_ro("name", name)
@@ -106,38 +106,33 @@ void bind_kernel_class(nb::module_& module) {
 }
 
 void bind_program_class(nb::module_& module) {
-  nb::class_<PyProgram> program(module, "Program", "Kernels that were built for one device.");
-  program
-      .def(
-          "get_sycl_kernel",
-          [](const PyProgram& self, const nb::str& name) {
-            return PyKernel{make_ref<Kernel>(*self.program, std::string(text_of(name)))};
-          },
-          "kernel_name"_a)
-      .def(
-          "has_sycl_kernel",
-          [](const PyProgram& self, const nb::str& name) {
-            return self.program->has_kernel(std::string(text_of(name)));
-          },
-          "kernel_name"_a);
-  program.attr("get_kernel") = program.attr("get_sycl_kernel");
-  program.attr("has_kernel") = program.attr("has_sycl_kernel");
+  Class<PyProgram> program(module, "Program");
+  const auto get_kernel = [](const PyProgram& self, const nb::str& name) {
+    return PyKernel{make_ref<Kernel>(*self.program, std::string(text_of(name)))};
+  };
+  const auto has_kernel = [](const PyProgram& self, const nb::str& name) {
+    return self.program->has_kernel(std::string(text_of(name)));
+  };
+  program.def("get_kernel", get_kernel, "kernel_name"_a)
+      .def("get_sycl_kernel", get_kernel, "kernel_name"_a)
+      .def("has_kernel", has_kernel, "kernel_name"_a)
+      .def("has_sycl_kernel", has_kernel, "kernel_name"_a);
   program.attr("__module__") = "usmem.program";
 
-  module.def(
-      "create_program_from_source",
+  add_function(
+      module, "create_program_from_source",
       [](nb::handle queue, const nb::str& source, const nb::str& options) {
         return build_program(queue, USMEM_BE_SOURCE, text_of(source), options);
       },
-      "q"_a.none(), "src"_a, "copts"_a = "", "Builds OpenCL C, or CUDA C++ on a CUDA queue.");
-  module.def(
-      "create_program_from_spirv",
+      "q"_a.none(), "src"_a, "copts"_a = "");
+  add_function(
+      module, "create_program_from_spirv",
       [](nb::handle queue, nb::handle code, const nb::str& options) {
         const std::string bytes =
             nb::isinstance<nb::str>(code) ? std::string(text_of(code)) : contiguous_bytes(code);
         return build_program(queue, USMEM_BE_INTERMEDIATE, bytes, options);
       },
-      "q"_a.none(), "IL"_a, "copts"_a = "", "Loads SPIR-V, or PTX on a CUDA queue.");
+      "q"_a.none(), "IL"_a, "copts"_a = "");
   module.def("_create_program_from_sycl_source", [](nb::handle queue, const nb::str& fields) {
     return build_program(queue, USMEM_BE_SYCL_SOURCE, text_of(fields), nb::str(""));
   });
@@ -149,8 +144,10 @@ void bind_program(nb::module_& module) {
   bind_kernel_class(module);
   bind_program_class(module);
 
-  nb::class_<LocalArgument>(module, "LocalArgument")
-      .def(nb::init<size_t>(), "nbytes"_a)
+  Class<LocalArgument>(module, "LocalArgument")
+      .def(
+          "__init__", [](LocalArgument* self, size_t nbytes) { new (self) LocalArgument{nbytes}; },
+          "nbytes"_a)
       .def_ro("nbytes", &LocalArgument::nbytes);
   nb::class_<ValueArgument>(module, "ValueArgument")
       .def(
@@ -160,15 +157,12 @@ void bind_program(nb::module_& module) {
           },
           "value"_a);
 
-  const auto define = [](const char* name, auto function, const char* doc) {
+  const auto define = [](const char* name, auto function) {
     bound_class<PyQueue>().def(name, function, "kernel"_a, "args"_a, "gS"_a, "lS"_a = nb::none(),
-                               "dEvents"_a = nb::none(), doc);
+                               "dEvents"_a = nb::none());
   };
-  define("submit", &submit_kernel<true>,
-         "Runs a kernel over `gS` work items, in groups of `lS`, and waits. The last axis is the "
-         "fastest.");
-  define("submit_async", &submit_kernel<false>,
-         "As submit, without the wait. The arguments stay alive until the kernel ends.");
+  define("submit", &submit_kernel<true>);
+  define("submit_async", &submit_kernel<false>);
 }
 
 }  // namespace usm::py

@@ -106,10 +106,7 @@ nb::str queue_repr(const PyQueue& self) {
 }  // namespace
 
 void bind_queue(nb::module_& module) {
-  auto type = handle_class<PyQueue>(
-      module, "Queue",
-      "Runs work on one device, in order. Made from a device, a filter string, a context and a "
-      "device, or another library's queue or stream.");
+  auto type = handle_class<PyQueue>(module, "Queue");
   compare_by(type, [](const PyQueue& self) { return self.queue.get(); });
   type.def(
       "__init__",
@@ -142,15 +139,11 @@ void bind_queue(nb::module_& module) {
   });
   type.def_prop_ro("__cuda_stream__", cuda_stream_method);
 
-  type.def(
-      "wait",
-      [](const PyQueue& self) {
-        self.queue->wait();
-        run_deferred_releases();
-      },
-      "Returns when everything submitted so far is complete.");
-  type.def("submit_barrier", submit_barrier, "dependent_events"_a = nb::none(),
-           "An event behind all earlier work and the given events. Later work waits for it.");
+  type.def("wait", [](const PyQueue& self) {
+    self.queue->wait();
+    run_deferred_releases();
+  });
+  type.def("submit_barrier", submit_barrier, "dependent_events"_a = nb::none());
   type.def("_submit_keep_args_alive", keep_alive_until, "args"_a.none(), "dEvents"_a.none());
 
   module.def(

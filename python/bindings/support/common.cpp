@@ -100,9 +100,4 @@ nb::object imported_module(const char* name) {
   return module.is_none() ? nb::object() : module;
 }
 
-void add_getter(nb::handle type, const char* name, nb::handle getter, const char* doc) {
-  const nb::handle property(reinterpret_cast<PyObject*>(&PyProperty_Type));
-  type.attr(name) = property(getter, nb::none(), nb::none(), doc);
-}
-
 }  // namespace usm::py

@@ -75,16 +75,4 @@ nb::handle numpy();
 // The module if the program has imported it, else invalid. Never imports.
 nb::object imported_module(const char* name);
 
-// For classes that nanobind did not make. The function's first parameter is the instance.
-template <class Function, class... Extra>
-void add_method(nb::handle type, const char* name, Function&& function, const Extra&... extra) {
-  nb::cpp_function_def(std::forward<Function>(function), nb::scope(type), nb::name(name),
-                       nb::is_method(), extra...);
-}
-void add_getter(nb::handle type, const char* name, nb::handle getter, const char* doc);
-template <class Function>
-void add_property(nb::handle type, const char* name, Function&& getter, const char* doc) {
-  add_getter(type, name, nb::cpp_function(std::forward<Function>(getter)), doc);
-}
-
 }  // namespace usm::py

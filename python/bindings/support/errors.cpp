@@ -8,6 +8,7 @@
 #include "memory/pool/borrowing.hpp"
 
 #include "base/open_file.hpp"
+#include "support/descriptions.hpp"
 
 namespace usm::py {
 namespace {
@@ -96,7 +97,8 @@ void set_python_error() noexcept {
 }
 
 void bind_errors(nb::module_& module) {
-  const auto define = [&module](const char* name, PyObject* base, const char* doc) {
+  const auto define = [&module](const char* name, PyObject* base) {
+    const char* doc = description_of(name).text;
     const nb::object type =
         checked(PyErr_NewExceptionWithDoc(concat("usmem.", name).c_str(), doc, base, nullptr));
     module.attr(name) = type;
@@ -109,33 +111,22 @@ void bind_errors(nb::module_& module) {
   of[USMEM_ERROR_INVALID_TYPE] = PyExc_TypeError;
   of[USMEM_ERROR_EXCHANGE] = PyExc_BufferError;
   of[USMEM_ERROR_INTERRUPTED] = PyExc_KeyboardInterrupt;
-  of[USMEM_ERROR_OUT_OF_MEMORY] =
-      define("USMAllocationError", PyExc_MemoryError, "The memory could not be allocated.");
-  of[USMEM_ERROR_UNSUPPORTED] = define("UnsupportedError", PyExc_NotImplementedError,
-                                       "The device or its back end cannot do or answer this.");
-  of[USMEM_ERROR_NO_DEVICE] =
-      define("DeviceCreationError", PyExc_Exception, "No device matches the request.");
-  of[USMEM_ERROR_DRIVER] = define("DriverError", PyExc_RuntimeError, "A driver call failed.");
-  of[USMEM_ERROR_DEVICE_LOST] = define("DeviceLostError", of[USMEM_ERROR_DRIVER],
-                                       "The device cannot be used again in this process.");
-  of[USMEM_ERROR_BUILD] =
-      define("ProgramCompilationError", PyExc_Exception, "A program did not build.");
-  of[USMEM_ERROR_KERNEL_RANGE] =
-      define("KernelInvalidRangeError", PyExc_Exception, "A kernel cannot run over this range.");
-  of[USMEM_ERROR_KERNEL_LAUNCH] =
-      define("KernelSubmitError", PyExc_Exception, "A kernel could not be submitted.");
+  of[USMEM_ERROR_OUT_OF_MEMORY] = define("USMAllocationError", PyExc_MemoryError);
+  of[USMEM_ERROR_UNSUPPORTED] = define("UnsupportedError", PyExc_NotImplementedError);
+  of[USMEM_ERROR_NO_DEVICE] = define("DeviceCreationError", PyExc_Exception);
+  of[USMEM_ERROR_DRIVER] = define("DriverError", PyExc_RuntimeError);
+  of[USMEM_ERROR_DEVICE_LOST] = define("DeviceLostError", of[USMEM_ERROR_DRIVER]);
+  of[USMEM_ERROR_BUILD] = define("ProgramCompilationError", PyExc_Exception);
+  of[USMEM_ERROR_KERNEL_RANGE] = define("KernelInvalidRangeError", PyExc_Exception);
+  of[USMEM_ERROR_KERNEL_LAUNCH] = define("KernelSubmitError", PyExc_Exception);
   of[USMEM_ERROR_FILE] = PyExc_OSError;
-  of[USMEM_ERROR_FILE_FORMAT] =
-      define("FileFormatError", PyExc_ValueError,
-             "A file is cut short, of another format, or at odds with itself.");
+  of[USMEM_ERROR_FILE_FORMAT] = define("FileFormatError", PyExc_ValueError);
   const nb::tuple both =
       nb::make_tuple(nb::handle(of[USMEM_ERROR_UNSUPPORTED]), nb::handle(PyExc_AttributeError));
-  unavailable_exception = define("UnavailablePropertyError", both.ptr(),
-                                 "The back end has no value for this property.");
-  creation_exceptions = {
-      define("SubDeviceCreationError", PyExc_Exception, "The device cannot be split this way."),
-      define("ContextCreationError", PyExc_Exception, "The context could not be made."),
-      define("QueueCreationError", PyExc_Exception, "The queue could not be made.")};
+  unavailable_exception = define("UnavailablePropertyError", both.ptr());
+  creation_exceptions = {define("SubDeviceCreationError", PyExc_Exception),
+                         define("ContextCreationError", PyExc_Exception),
+                         define("QueueCreationError", PyExc_Exception)};
 
   nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
     try {

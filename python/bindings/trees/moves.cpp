@@ -105,39 +105,14 @@ nb::object view_leaf(nb::handle leaf) {
   return is_in_file(*array) ? nb::borrow(leaf) : to_python(std::move(*array));
 }
 
-constexpr const char* to_device_doc =
-    R"(Copies every array of a tree to new memory on a device, as one piece of work.
-
-tree: an array, or any nest of dicts, lists, tuples and named tuples. The result has the same
-    containers, and leaves that are not arrays pass through. An object that is met twice is copied
-    once. A PyTorch parameter is read as its data.
-queue: a Queue, a Device, a filter string, a torch.device, or another library's stream.
-dtype: the type of the floating arrays. The others keep theirs.
-library: None for usmem's arrays, or "numpy", "torch", "cupy" or "jax" for that library's own.
-
-The copies are complete on return, and each result is an allocation of its own. Before any data
-moves it raises BufferError if the library cannot hold the device's memory, TypeError if it cannot
-hold a type, ValueError for a tree that contains itself or is over 1,000 containers deep, and
-USMAllocationError. An error about one array begins with its path.
-
-    state = usmem.to_device(model.state_dict(), "gpu", dtype="bfloat16", library="torch"))";
-
-constexpr const char* to_host_doc =
-    R"(Copies every array of a tree, from any device, to new host memory, as one piece of work.
-
-tree, dtype and the errors are as for to_device().
-library: "numpy", "torch", "jax", or None for usmem's arrays.
-
-    checkpoint = usmem.to_host({"model": model.state_dict(), "step": 100}, library="torch"))";
-
 }  // namespace
 
 void bind_trees(nb::module_& module) {
   bind_containers(module);
-  module.def("to_device", tree_to_device, "tree"_a.none(), "queue"_a.none(), nb::kw_only(),
-             "dtype"_a = nb::none(), "library"_a = nb::none(), to_device_doc);
-  module.def("to_host", tree_to_host, "tree"_a.none(), nb::kw_only(), "dtype"_a = nb::none(),
-             "library"_a.none() = "numpy", to_host_doc);
+  add_function(module, "to_device", tree_to_device, "tree"_a.none(), "queue"_a.none(),
+               nb::kw_only(), "dtype"_a = nb::none(), "library"_a = nb::none());
+  add_function(module, "to_host", tree_to_host, "tree"_a.none(), nb::kw_only(),
+               "dtype"_a = nb::none(), "library"_a.none() = "numpy");
   nb::class_<TreeMover>(module, "_TreeMover")
       .def(nb::new_(&mover_on_own_queue), "queue"_a.none(), "dtype"_a.none(), "library"_a.none())
       .def("move", &TreeMover::move, "tree"_a.none());

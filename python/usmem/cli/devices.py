@@ -1,10 +1,13 @@
 """`usmem devices`."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import usmem
 from usmem.cli.output import console, print_json, table
+
+if TYPE_CHECKING:
+    from usmem.typing import UsmType
 
 DESCRIPTION = """\
 Lists the devices, and marks the default one. To choose a device, pass its
@@ -15,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
-def kinds_of(device: usmem.Device) -> list[str]:
-    kinds = ("device", "host", "shared")
+def kinds_of(device: usmem.Device) -> "list[UsmType]":
+    kinds: tuple[UsmType, ...] = ("device", "host", "shared")
     return [kind for kind in kinds if getattr(device, f"has_aspect_usm_{kind}_allocations", False)]
 
 

@@ -15,7 +15,7 @@ from usmem.bench.models import MODELS, Shapes, nbytes_of, scaled
 from usmem.bench.peers import Call, cuda_modules
 
 if TYPE_CHECKING:
-    from usmem._usmem import _Library
+    from usmem.typing import Library
 
 _PLAIN, _NON_BLOCKING, _PACKED = "PyTorch", "PyTorch, non_blocking", "PyTorch, packed and pinned"
 _PINNED, _COMPUTE, _UPLOADS = "pinned", "compute alone", "its uploads alone"
@@ -30,7 +30,7 @@ class _States:
     def __init__(self, bench: Bench) -> None:
         self.bench, self.queue = bench, bench.gpu_queue()
         self.torch, _ = cuda_modules(self.queue)
-        self.library: _Library = "torch" if self.torch else None
+        self.library: Library | None = "torch" if self.torch else None
 
     def on_host(self, shapes: Shapes) -> State:
         """Random bits, each tensor in an allocation of its own."""
