@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -27,7 +28,7 @@ void start_thread(const char* name, std::function<void()> body) {
   }).detach();
 }
 
-bool is_main_thread() { return gettid() == getpid(); }
+bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
 int allowed_cores() {
   cpu_set_t allowed;
