@@ -19,6 +19,7 @@ extensions = [
     "name_links",
     "public_names",
     "repository_links",
+    "signatures",
 ]
 
 myst_heading_anchors = 4
@@ -34,7 +35,17 @@ nitpick_ignore_regex = [
 ]
 default_role = "literal"
 
-autodoc_default_options = {"members": True, "undoc-members": True, "inherited-members": False}
+PROTOCOLS = """
+    array array_interface arrow_c_array arrow_c_device_array arrow_c_schema cuda_array_interface
+    cuda_stream dlpack dlpack_device sycl_usm_array_interface
+"""
+autodoc_default_options = {
+    "members": True,
+    "undoc-members": True,
+    "special-members": ",".join(f"__{name}__" for name in PROTOCOLS.split()),
+    "private-members": "_get_capsule,_pointer",
+}
+autodoc_member_order = "groupwise"
 autodoc_typehints = "none"
 napoleon_google_docstring = False
 napoleon_use_ivar = True
