@@ -17,7 +17,7 @@ COLUMNS = ["Work", "usmem", "Beside", "Ratio", "Target", "Also"]
 
 
 def condensed(lines: list[list[str]]) -> list[list[str]]:
-    """The lines of one row, with a miss marked in its target and all uncompared figures in a cell."""
+    """One row's lines: a miss is marked in its target, and uncompared figures share a cell."""
     (work, ours, *_), kept, also = lines[0], [], []
     for _, _, beside, ratio, target, verdict in lines:
         if verdict == "missed":
