@@ -3,5 +3,4 @@ project(planes LANGUAGES CXX)
 
 find_package(usmem REQUIRED)
 add_executable(planes planes.cpp)
-target_compile_features(planes PRIVATE cxx_std_20)
 target_link_libraries(planes PRIVATE usmem::usmem)

@@ -10,5 +10,4 @@ find_package(nanobind CONFIG REQUIRED)
 find_package(usmem REQUIRED)
 
 nanobind_add_module(byte_tools byte_tools.cpp)
-target_compile_features(byte_tools PRIVATE cxx_std_20)
 target_link_libraries(byte_tools PRIVATE usmem::usmem)

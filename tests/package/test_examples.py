@@ -66,6 +66,30 @@ def test_cpp(prefix, build_example, run):
     assert run(folder / "planes").stdout.splitlines()[1:] == sums
 
 
+def test_the_target_asks_for_cpp20_only_where_there_is_cpp(prefix, root, run, tmp_path):
+    """A C project, in which one folder has C++ and asks for an older standard."""
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.20)
+        project(mixed C)
+        find_package(usmem REQUIRED)
+        add_executable(transpose "{root}/examples/c/transpose.c")
+        target_link_libraries(transpose PRIVATE usmem::usmem)
+        add_subdirectory(inner)
+    """)
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner/CMakeLists.txt").write_text("""
+        enable_language(CXX)
+        set(CMAKE_CXX_STANDARD 14)
+        add_executable(standard standard.cpp)
+        target_link_libraries(standard PRIVATE usmem::usmem)
+    """)
+    (tmp_path / "inner/standard.cpp").write_text("int main() { return __cplusplus / 100 % 100; }")
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path / "build")
+    run(tmp_path / "build/inner/standard", status=20)
+    assert run(tmp_path / "build/transpose").stdout.splitlines()[1:] == TRANSPOSED
+
+
 def test_embeddings(root, run):
     output = run("python", root / "examples/embeddings.py", "--rows=50000", "--steps=3").stdout
     assert "24 MiB do not fit in the 6 MiB" in output
