@@ -1,9 +1,7 @@
-// Lets functions that nanobind binds take and return usmem::Array, Memory, Queue and Event:
-//
-//   module.def("transposed", [](const usmem::Array& x) { return x.permute({1, 0}); });
-//
-// <usmem/cpp/python.hpp> says what each takes. Call usmem::nanobind_translate_errors() once in the
-// module, so that a usmem::Error becomes usmem's own exception.
+/// @file
+/// @defgroup cpp_nanobind usmem/nanobind.hpp
+/// Lets functions that nanobind binds take and return usmem::Array, usmem::Memory, usmem::Queue and
+/// usmem::Event.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -14,13 +12,21 @@
 
 namespace usmem {
 
+/// @addtogroup cpp_nanobind
+/// @{
+
+/// Makes a usmem::Error that leaves a bound function raise usmem's own Python exception. Call it
+/// once, in the module's initialisation.
 inline void nanobind_translate_errors() {
   nanobind::register_exception_translator(
       [](const std::exception_ptr& thrown, void* /*payload*/) { detail::translate_error(thrown); });
 }
 
+/// @}
+
 }  // namespace usmem
 
+/// @cond
 namespace nanobind::detail {
 
 template <usmem::detail::HasPythonObject Object>
@@ -62,3 +68,4 @@ struct type_caster<Object> {
 };
 
 }  // namespace nanobind::detail
+/// @endcond

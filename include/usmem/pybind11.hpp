@@ -1,9 +1,7 @@
-// Lets functions that pybind11 binds take and return usmem::Array, Memory, Queue and Event:
-//
-//   module.def("transposed", [](const usmem::Array& x) { return x.permute({1, 0}); });
-//
-// <usmem/cpp/python.hpp> says what each takes. Call usmem::pybind11_translate_errors() once in the
-// module, so that a usmem::Error becomes usmem's own exception.
+/// @file
+/// @defgroup cpp_pybind11 usmem/pybind11.hpp
+/// Lets functions that pybind11 binds take and return usmem::Array, usmem::Memory, usmem::Queue and
+/// usmem::Event.
 #pragma once
 
 #include <pybind11/pybind11.h>
@@ -12,14 +10,21 @@
 
 namespace usmem {
 
-// For this module's functions only.
+/// @addtogroup cpp_pybind11
+/// @{
+
+/// Makes a usmem::Error that leaves one of this module's functions raise usmem's own Python
+/// exception. Call it once, in the module's initialisation.
 inline void pybind11_translate_errors() {
   pybind11::register_local_exception_translator(
       [](std::exception_ptr thrown) { detail::translate_error(thrown); });  // NOLINT(performance-*)
 }
 
+/// @}
+
 }  // namespace usmem
 
+/// @cond
 namespace pybind11::detail {
 
 template <usmem::detail::HasPythonObject Object>
@@ -42,3 +47,4 @@ struct type_caster<Object> {
 };
 
 }  // namespace pybind11::detail
+/// @endcond

@@ -1,7 +1,7 @@
 // An open file, whose reads and writes are whole or throw.
 #pragma once
 
-#include <usmem/usmem.h>
+#include <usmem/types.h>
 
 #include <span>
 #include <string>

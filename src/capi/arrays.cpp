@@ -12,14 +12,32 @@ namespace {
 static_assert(USMEM_FLOAT8_E8M0FNU + 1 == scalar_count &&
               USMEM_BFLOAT16 == static_cast<int>(Scalar::bfloat16));
 
-DType checked_dtype(usmem_dtype code) {
+std::optional<DType> dtype_from_code(usmem_dtype code) {
   const int32_t scalar = code & ~USMEM_SWAPPED;
-  if (scalar < 0 || scalar >= scalar_count) {
-    fail(USMEM_ERROR_INVALID_VALUE, "'dtype' is ", code, ", which is not an element type");
-  }
+  if (scalar < 0 || scalar >= scalar_count) return std::nullopt;
   DType dtype{static_cast<Scalar>(scalar)};
   dtype.swapped = code != scalar && dtype.itemsize() > 1;
   return dtype;
+}
+
+DType checked_dtype(usmem_dtype code) {
+  if (const std::optional<DType> dtype = dtype_from_code(code)) return *dtype;
+  fail(USMEM_ERROR_INVALID_VALUE, "'dtype' is ", code,
+       ", which is not an element type; use a constant such as USMEM_FLOAT32");
+}
+
+// In plain arrays, so that naming a type cannot fail and the text outlives every destructor.
+const char* name_of_dtype(DType dtype) {
+  constexpr std::string_view prefix = "byte-swapped ";
+  static const auto names = [&] {
+    std::array<std::array<char, 48>, scalar_count> made{};
+    for (int scalar = 0; scalar < scalar_count; ++scalar) {
+      char* rest = made[scalar].data() + prefix.copy(made[scalar].data(), prefix.size());
+      scalar_name(static_cast<Scalar>(scalar)).copy(rest, made[scalar].size() - prefix.size() - 1);
+    }
+    return made;
+  }();
+  return names[static_cast<size_t>(dtype.scalar)].data() + (dtype.swapped ? 0 : prefix.size());
 }
 
 Order checked_order(usmem_order order, bool may_keep) {
@@ -69,6 +87,11 @@ Array sliced(Array array, size_t axis, int64_t start, int64_t length, int64_t st
 }
 
 }  // namespace
+
+const char* usmem_dtype_name(usmem_dtype dtype) {
+  const std::optional<DType> known = dtype_from_code(dtype);
+  return known ? name_of_dtype(*known) : "not a usmem dtype";
+}
 
 usmem_status usmem_array_allocate(usmem_queue queue, usmem_kind kind, usmem_dtype dtype,
                                   size_t ndim, const int64_t* shape, usmem_order order,
@@ -179,7 +202,12 @@ usmem_status usmem_array_reinterpret(usmem_array array, usmem_dtype dtype, usmem
   return new_array(out, [&] {
     const Array& held = get_to_view(array);
     const DType type = checked_dtype(dtype);
-    return Array{held.memory, held.offset, reinterpreted(held.layout, type.itemsize()), type};
+    try {
+      return Array{held.memory, held.offset, reinterpreted(held.layout, type.itemsize()), type};
+    } catch (const Error& error) {
+      fail(error.status(), "from ", name_of_dtype(held.dtype), " to ", name_of_dtype(type), ": ",
+           error.what());
+    }
   });
 }
 

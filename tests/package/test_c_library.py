@@ -9,8 +9,10 @@ import pytest
 from usmem import _usmem
 
 LIBRARY = Path(_usmem._runtime_directory()) / "libusmem.so.1"
-HEADER = Path(__file__).resolve().parents[2] / "include" / "usmem" / "usmem.h"
-CODE = re.sub(r"/\*.*?\*/", "", HEADER.read_text(), flags=re.DOTALL)
+INCLUDE = Path(__file__).resolve().parents[2] / "include"
+HEADERS = re.findall(r"#include <(.*)>", (INCLUDE / "usmem/usmem.h").read_text())
+TEXT = "".join((INCLUDE / header).read_text() for header in HEADERS)
+CODE = re.sub(r"/\*.*?\*/", "", TEXT, flags=re.DOTALL)
 FUNCTIONS = {
     name: (result, [" ".join(p.split()) for p in parameters.split(",") if p != "void"])
     for result, name, parameters in re.findall(r"^(\S.*) (usmem_\w+)\(([^)]*)\);", CODE, re.M)

@@ -76,3 +76,12 @@ def test_other_errors_keep_their_class_and_reason(module):
         module.upload(np.zeros(1), "nowhere")
     with pytest.raises(ValueError, match="usmem_array_permute"):
         module.transposed(np.zeros(3))
+
+
+def test_an_accessors_errors_name_the_types(module):
+    matrix = np.arange(6, dtype=np.float16).reshape(2, 3) / 4
+    assert (module.corner(matrix), module.corner(matrix.T)) == (0.75, 0.25)
+    with pytest.raises(TypeError, match="array of float64 as float16"):
+        module.corner(matrix.astype(float))
+    with pytest.raises(ValueError, match=r"index 1 is out of bounds for axis 0 of shape \(1, 3\)"):
+        module.corner(matrix[:1])

@@ -1,11 +1,6 @@
-// What the casters of <usmem/pybind11.hpp> and <usmem/nanobind.hpp> share. A parameter takes:
-//
-//   Array    anything that usmem.asarray can view. It never copies, and waits for nothing
-//   Memory   a memory object, once its pending work is complete
-//   Queue    anything that `queue=` takes
-//   Event    an event of usmem's, or one of another library that usmem.Event takes
-//
-// A null object is returned as None.
+/// @file
+/// What the casters of `<usmem/pybind11.hpp>` and `<usmem/nanobind.hpp>` share. Nothing in it is
+/// public. docs/guides/extension.md says what each type of parameter takes.
 #pragma once
 
 #include <usmem/python.h>
@@ -13,6 +8,7 @@
 #include <exception>
 #include <usmem/usmem.hpp>
 
+/// @cond
 namespace usmem::detail {
 
 // `read` gives false, and `make` null, with a Python exception set.
@@ -75,3 +71,4 @@ inline void translate_error(const std::exception_ptr& thrown) {
 }
 
 }  // namespace usmem::detail
+/// @endcond

@@ -12,6 +12,9 @@ void define_functions(Module& module) {
   module.def("fill_after", [](const usmem::Memory& memory, const usmem::Event& event) {
     return memory.fill_async(7, {}, {event});
   });
+  module.def("corner", [](const usmem::Array& x) -> float {
+    return x.accessor<const usmem::Float16, 2>().at(1, 0);
+  });
   module.def("nothing", [] { return usmem::Array(); });
   module.def("overloaded", [](const usmem::Array&) { return "array"; });
   module.def("overloaded", [](const char*) { return "text"; });

@@ -69,6 +69,27 @@ TEST_P(OnDevice, AnArraysSpanNeedsItsTypeAndOrder) {
   EXPECT_EQ(status_of([&] { array.permute({1, 0}).span<int32_t>(); }), USMEM_ERROR_INVALID_VALUE);
 }
 
+TEST(ElementTypes, EachHasItsName) {
+  EXPECT_EQ(dtype_name(USMEM_BOOL), "bool");
+  EXPECT_EQ(dtype_name(USMEM_FLOAT8_E4M3B11FNUZ), "float8_e4m3b11fnuz");
+  EXPECT_EQ(dtype_name(USMEM_COMPLEX128 | USMEM_SWAPPED), "byte-swapped complex128");
+  EXPECT_EQ(dtype_name(USMEM_UINT8 | USMEM_SWAPPED), "uint8");
+  for (const usmem_dtype unknown : {-1, USMEM_FLOAT8_E8M0FNU + 1, 0x200}) {
+    EXPECT_EQ(dtype_name(unknown), "not a usmem dtype");
+  }
+}
+
+TEST(ElementTypes, ErrorsNameThem) {
+  const Array array = uploaded(Queue::get_default(Device("builtin")), {3});
+  EXPECT_TRUE(refuses(USMEM_ERROR_INVALID_TYPE, "int32 as float64", [&] { array.fill(0.5); }));
+  EXPECT_TRUE(
+      refuses(USMEM_ERROR_INVALID_TYPE, "int32 as float16", [&] { array.span<Float16>(); }));
+  EXPECT_TRUE(refuses(USMEM_ERROR_INVALID_VALUE, "uint64 elements",
+                      [&] { array.memory().span<uint64_t>(); }));
+  EXPECT_TRUE(refuses(USMEM_ERROR_INVALID_VALUE, "from int32 to int64",
+                      [&] { array.reinterpret(USMEM_INT64); }));
+}
+
 TEST(DLPack, AnExportHoldsTheMemoryUntilItsDeleter) {
   const Queue queue = Queue::create(Context::create({Device("builtin")}));
   DLManagedTensorVersioned* exported = uploaded(queue, {2, 3}).permute({1, 0}).to_dlpack();

@@ -53,6 +53,18 @@ usmem_status status_of(Action action) {
   }
 }
 
+template <class Action>
+testing::AssertionResult refuses(usmem_status status, std::string_view words, Action action) {
+  try {
+    action();
+    return testing::AssertionFailure() << "nothing was thrown";
+  } catch (const Error& error) {
+    const bool says_so = std::string_view(error.what()).find(words) != std::string_view::npos;
+    return testing::AssertionResult(error.status() == status && says_so)
+           << usmem_status_name(error.status()) << ": " << error.what();
+  }
+}
+
 inline bool last_error_has(const char* words) {
   return std::string_view(usmem_last_error()).find(words) != std::string_view::npos;
 }
