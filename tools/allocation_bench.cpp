@@ -16,7 +16,10 @@ constexpr int batch = 50'000;
 using Sampler = std::function<double()>;
 
 // Keeps the compiler from leaving out a malloc that nothing reads.
-void escape(const void* pointer) { asm volatile("" : : "r"(pointer) : "memory"); }
+template <class Pointee>
+void escape(Pointee* pointer) {
+  asm volatile("" : : "r"(pointer) : "memory");
+}
 
 template <class Step>
 Sampler sampler(Step step) {

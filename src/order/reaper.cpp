@@ -81,7 +81,7 @@ void release_reached(Timeline* first, size_t most_others) noexcept {
   std::vector<std::unique_ptr<AfterWork>> complete;  // released after the lock
   const std::lock_guard guard(graveyard.lock);
   const auto take = [&](AfterWork& retired) { complete.emplace_back(&retired); };
-  graveyard.after_work.advance(first, take);
+  if (first != nullptr) graveyard.after_work.advance(first, take);
   graveyard.after_work.visit_timelines(most_others, [&](Timeline& timeline, uint64_t /*latest*/) {
     if (&timeline != first) graveyard.after_work.advance(&timeline, take);
   });
