@@ -135,7 +135,15 @@ struct RoundToWhole : Rule<Float, Float> {
 
 template <class Float>
 USMEM_RULE Float scale_and_bias(Float value, double scale, double bias) {
-  return value * static_cast<Float>(scale) + static_cast<Float>(bias);
+  const Float result = value * static_cast<Float>(scale) + static_cast<Float>(bias);
+#if defined(__x86_64__)
+  return result;
+#else
+  // Processors differ in the sign of a NaN that they make, as from 0 * infinity. This is x86's.
+  constexpr Float made_nan = -std::numeric_limits<Float>::quiet_NaN();
+  const bool given_nan = __builtin_isnan(value) || __builtin_isunordered(scale, bias);
+  return __builtin_isnan(result) && !given_nan ? made_nan : result;
+#endif
 }
 
 template <class Float>
@@ -242,6 +250,10 @@ struct NarrowFormat : MinifloatFormat {
   float least;
 };
 
+// As the processors' own instructions for float16 do, so that using those changes no bit.
+template <class Bits>
+inline constexpr bool keeps_nan_payload = sizeof(Bits) == 2;
+
 template <class Bits>
 struct DecodeNarrow : Rule<float, Bits> {
   explicit DecodeNarrow(const Parameters& given)
@@ -253,7 +265,8 @@ struct DecodeNarrow : Rule<float, Bits> {
     const int32_t subnormal = USMEM_BITS(int32_t, static_cast<float>(code) * format.least);
     const int32_t normal = (code << format.shift) + format.rebias;
     int32_t wide = code < 1 << format.fraction_bits ? subnormal : normal;
-    wide = (bits == format.nan ? sign : code) > format.largest ? float32_nan : wide;
+    const int32_t nan = float32_nan | (keeps_nan_payload<Bits> ? code << format.shift : 0);
+    wide = (bits == format.nan ? sign : code) > format.largest ? nan : wide;
     wide = code == infinity ? float32_infinity : wide;
     return USMEM_BITS(float, wide | (bits & sign) << (32 - 8 * sizeof(Bits)));
   }
@@ -276,7 +289,8 @@ struct EncodeNarrow : Rule<Bits, float> {
     const int32_t normal = shifted_to_nearest(magnitude - format.rebias, format.shift);
     int32_t code = magnitude < format.rebias + (1 << 23) ? subnormal : normal;
     code = code > format.largest + 1 ? format.largest + 1 : code;
-    code = magnitude > float32_infinity ? format.nan : code;
+    const int32_t payload = keeps_nan_payload<Bits> ? (magnitude & 0x7fffff) >> format.shift : 0;
+    code = magnitude > float32_infinity ? format.nan | payload : code;
     const int32_t sign = (bits >> 31) & format.sign;
     return code | (code < least_signed ? 0 : sign);
   }

@@ -295,6 +295,22 @@ TEST_P(HostConvert, ScalesChannelsAndColumnsOfEveryPeriod) {
   });
 }
 
+TEST_P(HostConvert, NansHaveTheSameBitsOnEveryProcessor) {
+  run([] {
+    const auto converted = [](const Conversion& conversion, uint64_t bits) {
+      uint64_t found = 0;
+      host_convert({}, conversion, &found, &bits);
+      return found;
+    };
+    using enum Scalar;
+    EXPECT_EQ(converted({{float32}, {float16}}, 0xfc01), 0xffc02000);
+    EXPECT_EQ(converted({{float16}, {float32}}, 0x7f802001), 0x7e01);
+    const auto times_zero = coefficients_of({0}, {1});
+    EXPECT_EQ(converted({{float32}, {float32}, false, times_zero}, 0x7f800000), 0xffc00000);
+    EXPECT_EQ(converted({{float32}, {float32}, false, times_zero}, 0x7f800001), 0x7fc00001);
+  });
+}
+
 INSTANTIATE_TEST_SUITE_P(Isa, HostConvert,
                          ::testing::Values("avx512", "avx2", "portable", "scalar"),
                          [](const auto& info) { return info.param; });
@@ -359,6 +375,14 @@ TEST(HostConvertCorners, KnownValues) {
   }
 }
 
+#if defined(__aarch64__)
+uint64_t arm_float_modes() {
+  uint64_t modes = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(modes));
+  return modes;
+}
+#endif
+
 // Workers inherit the modes of the thread that starts them.
 TEST(HostConvertCorners, FloatingPointModesChangeNothingAndAreRestored) {
   Data values;
@@ -380,6 +404,11 @@ TEST(HostConvertCorners, FloatingPointModesChangeNothingAndAreRestored) {
     const unsigned modes = (_mm_getcsr() | _MM_FLUSH_ZERO_ON | subnormals_are_zero) &
                            ~(_MM_MASK_OVERFLOW | _MM_MASK_INVALID);
     _mm_setcsr(modes);
+#elif defined(__aarch64__)
+    constexpr uint64_t flush_to_zero = 1 << 24;
+    constexpr uint64_t one_nan_for_all = 1 << 25;
+    const uint64_t modes = arm_float_modes() | flush_to_zero | one_nan_for_all;
+    asm volatile("msr fpcr, %0" : : "r"(modes));
 #endif
     for (const KnownRun& run : runs) run.check();
     EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), 0);
@@ -387,6 +416,8 @@ TEST(HostConvertCorners, FloatingPointModesChangeNothingAndAreRestored) {
       EXPECT_EQ(std::fegetround(), FE_UPWARD);
 #if defined(__x86_64__)
       EXPECT_EQ(_mm_getcsr() & ~_MM_EXCEPT_MASK, modes);
+#elif defined(__aarch64__)
+      EXPECT_EQ(arm_float_modes(), modes);
 #endif
     });
   });
