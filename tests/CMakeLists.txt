@@ -1,7 +1,14 @@
-find_package(GTest)
-if(NOT GTest_FOUND)
-  message(FATAL_ERROR "The C++ tests need GoogleTest: install libgtest-dev and libgmock-dev "
-    "(Debian, Ubuntu), gtest-devel and gmock-devel (Fedora), or gtest and gmock (conda).")
+set(USMEM_GTEST_SOURCES "" CACHE PATH "GoogleTest's sources, to build in place of an installed one")
+if(USMEM_GTEST_SOURCES)
+  set(INSTALL_GTEST OFF)
+  add_subdirectory(${USMEM_GTEST_SOURCES} googletest EXCLUDE_FROM_ALL)
+  target_compile_options(gtest PRIVATE -O0)
+else()
+  find_package(GTest)
+  if(NOT GTest_FOUND)
+    message(FATAL_ERROR "The C++ tests need GoogleTest: install libgtest-dev and libgmock-dev "
+      "(Debian, Ubuntu), gtest-devel and gmock-devel (Fedora), or gtest and gmock (conda).")
+  endif()
 endif()
 
 # A program for each subfolder of unit/, one for the conformance suite and one for the proofs.
@@ -26,3 +33,8 @@ foreach(folder ${folders})
 endforeach()
 usmem_test_program(test_conformance ${CMAKE_CURRENT_SOURCE_DIR}/conformance)
 usmem_test_program(test_proof ${CMAKE_CURRENT_SOURCE_DIR}/proof)
+
+# tools/toolchains.mk compares what this prints between compilers and processors.
+add_executable(conversion_digests EXCLUDE_FROM_ALL toolchains/conversion_digests.cpp)
+target_include_directories(conversion_digests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(conversion_digests PRIVATE usmem_runtime usmem_warnings GTest::gtest)

@@ -1,5 +1,11 @@
 # Runs a test program once for each OpenCL runtime and memory model.
 function(usmem_test_on_opencl name)
+  if(CMAKE_CROSSCOMPILING)
+    add_test(NAME ${name}_on_opencl
+      COMMAND sh -c "echo The OpenCL runtimes here are for another processor; exit 77")
+    set_tests_properties(${name}_on_opencl PROPERTIES SKIP_RETURN_CODE 77)
+    return()
+  endif()
   find_package(Python QUIET COMPONENTS Interpreter)
   foreach(setup intel_usm pocl_svm pocl_coarse pocl_buffer oclgrind_buffer)
     string(REPLACE _ ";" runtime_and_memory ${setup})

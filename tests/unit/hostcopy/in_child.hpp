@@ -11,6 +11,13 @@
 
 #include "base/error.hpp"
 
+// For a test whose child starts a thread, and whose parent has some. See tools/qemu_aarch64.sh.
+#define USM_SKIP_IF_EMULATED()                                                                 \
+  do {                                                                                         \
+    if (std::getenv("USMEM_TEST_EMULATED") == nullptr) break;                                  \
+    GTEST_SKIP() << "qemu-user aborts when a child of a process with threads starts a thread"; \
+  } while (false)
+
 namespace usm::testing {
 
 // The child prints its own failures. A null value unsets the variable.

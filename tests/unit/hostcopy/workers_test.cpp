@@ -106,6 +106,7 @@ TEST(Workers, ServeManyCallersAndNestedCalls) {
 }
 
 TEST(Workers, StartAfreshInAForkedChild) {
+  USM_SKIP_IF_EMULATED();
   with_four_threads([] {
     meet_on_four_threads();
     with_four_threads([] { EXPECT_EQ(meet_on_four_threads(), 0b1111U); });

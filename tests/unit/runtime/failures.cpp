@@ -47,6 +47,7 @@ TEST_F(Failures, ToFreeOneSlabLeaveNoOtherBehind) {
 }
 
 TEST_F(Failures, AContextDroppedAfterAForkLeavesNoRangeToLookUp) {
+  USM_SKIP_IF_EMULATED();
   void* address = on(one, 100).pointer();
   in_child_with({}, [&] {
     drop_context();
@@ -55,6 +56,7 @@ TEST_F(Failures, AContextDroppedAfterAForkLeavesNoRangeToLookUp) {
 }
 
 TEST_F(Failures, WorkThatExitCancelsIsNotTakenForDone) {
+  USM_SKIP_IF_EMULATED();
   Data data(2 * mib);
   const Array whole = view_array(viewing(data), 0, dense_layout({mib, 2}, 1), {});
   const Array reversed = view_array(holding(default_queue_of(host_device()), USMEM_KIND_HOST, data),
