@@ -17,6 +17,7 @@ extensions = [
     "sphinx_copybutton",
     "breathe",
     "name_links",
+    "native_entries",
     "public_names",
     "repository_links",
     "signatures",
