@@ -21,6 +21,7 @@ from sphinx.util.osutil import relative_uri
 
 ROOT = Path(__file__).resolve().parents[2]
 RELATIVE_LINK = re.compile(r"(?<=\]\()(?![a-z]+:|#)[^)]+")
+LINK_WITH_ANCHOR = re.compile(r"\]\((?![a-z]+:)([^)#]+)#[^)]*\)")
 logger = logging.getLogger(__name__)
 linked_paths: set[Path] = set()
 
@@ -30,6 +31,14 @@ def put_readme_first(app: Sphinx, docname: str, source: list[str]) -> None:
         readme = (ROOT / "README.md").read_text()
         moved = RELATIVE_LINK.sub(lambda link: os.path.relpath(ROOT / link[0], app.srcdir), readme)
         source[0] = f"{moved}\n{source[0]}"
+
+
+def refuse_anchors_outside_pages(app: Sphinx, docname: str, source: list[str]) -> None:
+    """MyST would drop such an anchor without checking it."""
+    for target in LINK_WITH_ANCHOR.findall(source[0]):
+        path = Path(app.env.relfn2path(target, docname)[1]).resolve()
+        if path.suffix != ".md" or not path.is_relative_to(app.srcdir):
+            logger.warning("%s is not a page, so it has no anchors", target, location=docname)
 
 
 def page_name(path: Path) -> str:
@@ -42,12 +51,12 @@ class LinkToSourcePages(SphinxTransform):
 
     def apply(self, **options: Any) -> None:
         for node in list(self.document.findall(is_file_link)):
-            target, _, anchor = node["reftarget"].partition("#")
+            target = node["reftarget"].partition("#")[0]
             path = Path(self.env.relfn2path(target)[1]).resolve()
             if not target or not path.exists() or path.is_relative_to(self.env.srcdir):
                 continue  # MyST resolves it, or reports it.
-            if anchor or not path.is_relative_to(ROOT):
-                logger.warning("the site cannot show %s", node["reftarget"], location=node)
+            if not path.is_relative_to(ROOT):
+                logger.warning("%s is outside the repository", target, location=node)
                 continue
             linked_paths.add(path)
             uri = relative_uri(f"{self.env.docname}.html", f"{page_name(path)}.html")
@@ -73,5 +82,6 @@ def source_pages(app: Sphinx) -> Iterator[tuple[str, dict[str, str], str]]:
 
 def setup(app: Sphinx) -> None:
     app.connect("source-read", put_readme_first)
+    app.connect("source-read", refuse_anchors_outside_pages)
     app.add_transform(LinkToSourcePages)
     app.connect("html-collect-pages", source_pages)
