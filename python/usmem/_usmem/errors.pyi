@@ -50,10 +50,10 @@ class UnsupportedError(NotImplementedError):
     Examples
     --------
     >>> try:
-    ...     usmem.Queue("builtin").to_pyopencl()
+    ...     usmem.Queue("builtin").submit_barrier().profiling_info_start
     ... except usmem.UnsupportedError:
-    ...     print("not an OpenCL queue")
-    not an OpenCL queue
+    ...     print("the queue has no profiling")
+    the queue has no profiling
     """
 
 class UnavailablePropertyError(UnsupportedError, AttributeError):
