@@ -1,4 +1,7 @@
 # The types and functions of dpctl_sycl_interface.h, whose comments describe them.
+#
+# Extensions count on dpctl's files to make cythonize write C++. All of ours lead to this one.
+# distutils: language = c++
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 

@@ -28,3 +28,15 @@ cdef inline bint has_gpu_devices() except -1:
 
 cdef inline bint has_accelerator_devices() except -1:
     return usmem_dpctl_module("usmem").has_accelerator_devices()
+
+
+cdef inline list get_devices(backend="all", device_type="all"):
+    return usmem_dpctl_module("usmem").get_devices(backend, device_type)
+
+
+cdef inline int get_num_devices(backend="all", device_type="all") except -1:
+    return usmem_dpctl_module("usmem").get_num_devices(backend, device_type)
+
+
+cdef inline list get_composite_devices():
+    return usmem_dpctl_module("usmem").get_composite_devices()

@@ -172,6 +172,15 @@ PyObject* new_memory(PyTypeObject* type, PyObject* args, PyObject* keywords) {
   });
 }
 
+// Not a null slot, which a cdef class that derives from the base would call.
+PyObject* refuse_new_memory(PyTypeObject* type, PyObject* /*args*/, PyObject* /*keywords*/) {
+  return guarded<PyObject*>(nullptr, [=]() -> PyObject* {
+    fail(USMEM_ERROR_INVALID_TYPE, "cannot create '", name_of_class(type),
+         "' instances; use MemoryUSMDevice, MemoryUSMShared or MemoryUSMHost, or a Python "
+         "subclass of one");
+  });
+}
+
 int get_memory_buffer(PyObject* self, Py_buffer* view, int flags) {
   view->obj = nullptr;
   return guarded(-1, [=] {
@@ -300,8 +309,9 @@ void bind_memory(nb::module_& module) {
       {"__weaklistoffset__", T_PYSSIZET, offsetof(PyMemory, weak_references), READONLY}, {}};
   constexpr unsigned abstract = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION;
   memory_base_type = make_memory_type("usmem.memory.Memory", description_of("Memory").text,
-                                      abstract | Py_TPFLAGS_BASETYPE,
+                                      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
                                       {{Py_tp_members, members},
+                                       type_slot(Py_tp_new, refuse_new_memory),
                                        type_slot(Py_tp_init, accept_any_arguments),
                                        type_slot(Py_mp_length, memory_length),
                                        type_slot(Py_mp_subscript, slice_memory)});

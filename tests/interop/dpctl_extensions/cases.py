@@ -132,6 +132,16 @@ def test_c_lists_platforms(c, verbosity):
         assert ("Vendor" in text, "# 0" in text) == (verbosity > 0, verbosity == 2)
 
 
+def test_cython_lists_devices_and_platforms(cython):
+    assert cython.listings() == (
+        dpctl.get_devices(),
+        dpctl.get_devices(device_type="gpu"),
+        dpctl.get_num_devices(),
+        dpctl.get_composite_devices(),
+        dpctl.get_platforms(),
+    )
+
+
 def test_cython_copies_handles(cython, queue):
     *handles, event = cython.copies(queue, queue.submit_barrier())
     assert handles == [queue, queue.sycl_context, queue.sycl_device]

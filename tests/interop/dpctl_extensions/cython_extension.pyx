@@ -2,6 +2,7 @@
 # cython: language_level=3
 
 cimport dpctl
+cimport dpctl as c_dpctl
 cimport dpctl.memory as dpm
 cimport dpctl.program as dpp
 cimport dpctl.sycl
@@ -59,6 +60,20 @@ def default_queues():
             context, device, _queue_property_type._IN_ORDER
         ),
     )
+
+
+def listings():
+    return (
+        c_dpctl.get_devices(),
+        c_dpctl.get_devices(backend="all", device_type="gpu"),
+        c_dpctl.get_num_devices(),
+        c_dpctl.get_composite_devices(),
+        c_dpctl.get_platforms(),
+    )
+
+
+cdef class DerivedMemory(dpm._Memory):
+    pass
 
 
 def ramp(dpctl.SyclQueue queue, size_t size):

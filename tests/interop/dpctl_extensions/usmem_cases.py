@@ -40,6 +40,11 @@ def test_cython_raises_for_none(cython):
             call(None)
 
 
+def test_cython_cannot_make_memory_of_a_cdef_class(cython):
+    with pytest.raises(TypeError, match="cannot create .*DerivedMemory.* Python subclass"):
+        cython.DerivedMemory(8)
+
+
 def test_cython_raises_for_a_device_that_is_not_sycls(cython):
     with pytest.raises(TypeError, match="SYCL plug-in"):
         cython.sycl_name(dpctl.SyclDevice("builtin"))
