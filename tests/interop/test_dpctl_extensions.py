@@ -102,13 +102,24 @@ def test_no_sycl_is_needed_when_it_runs(built, language, device):
     assert passed_cases(folder, "usmem", chosen, "cases.py", "usmem_cases.py", **variables)
 
 
+@pytest.mark.parametrize("in_child", [False, True])
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_a_build_for_dpctl_is_refused_under_the_switch(built, language):
-    script = built(language, "dpctl") / "load.py"
-    script.write_text(f"import dpctl, {language}_extension")
-    done = python(*SWITCH["usmem"], script, USMEM_BACKENDS="builtin")
+def test_a_build_for_dpctl_is_refused_under_the_switch(built, language, in_child):
+    code = f"import {language}_extension"
+    if in_child:
+        code = f"import subprocess, sys; exit(subprocess.call([sys.executable, '-c', '{code}']))"
+    folder = built(language, "dpctl")
+    done = python(*SWITCH["usmem"], "-c", code, cwd=folder, USMEM_BACKENDS="builtin")
     assert done.returncode == 1
     assert re.search(f"ImportError: {language}_extension was built .* rebuild it", done.stderr)
+
+
+def test_cythonize_writes_cpp_as_it_does_for_dpctl(tmp_path):
+    require("Cython", "setuptools")
+    (tmp_path / "module.pyx").write_text("cimport dpctl.memory")
+    code = "from Cython.Build import cythonize; cythonize('module.pyx')"
+    ran(python(*SWITCH["usmem"], "-c", code, cwd=tmp_path))
+    assert (tmp_path / "module.cpp").exists()
 
 
 def test_both_builds_work_in_one_process_outside_the_switch(built):

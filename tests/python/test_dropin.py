@@ -26,6 +26,7 @@ def test_a_program_runs_unchanged(run, how):
         from dpctl.memory._memory import MemoryUSMShared
 
         assert dpctl is usmem and dpm is usmem.memory and dpctl.program is usmem.program
+        assert dpm._memory is dpm and dpctl.program._program is dpctl.program
         assert dpm.__name__ == dpm.__spec__.name == "usmem.memory"
         assert backend_type is usmem.backend_type and SyclQueue is usmem.Queue
         assert "/dpctl/" not in open("/proc/self/maps").read()
@@ -64,6 +65,19 @@ def test_child_processes_get_usmem_too(run):
     done = run(source, "program.py")
     include = output_of("import usmem.dropin as d; d.install(); print(d.usmem.get_include())")
     assert (done.stdout.split(), done.stderr) == (["usmem.memory", "usmem.utils", include], "")
+
+
+def test_a_child_runs_its_own_sitecustomize_and_imports_no_usmem(run, tmp_path):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "sitecustomize.py").write_text("owner = 'user'")
+    source = """
+        import os, subprocess, sys
+        os.environ["PYTHONPATH"] += os.pathsep + "site"
+        code = "import sys; print(sys.modules['sitecustomize'].owner, 'usmem' in sys.modules)"
+        subprocess.run([sys.executable, "-c", code])
+    """
+    done = run(source, "program.py")
+    assert (done.stdout, done.stderr) == ("user False\n", "")
 
 
 def test_dpctls_own_command_line(run):

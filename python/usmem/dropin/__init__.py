@@ -22,7 +22,8 @@ from usmem.dropin import _binaries
 
 __all__ = ["install"]
 
-# Its dpctl.py hides the installed dpctl from child processes.
+# Its dpctl.py hides the installed dpctl from child processes, and its sitecustomize.py checks
+# the extensions that they import.
 _CHILD_PATH = os.path.join(os.path.dirname(os.path.abspath(__file__)), "path")
 
 _INTERNALS = "usmem.dropin._internals"
@@ -108,7 +109,9 @@ def install() -> None:
     for name in _PRIVATE_MODULES.split():
         importlib.import_module(f"dpctl.{name}")
     # No finder is asked for this one, since usmem.memory is not a package.
-    sys.modules["dpctl.memory._memory"] = importlib.import_module("usmem.memory")
+    memory = importlib.import_module("usmem.memory")
+    sys.modules["dpctl.memory._memory"] = vars(memory)["_memory"] = memory
+    importlib.import_module("dpctl.program._program")
 
 
 def __dir__() -> list[str]:

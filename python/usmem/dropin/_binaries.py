@@ -2,6 +2,8 @@
 
 Such a module takes our objects for dpctl's structs. Many look for dpctl only at their first call,
 and then ignore a failure, so the file is examined before it is loaded.
+
+path/sitecustomize.py runs this file in every child process, so it must not import usmem.
 """
 
 import mmap
@@ -31,13 +33,16 @@ def is_built_on_dpctl(path: str) -> bool:
 def refuse_from_now_on() -> None:
     # Not a finder, which spec_from_file_location would pass by.
     create_module = ExtensionFileLoader.create_module
+    if create_module.__name__ == "checked_create_module":
+        return
 
     def checked_create_module(loader: ExtensionFileLoader, spec: ModuleSpec) -> ModuleType:
         if spec.origin is not None and is_built_on_dpctl(spec.origin):
             raise ImportError(
                 f"{spec.name} was built against dpctl's own binaries, which usmem.dropin replaces; "
-                "rebuild it under the switch, as with `python -m usmem.dropin -m pip install "
-                "--no-build-isolation --force-reinstall --no-deps SOURCE`, or run without it",
+                "run without the switch, or rebuild it under the switch: delete what the last "
+                "build left in SOURCE, then run `python -m usmem.dropin -m pip install "
+                "--no-build-isolation --no-cache-dir --force-reinstall --no-deps SOURCE`",
                 name=spec.name,
                 path=spec.origin,
             )
