@@ -4,7 +4,9 @@ import collections
 import gc
 import sys
 import time
+import types
 import weakref
+from collections.abc import MutableMapping
 
 import numpy as np
 import pytest
@@ -210,6 +212,63 @@ def test_containers_keep_their_class_and_what_else_they_hold():
         assert all(found[name]["x"] is array for name in ("default", "user", "frozen"))
         assert found["attributes"].x is found["tagged"][0] is found["span"].x is array
         assert found["written in C"].tm_year is array
+
+
+@pytest.mark.parametrize(
+    ("make", "key"),
+    [
+        (lambda x: collections.deque([1, x], maxlen=2), 1),
+        (lambda x: collections.UserList([1, x]), 1),
+        (lambda x: collections.ChainMap({"n": 1}, {"x": x}), "x"),
+        (lambda x: types.MappingProxyType({"n": 1, "x": x}), "x"),
+    ],
+)
+def test_the_standard_librarys_other_containers_are_searched(make, key):
+    x = counting(3)
+    tree = make(x)
+    moved = usmem.to_device(tree, "builtin")
+    assert (type(moved), len(moved)) == (type(tree), 2)
+    assert getattr(moved, "maxlen", None) == getattr(tree, "maxlen", None)
+    assert isinstance(moved[key], usmem.Array)
+    assert moved[key].tolist() == x.tolist()
+    assert tree[key] is x
+    assert usmem.collate([tree, tree])[key].tolist() == [x.tolist()] * 2
+
+
+class Store(MutableMapping):
+    """Its copies share their items, as those of a file's mapping do."""
+
+    def __init__(self, **items):
+        self.stored = items
+
+    def __getitem__(self, key):
+        return self.stored[key]
+
+    def __setitem__(self, key, value):
+        self.stored[key] = value
+
+    def __delitem__(self, key):
+        del self.stored[key]
+
+    def __iter__(self):
+        return iter(self.stored)
+
+    def __len__(self):
+        return len(self.stored)
+
+
+def test_another_mapping_becomes_a_dict_if_it_holds_arrays(tmp_path):
+    x = counting(3)
+    np.savez(tmp_path / "x.npz", x=x)
+    store, options = Store(deep=[x]), Store(sizes=[1, 2])
+    with np.load(tmp_path / "x.npz") as archive:
+        moved = usmem.to_device([store, archive, options], "builtin")
+    assert type(moved[0]) is type(moved[1]) is dict
+    for array in (moved[0]["deep"][0], moved[1]["x"]):
+        assert isinstance(array, usmem.Array)
+        assert array.tolist() == x.tolist()
+    assert store["deep"][0] is x
+    assert moved[2] is options
 
 
 def test_containers_are_new_even_without_arrays():

@@ -8,13 +8,13 @@ namespace {
 struct {
   PyObject* file_mapping_mark;
   PyObject* fromkeys;
+  PyObject* items;
+  PyObject* extend;
 } container_names;
 
-// The first test spares each leaf a look in sys.modules.
-bool is_user_dict(nb::handle object) {
-  if (!class_has(object, container_names.fromkeys)) return false;
+bool is_collection(nb::handle object, const char* name) {
   const nb::object collections = imported_module("collections");
-  return collections.is_valid() && nb::isinstance(object, collections.attr("UserDict"));
+  return collections.is_valid() && nb::isinstance(object, collections.attr(name));
 }
 
 std::optional<Container::Kind> container_kind_of(nb::handle object) {
@@ -23,8 +23,17 @@ std::optional<Container::Kind> container_kind_of(nb::handle object) {
   if (PyDict_Check(value)) return dict;
   if (PyList_Check(value)) return list;
   if (PyTuple_Check(value)) return tuple;
-  if (is_user_dict(object)) return dict;
-  if (class_has(object, container_names.file_mapping_mark)) return file_mapping;
+  // The two methods spare each leaf the slower tests.
+  if (class_has(object, container_names.items)) {
+    if (class_has(object, container_names.file_mapping_mark)) return file_mapping;
+    if (is_collection(object, "UserDict")) return dict;
+    // PyTorch's ParameterDict has a dict's methods, but is no Mapping.
+    if (is_mapping(value) || class_has(object, container_names.fromkeys)) return other_mapping;
+  }
+  if (class_has(object, container_names.extend) &&
+      (is_collection(object, "deque") || is_collection(object, "UserList"))) {
+    return other_list;
+  }
   return std::nullopt;
 }
 
@@ -39,7 +48,7 @@ nb::object shallow_copy_of(nb::handle original) {
 // Empty, or else with the original's keys.
 nb::object mapping_like(const Container& container) {
   const nb::handle original = container.object;
-  if (PyDict_CheckExact(original.ptr()) || container.kind == Container::Kind::file_mapping) {
+  if (PyDict_CheckExact(original.ptr()) || container.kind != Container::Kind::dict) {
     return nb::dict();
   }
   if (!is_exact_ordered_dict(original.ptr())) return shallow_copy_of(original);
@@ -58,6 +67,22 @@ nb::object rebuilt_mapping(const Container& container) {
     result[nb::handle(list_item(container.keys.ptr(), slot))] = container.at(slot);
   }
   return is_frozen ? container.object.type()(result) : result;
+}
+
+// A plain dict, unless the class is known to wrap one.
+nb::object rebuilt_other_mapping(const Container& container) {
+  const nb::handle type = container.object.type();
+  const bool wraps = type.is(nb::module_::import_("types").attr("MappingProxyType")) ||
+                     type.is(nb::module_::import_("collections").attr("ChainMap"));
+  nb::object items = rebuilt_mapping(container);
+  return wraps ? type(items) : items;
+}
+
+nb::object rebuilt_other_list(const Container& container) {
+  nb::object result = shallow_copy_of(container.object);
+  result.attr("clear")();
+  result.attr("extend")(container.values);
+  return result;
 }
 
 nb::object rebuilt_list(const Container& container) {
@@ -114,6 +139,8 @@ std::optional<Container> Container::open(nb::handle object) {
   Container container{nb::borrow(object), *kind, {}, {}};
   if (kind == Kind::list) {
     container.values = nb::list(checked(PyList_GetSlice(object.ptr(), 0, PY_SSIZE_T_MAX)));
+  } else if (kind == Kind::other_list) {
+    container.values = nb::list(checked(PySequence_List(object.ptr())));
   } else if (kind == Kind::tuple) {
     for (const nb::handle item : nb::borrow<nb::tuple>(object)) container.values.append(item);
   } else {
@@ -135,13 +162,15 @@ std::string Container::step_to(size_t slot) const {
 }
 
 nb::object Container::rebuilt() const {
-  return kind == Kind::list    ? rebuilt_list(*this)
-         : kind == Kind::tuple ? rebuilt_tuple(*this)
-                               : rebuilt_mapping(*this);
+  if (kind == Kind::list) return rebuilt_list(*this);
+  if (kind == Kind::other_list) return rebuilt_other_list(*this);
+  if (kind == Kind::tuple) return rebuilt_tuple(*this);
+  return kind == Kind::other_mapping ? rebuilt_other_mapping(*this) : rebuilt_mapping(*this);
 }
 
 void bind_containers(nb::module_& module) {
-  container_names = {intern("_is_tree_of_arrays"), intern("fromkeys")};
+  container_names = {intern("_is_tree_of_arrays"), intern("fromkeys"), intern("items"),
+                     intern("extend")};
   module.def("_open_container", open_container_object, "obj"_a.none());
   module.def("_rebuild_container", rebuild_container_object, "obj"_a, "values"_a);
 }

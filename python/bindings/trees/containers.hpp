@@ -9,9 +9,11 @@ namespace usm::py {
 struct Container {
   enum class Kind : uint8_t {
     list,
+    other_list,  // a deque or a UserList
     tuple,
-    dict,          // or UserDict
-    file_mapping,  // of open_file(), which only a plain dict can imitate
+    dict,           // or UserDict
+    file_mapping,   // of open_file(), which only a plain dict can imitate
+    other_mapping,  // whose copy may share its storage, even a file, so is never written to
   };
 
   // Nothing for a leaf.

@@ -74,12 +74,13 @@ Tree::Part Tree::visit_branch(Container container, Origin origin, size_t depth) 
   check_depth(depth, origin);
   const size_t index = branches_.size();
   visited_.emplace(container.object.ptr(), Part{false, index});
-  branches_.push_back({std::move(container), origin, {}, 0, {}});
+  branches_.push_back({std::move(container), origin, {}, 0, false, {}});
   size_t height = 1;
   for (size_t slot = 0; slot < branches_[index].container.size(); ++slot) {
     const auto part = visit(branches_[index].container.at(slot), {index, slot}, depth);
     if (!part) continue;
     branches_[index].parts.emplace_back(slot, *part);
+    if (part->is_array || branches_[part->index].holds_arrays) branches_[index].holds_arrays = true;
     if (!part->is_array) height = std::max(height, branches_[part->index].height + 1);
   }
   branches_[index].height = height;
@@ -130,6 +131,11 @@ nb::object Tree::rebuilt(std::span<const nb::object> replacements) {
   };
   for (const size_t index : children_first_) {
     Branch& branch = branches_[index];
+    // Such as a configuration object, which would lose its class for nothing.
+    if (branch.container.kind == Container::Kind::other_mapping && !branch.holds_arrays) {
+      branch.result = branch.container.object;
+      continue;
+    }
     for (const auto& [slot, part] : branch.parts) branch.container.values[slot] = result_of(part);
     try {
       branch.result = branch.container.rebuilt();

@@ -43,6 +43,7 @@ class Tree {
     Origin origin;
     std::vector<std::pair<size_t, Part>> parts;  // by slot; what passes through has none
     size_t height = 0;                           // 0 while it is being visited
+    bool holds_arrays = false;                   // at any depth
     nb::object result;
   };
 

@@ -52,10 +52,14 @@ def to_device(
     - A PyTorch parameter, or another tensor that requires a gradient, gives a copy of its data.
     - An array or a container that appears twice is copied once, and stays one object. Two views of
       the same bytes are two objects, and are copied separately.
-    - A subclass of dict, list or tuple, or a ``UserDict``, keeps its class and its attributes, such
-      as a state dict's ``_metadata``. The mapping that `open_file` gives becomes a dict.
+    - A subclass of dict, list or tuple, a ``UserDict``, a ``UserList`` or a ``deque`` keeps its
+      class and its attributes, such as a state dict's ``_metadata``. A ``ChainMap`` or a
+      ``MappingProxyType`` keeps its class.
+    - Any other mapping that holds arrays becomes a dict, such as the result of `open_file` or of
+      ``numpy.load``, an h5py group, or PyTorch's ``ParameterDict``.
     - Anything else passes through, and is not searched for arrays: numbers, NumPy's scalars,
-      strings, bytes, sets, dataclasses and tables.
+      strings, bytes, sets, generators, dataclasses and tables. So does a PyTorch model: pass its
+      ``state_dict()``.
 
     Each result is an allocation of its own, so keeping one does not keep the rest. A `Pool` that
     has to grow takes up to 256 MiB from the driver for many results at once, unless it has a limit.
