@@ -131,3 +131,12 @@ def test_a_parameter_is_a_model_for_new_arrays(torch):
     weight = torch.nn.Linear(2, 3).weight
     assert usmem.zeros_like(weight).tolist() == [[0, 0]] * 3
     assert usmem.full_like(weight, 2, library="torch").equal(torch.full_like(weight, 2))
+
+
+def test_a_parameter_dict_is_moved_and_a_model_is_saved_by_its_state(tmp_path):
+    torch = pytest.importorskip("torch")
+    parameters = torch.nn.ParameterDict({"bias": torch.nn.Parameter(torch.ones(2))})
+    moved = usmem.to_host(parameters)
+    assert (type(moved["bias"]), moved["bias"].tolist()) == (np.ndarray, [1, 1])
+    with pytest.raises(TypeError, match=r"pass its state_dict\(\)"):
+        usmem.save(tmp_path / "model.safetensors", parameters)

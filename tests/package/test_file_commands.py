@@ -98,7 +98,7 @@ def test_what_a_file_says_stays_text(command, run, tmp_path):
         ("inspect records.npy --json", 1, "records"),
         ("convert page out.npz", 1, "web page"),
         ("convert model out.npy", 1, "6 arrays"),
-        ("convert model out.npz --dtype bfloat16", 1, "safetensors"),
+        ("convert model out.npz --dtype bfloat16", 1, "safetensors, or pass --dtype float32"),
         ("convert model absent/out.npz", 1, "absent/out.npz"),
         ("convert model out.pt", 2, "--max-shard-bytes"),
         ("convert model out.index.json", 2, "--max-shard-bytes"),

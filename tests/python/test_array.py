@@ -3,6 +3,7 @@
 import gc
 import weakref
 
+import ml_dtypes
 import numpy as np
 import pytest
 from array_samples import MINIFLOATS, NUMPY_TYPES, assert_same, counting
@@ -86,6 +87,8 @@ def test_the_constructor_passes_alignment_on():
         ({"shape": 2, "dtype": object}, TypeError, "objects"),
         ({"shape": 2, "dtype": "U4"}, TypeError, "strings"),
         ({"shape": 2, "dtype": "i4,f4"}, TypeError, "records"),
+        ({"shape": 2, "dtype": "V2"}, TypeError, "usmem: cast it"),
+        ({"shape": 2, "dtype": ml_dtypes.int4}, TypeError, "int4.*usmem: cast it"),
         ({"shape": 2, "dtype": "M8[s]"}, TypeError, "dates"),
     ],
 )

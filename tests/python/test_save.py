@@ -329,3 +329,8 @@ def test_saves_that_race_leave_one_of_them_whole(target):
         thread.join()
     assert fingerprint(read_plainly(target.path)) in [fingerprint(small_model(n)) for n in range(6)]
     assert not list(target.path.parent.rglob(".*"))
+
+
+def test_arguments_in_pytorchs_order_are_explained(tmp_path):
+    with pytest.raises(TypeError, match=r"not a dict; the order is save\(path, data\)"):
+        usmem.save({"x": np.ones(2)}, tmp_path / "x.safetensors")

@@ -48,7 +48,7 @@ std::optional<DType> minifloat_dtype(nb::handle type) {
   return DType{*scalar, itemsize > 1 && !is_true(type.attr("isnative"))};
 }
 
-const char* advice_for_kind(char kind) {
+const char* advice_for_type(nb::handle type, char kind) {
   switch (kind) {
     case 'O':
       return "it holds Python objects; fill in missing values such as None, and convert the rest "
@@ -58,6 +58,8 @@ const char* advice_for_kind(char kind) {
     case 'T':
       return "it holds strings; convert them to numbers, or view their bytes as uint8";
     case 'V':
+      // Raw bytes and most types of ml_dtypes, such as int4, are of this kind too.
+      if (type.attr("names").is_none()) return "cast it to one that is, or view its bytes as uint8";
       return "it holds records; take one field, or view their bytes as uint8";
     case 'M':
     case 'm':
@@ -72,7 +74,7 @@ DType checked_dtype(const NdType& type) {
   const nb::handle object(&type.ob_base);
   if (const auto dtype = minifloat_dtype(object)) return *dtype;
   fail(USMEM_ERROR_INVALID_TYPE, short_repr(object),
-       " is not an element type of usmem: ", advice_for_kind(type.kind));
+       " is not an element type of usmem: ", advice_for_type(object, type.kind));
 }
 
 nb::object make_numpy_dtype(Scalar scalar) {

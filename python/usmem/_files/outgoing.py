@@ -128,9 +128,11 @@ def checked_arrays(
             raise TypeError("a .npy file holds one array; save a mapping as .safetensors or .npz")
         return [_outgoing("", data, cast, format, casts_all)]
     if not isinstance(data, Mapping):
+        is_model = hasattr(data, "state_dict")
+        remedy = "its state_dict()" if is_model else "{'name': array}, or save it as .npy"
         raise TypeError(
             f"this format holds a mapping of names to arrays, not a {type(data).__name__}; "
-            "pass {'name': array}, or save it as .npy"
+            f"pass {remedy}"
         )
     arrays = []
     for name, value in data.items():

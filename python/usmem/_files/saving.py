@@ -155,6 +155,12 @@ def save(
     ['model-00001-of-00002.safetensors', 'model-00002-of-00002.safetensors',
      'model.safetensors.index.json']
     """
+    if not isinstance(path, str | bytes | os.PathLike):
+        # torch.save and safetensors take the data first.
+        raise TypeError(
+            f"'path' must be a string or a path object, not a {type(path).__name__}; "
+            "the order is save(path, data)"
+        )
     path = os.fsdecode(path)
     format = format_to_write(path, max_shard_bytes is not None)
     limit = None if max_shard_bytes is None else _shard_limit(max_shard_bytes)
