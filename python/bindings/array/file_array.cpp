@@ -15,10 +15,12 @@ namespace {
 struct PyFileArray {
   Array region;
   nb::object prepare;  // or invalid
+  nb::object origin;   // the file's
 };
 
 struct PyOpenFile {
   Ref<FileAllocation> file;
+  nb::object origin;  // unpickles as this file; None if nothing can
 };
 
 PyTypeObject* file_array_type = nullptr;
@@ -28,12 +30,12 @@ nb::object path_to_python(const FileAllocation& file) {
   return checked(PyUnicode_DecodeFSDefaultAndSize(file.path().data(), std::ssize(file.path())));
 }
 
-void open_from_descriptor(PyOpenFile* self, int descriptor, nb::handle path) {
+void open_from_descriptor(PyOpenFile* self, int descriptor, nb::handle path, nb::handle origin) {
   PyObject* encoded = nullptr;
   if (PyUnicode_FSConverter(path.ptr(), &encoded) == 0) nb::raise_python_error();
   const auto bytes = nb::steal<nb::bytes>(encoded);
   auto opened = make_ref<OpenFile>(descriptor, bytes.c_str(), OpenFile::Hold::duplicate);
-  new (self) PyOpenFile{make_ref<FileAllocation>(std::move(opened))};
+  new (self) PyOpenFile{make_ref<FileAllocation>(std::move(opened)), nb::borrow(origin)};
 }
 
 PyFileArray region_of_file(const PyOpenFile& self, nb::handle offset, nb::handle shape,
@@ -42,13 +44,14 @@ PyFileArray region_of_file(const PyOpenFile& self, nb::handle offset, nb::handle
   Layout layout = dense_layout(dims_from(shape, "'shape'"), dtype.itemsize());
   if (!strides.is_none()) layout.strides = dims_from(strides, "'strides'");
   return {file_region(*self.file, integer_from(offset, "'offset'"), std::move(layout), dtype),
-          prepare.is_none() ? nb::object() : nb::borrow(prepare)};
+          prepare.is_none() ? nb::object() : nb::borrow(prepare), self.origin};
 }
 
 PyFileArray with_axes(const PyFileArray& self, const Dims& axes) {
   const Array& region = self.region;
   return {{region.memory, region.offset, permuted(region.layout, axes), region.dtype},
-          self.prepare};
+          self.prepare,
+          self.origin};
 }
 
 PyFileArray with_axes_reversed(const PyFileArray& self) {
@@ -72,7 +75,7 @@ PyFileArray index_file_array(const PyFileArray& self, nb::handle key) {
           "indexing a FileArray reads nothing, so it takes only integers, slices, "
           "None and ...; read chosen rows with usmem.take(x, indices)");
   }
-  return {basic_index(self.region, key.ptr()), self.prepare};
+  return {basic_index(self.region, key.ptr()), self.prepare, self.origin};
 }
 
 int64_t length_of_file_array(const PyFileArray& self) {
@@ -85,6 +88,18 @@ nb::object read_for_numpy(nb::pointer_and_handle<PyFileArray> self, nb::handle t
   if (copy_flag_from(copy) == false) refuse_copy("reading a FileArray");
   const nb::object values = to_numpy(try_source(self.h).value());
   return type.is_none() ? values : values.attr("astype")(type, "copy"_a = false);
+}
+
+nb::tuple reduce_file_array(const PyFileArray& self) {
+  const Array& region = self.region;
+  file_of(region.memory).opened();
+  if (self.origin.is_none()) {
+    fail(USMEM_ERROR_INVALID_TYPE, "cannot pickle an array in a compressed member, which is read ",
+         "through a temporary file; pickle the mapping that open_file gave");
+  }
+  return nb::make_tuple(nb::module_::import_("usmem._files.origin").attr("array_in"),
+                        nb::make_tuple(self.origin, region.offset, to_tuple(region.layout.shape),
+                                       numpy_dtype(region.dtype), to_tuple(region.layout.strides)));
 }
 
 void close_file_of(const PyFileArray& self) { file_of(self.region.memory).close(); }
@@ -123,6 +138,8 @@ void bind_file_array_class(nb::module_& module) {
       .def("__getitem__", index_file_array, "key"_a.none())
       .def("__len__", length_of_file_array)
       .def("__array__", read_for_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none())
+      .def("__copy__", [](nb::handle self) { return self; })
+      .def("__reduce__", reduce_file_array)
       .def("close", close_file_of)
       .def("__enter__", [](nb::handle self) { return self; })
       .def("__exit__", [](Self self, const nb::args&) { close_file_of(self); })
@@ -150,7 +167,7 @@ std::optional<Array> try_source(nb::handle object) {
 void bind_file_array(nb::module_& module) {
   bind_file_array_class(module);
   nb::class_<PyOpenFile>(module, "OpenFile", "Holds a duplicate of a descriptor.", nb::is_final())
-      .def("__init__", open_from_descriptor, "descriptor"_a, "path"_a)
+      .def("__init__", open_from_descriptor, "descriptor"_a, "path"_a, "origin"_a = nb::none())
       // The offset is that of element zero, and strides count bytes. `prepare` is called before
       // each read of the region, or of a view of it.
       .def("array", region_of_file, "offset"_a, "shape"_a, "dtype"_a, "strides"_a = nb::none(),

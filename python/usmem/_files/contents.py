@@ -12,6 +12,7 @@ from usmem._files import safetensors
 from usmem._files.collector import collector_paused
 from usmem._files.entry import Entry
 from usmem._files.index import read_index
+from usmem._files.origin import Origin
 from usmem._files.recognition import Format, file_in, format_of
 from usmem._files.refusal import Malformed, quoted, reading
 from usmem._files.source import Source
@@ -23,6 +24,8 @@ Path: TypeAlias = str | os.PathLike[str]
 @dataclass
 class Contents:
     path: str
+    # Of that file, and then of any shards.
+    origins: list[Origin]
     format: Format
     # The one array of a .npy file has the name "".
     entries: dict[str, Entry]
@@ -49,10 +52,12 @@ def _read_shards(index: Source, opened: ExitStack) -> Contents:
     shard_of, metadata = read_index(index)
     shards: dict[str, dict[str, Entry]] = {}
     entries = {}
+    origins = [index.origin]
     for tensor, name in shard_of.items():
         if name not in shards:
             source = _open_shard(index, name)
             opened.callback(source.close)
+            origins.append(source.origin)
             with reading(source.path):
                 if (found := format_of(source)) != "safetensors":
                     raise Malformed(f"a shard must be a safetensors file, and this is {found}")
@@ -62,7 +67,7 @@ def _read_shards(index: Source, opened: ExitStack) -> Contents:
         if tensor not in shards[name]:
             raise Malformed(f"it puts tensor {quoted(tensor)} in {quoted(name)}, which lacks it")
         entries[tensor] = shards[name][tensor]
-    return Contents(index.path, "sharded", entries, metadata)
+    return Contents(index.path, origins, "sharded", entries, metadata)
 
 
 def _is_current(index: Source) -> bool:
@@ -80,15 +85,14 @@ def _read(path: str, opened: ExitStack) -> Contents | None:
 
         archive = npz.Archive(source)
         opened.callback(archive.close)
-        return Contents(path, format, npz.read_directory(archive))
+        return Contents(path, [source.origin], format, npz.read_directory(archive))
     if format == "npy":
         from usmem._files import npy
 
-        contents = Contents(
-            path, format, {"": npy.read_header(source.read, source.size, source.file, "it")}
-        )
+        entry = npy.read_header(source.read, source.size, source.file, "it")
+        contents = Contents(path, [source.origin], format, {"": entry})
     elif format == "safetensors":
-        contents = Contents(path, format, *safetensors.read_header(source))
+        contents = Contents(path, [source.origin], format, *safetensors.read_header(source))
     else:
         try:
             contents = _read_shards(source, opened)

@@ -12,6 +12,7 @@ from usmem import _usmem
 from usmem._files.contents import Contents, read_contents
 from usmem._files.entry import is_floating
 from usmem._files.moving import move, progress_bar
+from usmem._files.origin import Identity, changed
 from usmem._files.pieces import Pieces
 from usmem._files.recognition import Format
 from usmem._usmem import Array, FileArray
@@ -25,6 +26,8 @@ class FileMapping(Mapping[str, FileArray]):
 
     `open_file` makes one. The names are in the order of the file's header or index. Looking up an
     array reads none of its data. Leaving a `with` block closes the files.
+
+    It can be pickled in the same way as a `FileArray`: unpickling opens the files again.
 
     Raises
     ------
@@ -86,6 +89,23 @@ class FileMapping(Mapping[str, FileArray]):
 
     def __repr__(self) -> str:
         return f"<usmem.FileMapping of {len(self)} arrays in {self.path!r}>"
+
+    def __copy__(self) -> FileMapping:
+        return FileMapping(self._contents)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if any(entry.file.closed for entry in self._contents.entries.values()):
+            raise ValueError(f"{self.path} has been closed; pickle it before it is")
+        origins = self._contents.origins
+        return reopen_mapping, (origins[0].path, [origin.identity for origin in origins])
+
+
+def reopen_mapping(path: str, identities: list[Identity]) -> FileMapping:
+    contents = read_contents(path)
+    if [origin.identity for origin in contents.origins] != identities:
+        contents.close()
+        raise changed(path)
+    return FileMapping(contents)
 
 
 def open_file(path: str | os.PathLike[str]) -> Any:

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from usmem._files.origin import origin_of
 from usmem._files.refusal import Malformed
 from usmem._usmem import OpenFile
 
@@ -35,7 +36,8 @@ class Source:
                     raise Malformed(f"it is {kind}, and only a regular file can be read")
                 os.set_blocking(self._descriptor, True)
             self.size = self.status.st_size
-            self.file = OpenFile(self._descriptor, path)
+            self.origin = origin_of(path, self.status)
+            self.file = OpenFile(self._descriptor, path, self.origin)
         except BaseException:
             self.end_headers()
             raise

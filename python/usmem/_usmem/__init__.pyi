@@ -31,7 +31,9 @@ __pyx_capi__: dict[str, object]
 class OpenFile:
     path: Final[str]
     closed: Final[bool]
-    def __init__(self, descriptor: int, path: str | PathLike[str]) -> None: ...
+    def __init__(
+        self, descriptor: int, path: str | PathLike[str], origin: object = None
+    ) -> None: ...
     def close(self) -> None: ...
     def array(
         self,

@@ -16,12 +16,16 @@ class FileArray:
     To read it, give it as a source to `asarray`, `asnumpy`, `copy`, `copy_many`, `stack`, `concat`,
     `take`, `to_device` or `save`. They read little more than the pages that hold its elements.
 
+    Its pickle holds the file's absolute path and no data, so a dataset that keeps one can go to
+    spawned workers. Unpickling opens the file again. An array in a compressed member of a .npz file
+    cannot be pickled, but its `FileMapping` can.
+
     Raises
     ------
     ValueError
         If it is read after its file was closed.
     FileFormatError
-        If it is read after its file became too short.
+        If it is read after its file became too short, or unpickled after the file changed.
     OSError
         If the system cannot read the file.
     IndexError
@@ -83,6 +87,7 @@ class FileArray:
     def __getitem__(self, key: _Index | tuple[_Index, ...]) -> FileArray: ...
     def __enter__(self) -> Self: ...
     def __exit__(self, *args: object) -> None: ...
+    def __copy__(self) -> Self: ...
     def __len__(self) -> int: ...
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """Read the values into a new NumPy array."""
