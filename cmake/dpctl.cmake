@@ -9,14 +9,15 @@ target_include_directories(usmem_dpctl PRIVATE "${usmem_sdk}/dpctl/include")
 target_link_options(usmem_dpctl PRIVATE "LINKER:--version-script=${usmem_dpctl_exports}")
 target_link_libraries(usmem_dpctl PRIVATE usmem usmem_runtime usmem_warnings)
 set_target_properties(usmem_dpctl PROPERTIES SOVERSION 1 LINK_DEPENDS "${usmem_dpctl_exports}"
-  INSTALL_RPATH "$ORIGIN:$ORIGIN/../../lib")
+  INSTALL_RPATH "$ORIGIN:$ORIGIN/lib:$ORIGIN/../../lib")
 target_include_directories(_usmem PRIVATE "${usmem_sdk}/dpctl/include")
 add_dependencies(_usmem usmem_dpctl)
 
-# Build scripts also look for the library beside dpctl.__file__, which is usmem's.
+# The linker asks for the first name, and the loader for the second. Build scripts also look beside
+# dpctl.__file__, which is usmem's. A linker script would do there, but abi3audit refuses one.
 set(usmem_package "${PROJECT_BINARY_DIR}/python/usmem")
-set(usmem_dpctl_script "${usmem_package}/libDPCTLSyclInterface.so")
-file(CONFIGURE OUTPUT "${usmem_dpctl_script}" CONTENT "INPUT(sdk/dpctl/libusmem_dpctl.so.1)\n")
+set(usmem_dpctl_names sdk/dpctl/libDPCTLSyclInterface.so sdk/dpctl/libusmem_dpctl.so.1
+  libDPCTLSyclInterface.so libusmem_dpctl.so.1)
 
 # The build tree has the installed layout, in links.
 file(GLOB_RECURSE usmem_sdk_files CONFIGURE_DEPENDS RELATIVE "${usmem_sdk}" "${usmem_sdk}/*")
@@ -27,9 +28,8 @@ foreach(name IN LISTS usmem_sdk_files)
 endforeach()
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include/usmem" "${usmem_package}/sdk/dpctl/include/usmem"
   SYMBOLIC)
-foreach(name libDPCTLSyclInterface.so libusmem_dpctl.so.1)
-  file(CREATE_LINK "${PROJECT_BINARY_DIR}/libusmem_dpctl.so.1" "${usmem_package}/sdk/dpctl/${name}"
-    SYMBOLIC)
+foreach(name IN LISTS usmem_dpctl_names)
+  file(CREATE_LINK "${PROJECT_BINARY_DIR}/libusmem_dpctl.so.1" "${usmem_package}/${name}" SYMBOLIC)
 endforeach()
 
 # dpctl has a header for each subject, and an extension may include those one by one.
@@ -50,11 +50,11 @@ if(SKBUILD)
   install(DIRECTORY sdk DESTINATION . COMPONENT python)
   # Under the switch, usmem.get_include() is dpctl.get_include().
   install(DIRECTORY include/usmem DESTINATION sdk/dpctl/include COMPONENT python)
-  install(FILES "${usmem_dpctl_script}" DESTINATION . COMPONENT python)
-  # The linker asks for the first name, and the loader for the second. A wheel has no links.
+  # A wheel has no links.
+  install(CODE "set(names ${usmem_dpctl_names})" COMPONENT python)
   install(CODE [[
     set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
-    foreach(name libDPCTLSyclInterface.so libusmem_dpctl.so.1)
-      configure_file("${prefix}/lib/libusmem_dpctl.so.1" "${prefix}/sdk/dpctl/${name}" COPYONLY)
+    foreach(name IN LISTS names)
+      configure_file("${prefix}/lib/libusmem_dpctl.so.1" "${prefix}/${name}" COPYONLY)
     endforeach()]] COMPONENT python)
 endif()
