@@ -90,3 +90,11 @@ def test_a_compressed_member_is_refused_with_the_way_out():
     np.savez_compressed("x.npz", x=VALUES)
     with usmem.open_file("x.npz") as file, pytest.raises(TypeError, match="pickle the mapping"):
         pickle.dumps(file["x"])
+
+
+def test_a_mapping_equals_itself_and_its_copy_only():
+    usmem.save("one.safetensors", STATE)
+    with usmem.open_file("one.safetensors") as file, usmem.open_file("one.safetensors") as again:
+        assert file == copy.copy(file)
+        assert file != again
+        assert file != {}

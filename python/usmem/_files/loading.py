@@ -90,6 +90,10 @@ class FileMapping(Mapping[str, FileArray]):
     def __repr__(self) -> str:
         return f"<usmem.FileMapping of {len(self)} arrays in {self.path!r}>"
 
+    # Mapping would compare the arrays, and each lookup makes a new one.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FileMapping) and self._contents is other._contents
+
     def __copy__(self) -> FileMapping:
         return FileMapping(self._contents)
 
