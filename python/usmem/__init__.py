@@ -67,14 +67,15 @@ _NAMES = {
     """,
     "program": "LocalAccessor RawKernelArg SyclTimer Timer WorkGroupMemory",
 }
-_SUBMODULES = "allocators dropin enum_types memory mpi program tensor typing utils"
+_SUBMODULES = "allocators dropin enum_types memory mpi program tensor utils"
 
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = sorted([*_HOMES, *_SUBMODULES.split()])
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
+    # In __all__, it would replace Python's own typing after `from usmem import *`.
+    if name not in __all__ and name != "typing":
         raise AttributeError(f"module 'usmem' has no attribute {name!r}")
     module = f"usmem.{_HOMES.get(name, name)}"
     __import__(module)

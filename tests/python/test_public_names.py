@@ -30,7 +30,16 @@ def test_no_public_module_is_overlooked():
 
 def test_the_package_has_no_stray_attribute():
     public = {name for name in vars(usmem) if not name.startswith("_")}
-    assert {f"usmem.{name}" for name in public - set(usmem.__all__)} <= COMMANDS
+    assert {f"usmem.{name}" for name in public - {*usmem.__all__, "typing"}} <= COMMANDS
+
+
+def test_a_star_import_leaves_pythons_typing_alone(run_python):
+    done = run_python("""
+        import typing, usmem
+        from usmem import *
+        print(typing.__name__, usmem.typing.__name__)
+    """)
+    assert done.stdout.split() == ["typing", "usmem.typing"], done.stderr
 
 
 def test_importing_and_listing_load_nothing_more(run_python):

@@ -17,13 +17,8 @@ struct {
   PyObject* nbytes;
 } tensor_names;
 
-// A method that PyTorch wrote in C is called as it is, with no look in the instance's dict.
 nb::object ask_torch(nb::handle object, PyObject* name) {
-  PyObject* self = object.ptr();
-  const auto method = class_member(Py_TYPE(self), name);
-  const bool is_native = method.is_valid() && Py_IS_TYPE(method.ptr(), &PyMethodDescr_Type);
-  return checked(is_native ? PyObject_Vectorcall(method.ptr(), &self, 1, nullptr)
-                           : call_method(self, name));
+  return checked(call_native_method(object.ptr(), name));
 }
 
 uintptr_t number_from_torch(nb::handle object, PyObject* method) {

@@ -71,6 +71,12 @@ inline nb::handle own_member(PyTypeObject* type, PyObject* name) {
 inline nb::handle class_member(PyTypeObject* type, PyObject* name) {
   return _PyType_Lookup(type, name);
 }
+// call_method() for one that is likely written in C, which needs no look in the instance's dict.
+inline PyObject* call_native_method(PyObject* self, PyObject* name) {
+  PyObject* method = class_member(Py_TYPE(self), name).ptr();
+  const bool is_native = method != nullptr && Py_IS_TYPE(method, &PyMethodDescr_Type);
+  return is_native ? PyObject_Vectorcall(method, &self, 1, nullptr) : call_method(self, name);
+}
 
 // Below zero after an error. `value` stays null if there is no such attribute.
 inline int find_attribute(PyObject* object, PyObject* name, PyObject** value) {
@@ -155,6 +161,10 @@ bool class_is_named(PyTypeObject* type, std::string_view name);
 nb::tuple bases_in_order(PyTypeObject* type);
 nb::object own_member(PyTypeObject* type, PyObject* name);
 nb::object class_member(PyTypeObject* type, PyObject* name);
+// class_member() has no cache here, so the ordinary call is the quicker.
+inline PyObject* call_native_method(PyObject* self, PyObject* name) {
+  return call_method(self, name);
+}
 
 int find_attribute(PyObject* object, PyObject* name, PyObject** value);
 
