@@ -54,7 +54,7 @@ class SharingSearch {
     if (group.size() < 2 || found.writes || std::ranges::all_of(group, is_read)) return;
     for (const int64_t period : depth < most_nested_cuts ? periods_of(group) : Periods()) {
       std::vector<FootprintGroup> parts = cut(group, period);
-      if (parts.size() == 1) continue;
+      if (parts.size() == 1 && parts[0].size() == group.size()) continue;
       for (FootprintGroup& part : parts) search(std::move(part), depth + 1);
       return;
     }
@@ -90,7 +90,7 @@ class SharingSearch {
     return periods;
   }
 
-  // Parts that share no byte with each other.
+  // Parts that share no byte with each other. Most that have one member are left out.
   std::vector<FootprintGroup> cut(const FootprintGroup& group, int64_t period) const {
     struct Arc {
       int64_t begin;
@@ -110,11 +110,15 @@ class SharingSearch {
       if (period) wrapped = std::max(wrapped, end - period);
       arcs.push_back({begin, end, index});
     }
-    std::ranges::sort(arcs, {}, &Arc::begin);
+    if (!std::ranges::is_sorted(arcs, {}, &Arc::begin)) std::ranges::sort(arcs, {}, &Arc::begin);
     std::vector<FootprintGroup> parts;
     int64_t reached = wrapped;
     for (const Arc& arc : arcs) {
-      if (parts.empty() || arc.begin >= reached) parts.emplace_back();
+      if (parts.empty() || arc.begin >= reached) {
+        // The first part stays, since the last may wrap around to it.
+        const bool last_is_alone = parts.size() > 1 && parts.back().size() == 1;
+        last_is_alone ? parts.back().clear() : void(parts.emplace_back());
+      }
       parts.back().push_back(arc.index);
       reached = std::max(reached, arc.end);
     }

@@ -11,7 +11,10 @@ namespace usm {
 namespace {
 
 // Neighbours go to one thread, since their destinations may share cache lines and pages.
-constexpr int64_t handful_bytes = 128 << 10;
+// The columns of a matrix share every line, so a large batch has larger handfuls.
+constexpr int64_t least_handful_bytes = 128 << 10;
+constexpr int64_t most_handful_bytes = 1 << 20;
+constexpr int64_t handfuls_per_thread = 8;
 // Starting a copy takes about as long as moving this much.
 constexpr int64_t bytes_for_start = 256;
 constexpr int64_t least_shared_bytes_per_thread = 512 << 10;
@@ -35,6 +38,8 @@ void share_among_threads(size_t count, FunctionRef<int64_t(size_t)> bytes_of,
   // One that is larger would keep its thread busy long after the others had finished.
   const int64_t most_shared =
       std::clamp(total / (2 * threads), 2 * least_shared_bytes_per_thread, int64_t{16} << 20);
+  const int64_t handful_bytes =
+      std::clamp(total / (handfuls_per_thread * threads), least_handful_bytes, most_handful_bytes);
   const Stores stores = total >= least_streamed_batch_bytes ? Stores::streaming : Stores::by_size;
 
   std::vector<Handful> handfuls;
