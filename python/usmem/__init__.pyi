@@ -5,7 +5,6 @@ from usmem import memory as memory
 from usmem import mpi as mpi
 from usmem import program as program
 from usmem import tensor as tensor
-from usmem import typing as typing
 from usmem import utils as utils
 from usmem._collate import collate as collate
 from usmem._describe import lsplatform as lsplatform

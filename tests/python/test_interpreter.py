@@ -154,7 +154,7 @@ def test_the_extensions_stub_names_what_it_has():
 def test_the_packages_stub_names_what_it_has():
     imports = [node for node in stub("__init__.pyi") if isinstance(node, ast.ImportFrom)]
     declared = {alias.asname for node in imports for alias in node.names if alias.asname}
-    assert declared | set(usmem._dpctl_names.__all__) == {*usmem.__all__, "typing"}
+    assert declared | set(usmem._dpctl_names.__all__) == set(usmem.__all__)
 
 
 def test_onetrace_switch(monkeypatch):
