@@ -19,6 +19,8 @@ LEFT_OUT = [
     "tests/package/test_bench.py",  # slow, and its rows are no interface
     "tests/interop/test_dpctl_suite.py",  # slow; it runs dpctl's tests, as `make test-python` does
 ]
+# It fails if its signal comes before the copy begins. Today's form of it tries again.
+RACY = "tests/python/test_stress.py::test_ctrl_c_ends_a_long_copy_part_way"
 
 
 @pytest.mark.timeout(1200)
@@ -28,7 +30,7 @@ def test_the_releases_tests(release, plugin, folder, tmp_path):
     (tmp_path / "corrected.py").symlink_to(Path(__file__).with_name("corrected.py"))
     command = [sys.executable, "-m", "pytest", f"tests/{folder}", "-q", "-rfExs", "--tb=short"]
     command += ["-p", "corrected", "-p", "no:cacheprovider", "--timeout=600", "--durations=8"]
-    command += [f"--ignore={path}" for path in LEFT_OUT]
+    command += [f"--ignore={path}" for path in LEFT_OUT] + [f"--deselect={RACY}"]
     output = run(*command, *ARGUMENTS, cwd=release, env=environment(plugin, tmp_path), timeout=1150)
     print(output)
     if not re.search(r"\d+ passed", output.splitlines()[-1]):

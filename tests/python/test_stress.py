@@ -192,7 +192,11 @@ def test_ctrl_c_ends_a_long_copy_part_way(run_python, source):
     x, ones = usmem.asarray(target, queue=queue), np.zeros(target.size, "u1")
     ones[0] = ones[-1] = 1
     source = {source}
-    assert is_interrupted(lambda: x.__setitem__(..., source))
+    # On a busy machine the signal may come before the copy has begun.
+    for _ in range(20):
+        assert is_interrupted(lambda: x.__setitem__(..., source))
+        if target[0]:
+            break
     assert (target[0], target[-1]) == (1, 0)
     check_usable(queue)
     """)
