@@ -116,8 +116,11 @@ class SharingSearch {
     for (const Arc& arc : arcs) {
       if (parts.empty() || arc.begin >= reached) {
         // The first part stays, since the last may wrap around to it.
-        const bool last_is_alone = parts.size() > 1 && parts.back().size() == 1;
-        last_is_alone ? parts.back().clear() : void(parts.emplace_back());
+        if (parts.size() > 1 && parts.back().size() == 1) {
+          parts.back().clear();
+        } else {
+          parts.emplace_back();
+        }
       }
       parts.back().push_back(arc.index);
       reached = std::max(reached, arc.end);
