@@ -55,7 +55,12 @@ def _source(value: Any) -> Array | FileArray | Pieces:
 
 
 def _outgoing(
-    name: str, value: Any, cast: np.dtype[Any] | None, format: Format, casts_all: bool
+    name: str,
+    value: Any,
+    cast: np.dtype[Any] | None,
+    format: Format,
+    casts_all: bool,
+    to_float32: str,
 ) -> Outgoing:
     source = _source(value)
     dtype = source.dtype
@@ -68,14 +73,14 @@ def _outgoing(
         if type_name.startswith(("bfloat", "float8")):
             raise TypeError(
                 f"a .{format} file has no name for {type_name}; save it as .safetensors, or pass "
-                "dtype='float32'"
+                f"{to_float32}"
             )
         spelling = dtype.str
         fortran = source.fortran if isinstance(source, Pieces) else is_fortran(source)
     elif type_name in safetensors.CODES:
         spelling, fortran = type_name, False
     else:
-        other = "save it as .npz" if type_name == "complex128" else "pass dtype='float32'"
+        other = "save it as .npz" if type_name == "complex128" else f"pass {to_float32}"
         raise TypeError(f"safetensors has no type for {type_name}; {other}")
     nbytes = math.prod(source.shape) * dtype.itemsize
     return Outgoing(
@@ -119,14 +124,21 @@ def checked_metadata(metadata: Mapping[str, str] | None, format: Format) -> dict
 
 @collector_paused()
 def checked_arrays(
-    data: Any, dtype: "DTypeLike | None", format: Format, casts_all: bool
+    data: Any,
+    dtype: "DTypeLike | None",
+    format: Format,
+    casts_all: bool,
+    to_float32: str = "dtype='float32'",
 ) -> list[Outgoing]:
-    """Without `casts_all`, `dtype` applies to floating arrays only."""
+    """Without `casts_all`, `dtype` applies to floating arrays only.
+
+    `to_float32` is how the caller's user asks for that cast, for the advice in errors.
+    """
     cast = None if dtype is None else _usmem.asarray(b"", dtype=dtype).dtype
     if format == "npy":
         if isinstance(data, Mapping):
             raise TypeError("a .npy file holds one array; save a mapping as .safetensors or .npz")
-        return [_outgoing("", data, cast, format, casts_all)]
+        return [_outgoing("", data, cast, format, casts_all, to_float32)]
     if not isinstance(data, Mapping):
         is_model = hasattr(data, "state_dict")
         remedy = "its state_dict()" if is_model else "{'name': array}, or save it as .npy"
@@ -138,7 +150,7 @@ def checked_arrays(
     for name, value in data.items():
         _check_name(name, format)
         try:
-            arrays.append(_outgoing(name, value, cast, format, casts_all))
+            arrays.append(_outgoing(name, value, cast, format, casts_all, to_float32))
         except (TypeError, ValueError, BufferError) as error:
             kind = next(k for k in (TypeError, ValueError, BufferError) if isinstance(error, k))
             raise kind(f"cannot save {quoted(name)}: {error}") from None

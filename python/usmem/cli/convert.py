@@ -93,10 +93,8 @@ def _convert(options: argparse.Namespace, shard_bytes: int | None) -> None:
             pairs = zip(contents.entries.values(), sources, strict=True)
             sources = [entry.array() if entry.fortran else source for entry, source in pairs]
         data: Any = sources[0] if format == "npy" else dict(zip(names, sources, strict=True))
-        try:
-            arrays = checked_arrays(data, options.dtype, format, casts_all=contents.format == "npy")
-        except TypeError as error:
-            raise TypeError(str(error).replace("dtype='float32'", "--dtype float32")) from None
+        casts_all = contents.format == "npy"
+        arrays = checked_arrays(data, options.dtype, format, casts_all, "--dtype float32")
         kept = {} if format in ("npy", "npz") else contents.metadata
         write(options.output, format, arrays, kept, shard_bytes, True, sys.stderr.isatty())
         if kept != contents.metadata:
