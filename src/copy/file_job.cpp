@@ -126,6 +126,7 @@ void run_files_on_host(std::span<const StagedMove> moves) {
   int64_t bytes = 0;
   int64_t cost = 0;
   int most_threads = 1;
+  int64_t least_share = least_file_bytes_per_thread;
   int64_t most_share = huge_page_bytes;
   for (const StagedMove& move : moves) {
     bytes += move.plan.nbytes();
@@ -134,13 +135,15 @@ void run_files_on_host(std::span<const StagedMove> moves) {
     if (is_read_as_one_run(move)) continue;
     most_share = file_share_bytes;
     if (move.files.sink) continue;
+    // A share of a transpose has many rows of the file, so a small one means short reads.
+    if (move.plan.method == CopyMethod::transpose) least_share = file_share_bytes;
     const CopyPlan written{move.plan.method, element_in(move, &Axis::dst_stride), move.plan.axes};
     prefault(dense_bytes(written, &Axis::dst_stride,
                          static_cast<char*>(move.dst.pointer) + move.plan.dst_offset));
   }
-  const auto threads = static_cast<int>(std::clamp<int64_t>(
-      cost / least_file_bytes_per_thread, 1, std::min(most_threads, thread_count())));
-  const int64_t share = std::clamp(cost / threads / 2, least_file_bytes_per_thread, most_share);
+  const auto threads = static_cast<int>(
+      std::clamp<int64_t>(cost / least_share, 1, std::min(most_threads, thread_count())));
+  const int64_t share = std::clamp(cost / threads / 2, least_share, most_share);
   FileShares shares(moves, share);
   ShortLock lock;
   std::atomic<bool> has_failed{false};
