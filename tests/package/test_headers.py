@@ -43,7 +43,7 @@ def test_dlpacks_own_structs(root, run, dlpack_header, order, tmp_path):
 def test_c_takes_dlpacks_structs_in_either_order(root, run, dlpack_header):
     lines = [f'#include "{dlpack_header}"\n', "#include <usmem/usmem.h>\n"]
     use = """int rank(usmem_array array) {
-        DLManagedTensorVersioned* tensor;
+        struct DLManagedTensorVersioned* tensor;
         return usmem_array_to_dlpack(array, NULL, &tensor) ? -1 : tensor->dl_tensor.ndim;
     }
     """

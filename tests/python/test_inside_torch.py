@@ -9,7 +9,7 @@ from fake_cuda_support import fake_driver
 PRELUDE = f"""
 import sys
 sys.path.insert(0, {str(Path(__file__).parent)!r})
-import ctypes as c, os, threading, numpy as np, pytest, usmem
+import ctypes as c, os, threading, warnings, numpy as np, pytest, usmem
 from fake_torch import *
 from usmem.allocators import borrow_from_torch, use_for_torch
 MIB = 1 << 20
@@ -115,6 +115,7 @@ def test_each_block_is_borrowed_and_given_back(passes):
         assert aligned._pointer % (1 << 16) == 0 and usmem.empty(0).nbytes == 0
         others = new(usm_type="host"), new(usm_type="shared"), new(queue="builtin")
         assert len(allocator.live) == 1
+        warnings.simplefilter("ignore", DeprecationWarning)  # of a fork with threads
         if os.fork() == 0:
             del aligned
             os._exit(len(allocator.live))
