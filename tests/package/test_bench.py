@@ -83,6 +83,19 @@ def test_a_conversion_that_leaves_out_its_end_fails_every_row(monkeypatch):
     assert all(row["note"].startswith("WrongResult") for row in rows)
 
 
+def test_a_rehearsed_call_is_timed_after_itself(monkeypatch):
+    made, clock = [], [0.0]
+    monkeypatch.setattr("time.perf_counter", lambda: clock[0])
+
+    def call(name, seconds):
+        clock[0] += seconds if made[-1:] == [name] else seconds + 2**-10
+        made.append(name)
+
+    calls = {"short": lambda: call("short", 2**-8), "long": lambda: call("long", 1)}
+    assert Bench().time_calls(calls, rehearses=True) == {"short": 2**-8, "long": 1 + 2**-10}
+    assert made[:6] == ["short", "short", "long"] * 2
+
+
 def test_a_failing_row_does_not_end_the_run():
     bench = Bench()
     for error in (RuntimeError("broken"), Skip("absent"), None):

@@ -127,7 +127,8 @@ class Arena:
         with (
             self.compiler_calls(case) if with_compilers else contextlib.nullcontext({}) as compiled
         ):
-            seconds = self.bench.time_calls({**calls, **self.peer_calls(case), **compiled}, settles)
+            calls |= self.peer_calls(case) | compiled
+            seconds = self.bench.time_calls(calls, settles, rehearses=not self.on_host)
             row.check(self.is_right(case, peers_have_run=True))
             for name, call in compiled.items():
                 row.check(self.agrees(case, call()), f"the result of {name} is wrong")
@@ -140,7 +141,9 @@ class Arena:
         if self.on_host:
             # The peers' plain copies are slower there, and their threads spin on afterwards.
             plain = {PLAIN: plain[PLAIN]}
-        seconds = self.bench.time_calls({OURS: self.our_call(case), **plain})
+        seconds = self.bench.time_calls(
+            {OURS: self.our_call(case), **plain}, rehearses=not self.on_host
+        )
         row.check(self.is_right(case))
         self._record(row, case, keep_best(seconds, PLAIN))
 

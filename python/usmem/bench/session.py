@@ -17,6 +17,8 @@ from usmem.bench.rows import Row, Skip
 T = TypeVar("T")
 
 _SEED = 0x5EED
+# What went before makes no difference to a call that takes longer.
+_LONGEST_REHEARSED = 0.05
 
 
 def _wait_until_idle(most_seconds: float) -> None:
@@ -91,24 +93,32 @@ class Bench:
             self.rows.append(row)
 
     def time_calls(
-        self, calls: Mapping[str, Callable[[], object]], settles: bool = False
+        self,
+        calls: Mapping[str, Callable[[], object]],
+        settles: bool = False,
+        rehearses: bool = False,
     ) -> dict[str, float]:
         """Median seconds of calls that take 100 µs or more. Each must wait for its own work.
 
         A result is dropped outside the timed region. With `settles`, each call waits until the
-        spinning threads of the last one have gone to sleep.
+        spinning threads of the last one have gone to sleep. With `rehearses`, it follows an untimed
+        call of its own: whatever follows a compiler's call on a GPU takes 20 to 40 µs longer.
         """
 
         def once(call: Callable[[], object]) -> float:
-            if settles:
-                _wait_until_idle(0.01 if self.quick else 0.5)
             start = time.perf_counter()
             result = call()
             elapsed = time.perf_counter() - start
             del result
             return elapsed
 
-        return self.medians({name: functools.partial(once, call) for name, call in calls.items()})
+        def turn(call: Callable[[], object]) -> float:
+            if settles:
+                _wait_until_idle(0.01 if self.quick else 0.5)
+            seconds = once(call)
+            return once(call) if rehearses and seconds < _LONGEST_REHEARSED else seconds
+
+        return self.medians({name: functools.partial(turn, call) for name, call in calls.items()})
 
     def time_statements(
         self, statements: Mapping[str, str], names: dict[str, Any]

@@ -64,7 +64,7 @@ def _images(bench: Bench, row: Row, queue: usmem.Queue, torch: Any) -> None:
         return torch.from_dlpack(batch) if torch else batch
 
     peers = _image_peers(torch, images, not bench.quick) if torch else {}
-    row.times(bench.time_calls({OURS: ours, **peers}, settles=True))
+    row.times(bench.time_calls({OURS: ours, **peers}, settles=True, rehearses=True))
     row.check(has_normalised(usmem.asnumpy(ours()), images))
     row.faster_than(_PINNED, at_least=3.5)
 
@@ -85,7 +85,7 @@ def _within_card(
         calls["PyTorch"] = lambda: (torch._foreach_copy_(theirs, tensors), torch.cuda.synchronize())
         if as_tensors:
             dsts, srcs = [torch.zeros_like(tensor) for tensor in theirs], tensors
-    row.times(bench.time_calls(calls))
+    row.times(bench.time_calls(calls, rehearses=True))
     row.check(np.array_equal(usmem.asnumpy(usmem.concat(dsts)), values))
     row.faster_than("PyTorch", at_least=None if as_tensors else 1)
 

@@ -118,7 +118,9 @@ class _Conversions:
 
     def _beside_plain_copy(self, row: Row, calls: dict[str, Call], moved: int) -> None:
         self.arena.ours.fill(0xA5)
-        seconds = self.bench.time_calls({**calls, **self.arena.ceiling_calls(moved // 2)})
+        seconds = self.bench.time_calls(
+            {**calls, **self.arena.ceiling_calls(moved // 2)}, rehearses=True
+        )
         row.times(keep_best(seconds, self.arena.ceiling), moved)
 
     def cast(self, row: Row, source_type: str, result_type: str) -> None:
@@ -189,7 +191,7 @@ class _Conversions:
         plain = self.arena.plain[: host.nbytes].view(host.dtype.name).reshape(host.shape)
         self.arena.ours.fill(0xA5)
         calls[_UNCHANGED] = lambda: usmem.copy(plain, host)
-        seconds = self.bench.time_calls(calls, settles=bool(self.torch))
+        seconds = self.bench.time_calls(calls, settles=bool(self.torch), rehearses=True)
         row.times(keep_best(seconds, "PyTorch") if self.torch else seconds)
 
     def upload_cast(self, row: Row) -> None:

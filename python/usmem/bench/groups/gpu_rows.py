@@ -65,7 +65,7 @@ class _Rows:
         take = self.taking(in_rows(flat, row_bytes))
         lists = random_indices(len(table), count)
         calls = {OURS: in_turn(take, lists), **self._host_peers(table, lists, is_pageable)}
-        row.times(self.bench.time_calls(calls, settles=True))
+        row.times(self.bench.time_calls(calls, settles=True, rehearses=True))
         row.check(holds_rows(take(lists[0]), table, lists[0]))
         row.faster_than(_PINNED_PEER, at_least=1.8 if is_pageable else None)
         row.faster_than("the link")
@@ -82,7 +82,7 @@ class _Rows:
                 lambda indices: source.index_select(0, indices),
                 [torch.from_dlpack(indices) for indices in lists],
             )
-        row.times(self.bench.time_calls(calls))
+        row.times(self.bench.time_calls(calls, rehearses=True))
         row.check(holds_rows(take(lists[0]), table, on_host[0]))
         row.faster_than("PyTorch")
 
@@ -95,7 +95,7 @@ class _Rows:
             # This one lets any of the repeats win.
             target, rows, source = map(torch.from_dlpack, (resident, indices, values))
             calls["PyTorch"] = self._waited(lambda _: target.index_copy_(0, rows, source), [None])
-        row.times(self.bench.time_calls(calls))
+        row.times(self.bench.time_calls(calls, rehearses=True))
         resident.fill(-1)
         usmem.put(resident, indices, values)
         last = np.empty(len(resident), np.int64)

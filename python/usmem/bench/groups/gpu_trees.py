@@ -179,13 +179,13 @@ def _measure_loop(row: Row, states: _States, nbytes: int) -> None:
     calls: dict[str, Call] = {
         OURS: lambda: loop.over(usmem.prefetch_to_device(batches, queue, library="torch")),
         _COMPUTE: lambda: loop.over(resident),
+        # On a host where these take longer than the compute, they set the pace.
+        _UPLOADS: lambda: [states.up({"": batch})[""].shape for batch in batches],
     }
-    # In turn with our loop, as it is measured, since the card's clock follows its load.
+    # In turn with the others, as it is measured, since the card's clock follows its load.
     wanted = _STEPS * _STEP_SECONDS * min(bench.scale, 1)
     for _ in range(2):
         loop.products = max(1, round(loop.products * wanted / bench.time_calls(calls)[_COMPUTE]))
-    # On a host where these take longer than the compute, they set the pace.
-    calls[_UPLOADS] = lambda: [states.up({"": batch})[""].shape for batch in batches]
     seconds = bench.time_calls(calls)
     row.times(seconds | bench.time_calls({_PLAIN: lambda: loop.over(x.cuda() for x in batches)}))
     row.check(calls[OURS]() == calls[_COMPUTE]())
