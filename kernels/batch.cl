@@ -6,7 +6,7 @@
 //             with FORM_STRIDED, where its walk is
 //   walk      the rank; each Step, and with coefficients one more stride, along them; then those
 //
-// The items of FORM_PLAIN are the bytes of a run. Those of FORM_STRIDED are elements.
+// An entry of FORM_PLAIN is a run. Items are elements, or the bytes of a run that is not converted.
 #ifdef KERNEL_BATCH
 
 typedef struct {
@@ -20,7 +20,8 @@ typedef struct {
 #endif
 #define ENTRY(index) (3 + ENTRY_WORDS * (index))
 
-#ifdef FORM_PLAIN
+#if defined(FORM_PLAIN) && !defined(CONVERTS)
+#define COPIES_BYTES
 // Both addresses are aligned for `Word` after the same number of bytes.
 #define DEFINE_COPY_RUN(Word) \
   FUNCTION void copy_run_of_##Word(GLOBAL u8* dst, const GLOBAL u8* src, u32 bytes, u32 group) { \
@@ -71,7 +72,7 @@ COPY_KERNEL(BatchParameters) {
   dst += (i64)(p.words[1] + p.words[entry + 1]);
   src += (i64)(p.words[2] + p.words[entry + 2]);
 
-#ifdef FORM_PLAIN
+#ifdef COPIES_BYTES
   const u32 apart = LOW_BITS(dst, 16) ^ LOW_BITS(src, 16);
   if (apart == 0) {
     copy_run_of_uint4(dst, src, items, group);
@@ -95,6 +96,12 @@ COPY_KERNEL(BatchParameters) {
     indices[slot] = min(first + slot * THREADS, items - 1);
     targets[slot] = origins[slot] = 0;
   }
+#ifdef FORM_PLAIN
+  UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
+    targets[slot] = indices[slot] * ELEMENT;
+    origins[slot] = indices[slot] * SRC_ELEMENT;
+  }
+#else
   u32 word = (u32)p.words[entry + 3];
   const u32 rank = (u32)p.words[word++];
   NO_UNROLL for (u32 axis = 0; axis < rank; ++axis, word += STEP_WORDS) {
@@ -109,6 +116,7 @@ COPY_KERNEL(BatchParameters) {
 #endif
     }
   }
+#endif
 
 #ifdef CONVERTS
   u32 loaded[SLOTS][SRC_ELEMENT / SRC_CELL];

@@ -17,7 +17,8 @@ struct RunOnDevice {
   Allocation* read;
   Address dst;
   Address src;
-  int64_t bytes;
+  int64_t items;  // elements if it is cast, else bytes
+  bool is_cast;
 };
 
 bool is_dense_on_device_of(const Array& array, const Queue& queue) {
@@ -30,9 +31,17 @@ bool is_dense_on_device_of(const Array& array, const Queue& queue) {
 bool is_run_on_device(const Array& dst, const Array& src, const CastOptions& options,
                       const Queue& queue) {
   // Any cast between Booleans makes each true byte 1.
-  return dst.dtype == src.dtype && dst.layout.shape == src.layout.shape && !dst.memory.readonly &&
-         (dst.dtype.scalar != Scalar::boolean || options.asks_nothing()) &&
-         is_dense_on_device_of(dst, queue) && is_dense_on_device_of(src, queue);
+  const bool stays_boolean = dst.dtype.scalar == Scalar::boolean && dst.dtype == src.dtype;
+  return dst.layout.shape == src.layout.shape && !dst.memory.readonly &&
+         (!stays_boolean || options.asks_nothing()) && is_dense_on_device_of(dst, queue) &&
+         is_dense_on_device_of(src, queue);
+}
+
+// The first cast of a batch sets `cast`, and the others must be the same.
+bool joins_cast(std::optional<Conversion>& cast, DType to, DType from, Casting casting) {
+  if (cast) return cast->to == to && cast->from == from;
+  cast = Conversion{to, from};
+  return to.scalar != from.scalar && allows_cast(to.scalar, from.scalar, casting);
 }
 
 }  // namespace
@@ -63,19 +72,22 @@ std::optional<Event> try_copy_device_runs(std::span<const ArrayPair> pairs,
   }
   std::vector<RunOnDevice> runs;
   std::vector<EndRange> ranges;
+  std::optional<Conversion> cast;
   runs.reserve(pairs.size());
   ranges.reserve(2 * pairs.size());
   for (size_t position = 0; position < pairs.size(); ++position) {
     prefetch_after(pairs, position);
     const auto [dst, src] = pairs[position];
     if (!is_run_on_device(*dst, *src, options, queue)) return {};
-    const RunOnDevice run{dst->memory.allocation.get(), src->memory.allocation.get(),
-                          dst->address(), src->address(), dst->layout.nbytes()};
-    if (run.bytes == 0) continue;
-    runs.push_back(run);
-    for (const void* start : {run.dst.pointer, run.src.pointer}) {
-      const auto begin = reinterpret_cast<uintptr_t>(start);
-      ranges.push_back({begin, begin + run.bytes, ranges.size()});
+    const bool is_cast = dst->dtype != src->dtype;
+    if (is_cast && !joins_cast(cast, dst->dtype, src->dtype, options.casting)) return {};
+    const int64_t items = is_cast ? dst->layout.count() : dst->layout.nbytes();
+    if (items == 0) continue;
+    runs.push_back({dst->memory.allocation.get(), src->memory.allocation.get(), dst->address(),
+                    src->address(), items, is_cast});
+    for (const Array* end : {dst, src}) {
+      const auto begin = reinterpret_cast<uintptr_t>(end->address().pointer);
+      ranges.push_back({begin, begin + end->layout.nbytes(), ranges.size()});
     }
   }
   if (runs.size() < least_tabled_copies || !are_destinations_alone(ranges) ||
@@ -84,7 +96,7 @@ std::optional<Event> try_copy_device_runs(std::span<const ArrayPair> pairs,
   }
   const Blocking blocking;
   CopyKernels& kernels = copy_kernels_of(queue.context(), queue.device());
-  if (!kernels.available()) return {};
+  if (!kernels.available() || (cast && !kernels.can_convert(*cast))) return {};
   Submission work(queue, schedule.depends);
   for (const RunOnDevice& run : runs) {
     work.use(*run.written, Access::write);
@@ -92,7 +104,13 @@ std::optional<Event> try_copy_device_runs(std::span<const ArrayPair> pairs,
   }
   work.begin();
   TabledCopies copies(kernels, queue.backend(), queue.handle());
-  for (const RunOnDevice& run : runs) copies.add_run(run.bytes, run.dst, run.src);
+  for (const RunOnDevice& run : runs) {
+    if (cast && run.is_cast) {
+      copies.add_run(run.items, *cast, run.dst, run.src);
+    } else {
+      copies.add_run(run.items, run.dst, run.src);
+    }
+  }
   copies.finish();
   if (!schedule.wait) return work.event();
   work.wait_unrecorded();

@@ -8,8 +8,9 @@
 
 namespace usm {
 
-// Nothing, and nothing done, unless every pair is a plain run in device memory of one queue, and no
-// destination meets another end. Any other batch, and so every faulty one, takes the general path.
+// Nothing, and nothing done, unless every pair is a run in device memory of one queue, all casts
+// are alike, and no destination meets another end. Any other batch, and so every faulty one, takes
+// the general path.
 std::optional<Event> try_copy_device_runs(std::span<const ArrayPair> pairs,
                                           const CastOptions& options, const Schedule& schedule);
 

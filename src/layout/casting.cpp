@@ -55,6 +55,10 @@ bool loses_imaginary_part(Scalar to, Scalar from) {
          to != Scalar::boolean;
 }
 
+bool allows_cast(Scalar to, Scalar from, Casting casting) {
+  return !loses_imaginary_part(to, from) && casting >= least_casting(to, from);
+}
+
 void check_cast(Scalar to, Scalar from, Casting casting) {
   if (loses_imaginary_part(to, from)) {
     fail(USMEM_ERROR_INVALID_TYPE, "cannot copy ", scalar_name(from), " into ", scalar_name(to),

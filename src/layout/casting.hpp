@@ -23,6 +23,7 @@ inline bool is_integer_type(Scalar scalar) {
 // Throws USMEM_ERROR_INVALID_VALUE for any other text than the four names.
 Casting parse_casting(std::string_view name);
 
+bool allows_cast(Scalar to, Scalar from, Casting casting);
 // Throws USMEM_ERROR_INVALID_TYPE, naming both types and the casting that would allow it, if any.
 void check_cast(Scalar to, Scalar from, Casting casting);
 

@@ -53,6 +53,28 @@ def test_a_model_goes_up_across_and_down(queue, copy_many, dtype):
     assert np.array_equal(np.concatenate(back), np.concatenate(values))
 
 
+@either_call
+@pytest.mark.parametrize("last", ["f2", "f4", "f8", ">f4"])
+def test_dense_casts_within_a_device_beside_one_that_differs(queue, copy_many, last):
+    values = [np.arange(n, dtype="f4") / 4 for n in (5, 0, 1, 1025, 2000, 77, 300)]
+    srcs = [on_device(some, queue) for some in values]
+    dsts = [usmem.zeros(len(some), "f2", queue=queue) for some in values[:-1]]
+    dsts.append(usmem.zeros(300, last, queue=queue))
+    with pytest.raises(TypeError, match="pair 0: cannot copy float32 into float16"):
+        copy_many(dsts, srcs, casting="safe")
+    assert not usmem.asnumpy(dsts[3]).any()
+    copy_many(dsts, srcs, casting="same_kind")
+    assert [dst.tolist() for dst in dsts] == [some.tolist() for some in values]
+
+
+@either_call
+def test_a_widened_array_may_cover_the_source_of_another(queue, copy_many):
+    flat = on_device(np.arange(2048, dtype="int16"), queue)
+    srcs = [flat[1024 + 256 * n :][:256] for n in range(4)]
+    copy_many(list(flat.view("int32").reshape(4, 256)), srcs, casting="safe")
+    assert flat.view("int32").tolist() == list(range(1024, 2048))
+
+
 def random_window(rng, side):
     """An index into a square matrix: a row, a column, a tile or a lattice."""
 

@@ -61,8 +61,9 @@ KernelVariant batch_variant(const KernelLimits& limits, KernelForm form, int64_t
   return variant;
 }
 
-KernelVariant batch_variant(const KernelLimits& limits, const Conversion& conversion) {
-  KernelVariant variant = batch_variant(limits, KernelForm::strided, conversion.to.itemsize());
+KernelVariant batch_variant(const KernelLimits& limits, KernelForm form,
+                            const Conversion& conversion) {
+  KernelVariant variant = batch_variant(limits, form, conversion.to.itemsize());
   variant.converts = true;
   variant.converting = kernel::variant_of(conversion);
   variant.converting.dst_access = static_cast<uint8_t>(conversion.to.itemsize());
@@ -97,6 +98,19 @@ void TabledCopies::add_run(int64_t bytes, const Address& dst, const Address& src
   } else {
     add_entry(for_runs_, {dst, {0, bytes}}, {src, {0, bytes}}, bytes, {});
   }
+}
+
+void TabledCopies::add_run(int64_t elements, const Conversion& cast, const Address& dst,
+                           const Address& src) {
+  const int64_t written = cast.to.itemsize();
+  const int64_t read = cast.from.itemsize();
+  if (elements * std::max(written, read) > most_tabled_walk_bytes || !can_reach(dst, src) ||
+      low_bits(dst, {}, &Axis::dst_stride) % written != 0 ||
+      low_bits(src, {}, &Axis::src_stride) % read != 0) {
+    return kernels_.convert(queue_, {{{elements, written, read}}}, cast, dst, src);
+  }
+  add_entry(batch_variant(limits_, KernelForm::plain, cast), {dst, {0, elements * written}},
+            {src, {0, elements * read}}, elements, {});
 }
 
 void TabledCopies::add(const CopyShape& shape, const Address& dst, const Address& src) {
@@ -138,7 +152,8 @@ void TabledCopies::add(const ConversionPlan& plan, const Conversion& conversion,
       walk.resize(walk.size() + coefficient_words);
       kernel::write_coefficients(conversion, range, walk.end() - coefficient_words);
     }
-    if (add_entry(batch_variant(limits_, conversion), to, from, count, walk)) return;
+    if (add_entry(batch_variant(limits_, KernelForm::strided, conversion), to, from, count, walk))
+      return;
   }
   kernels_.convert(queue_, plan, conversion, dst, src);
 }
@@ -185,8 +200,8 @@ bool TabledCopies::add_entry(const KernelVariant& variant, const TableSide& dst,
     table.dst = dst;
     table.src = src;
   }
-  const auto in_group = static_cast<uint32_t>(variant.threads * variant.slots *
-                                              (walk.empty() ? kernel::vector_bytes : 1));
+  const int64_t in_slot = walk.empty() && !variant.converts ? kernel::vector_bytes : 1;
+  const auto in_group = static_cast<uint32_t>(in_slot * variant.threads * variant.slots);
   table.groups += (static_cast<uint32_t>(items) + in_group - 1) / in_group;
   words[table.front++] = static_cast<uint64_t>(items) << 32 | table.groups;
   words[table.front++] = widen_side(table.dst, dst);

@@ -14,7 +14,8 @@ namespace usm {
 inline constexpr size_t least_tabled_copies = 4;
 
 KernelVariant batch_variant(const KernelLimits& limits, KernelForm form, int64_t element);
-KernelVariant batch_variant(const KernelLimits& limits, const Conversion& conversion);
+KernelVariant batch_variant(const KernelLimits& limits, KernelForm form,
+                            const Conversion& conversion);
 
 // The bytes that one side of a table reaches, round its first entry's element zero.
 struct TableSide {
@@ -43,6 +44,8 @@ class TabledCopies {
   TabledCopies(CopyKernels& kernels, const Backend& backend, Handle queue);
 
   void add_run(int64_t bytes, const Address& dst, const Address& src);
+  // A cast has no coefficients.
+  void add_run(int64_t elements, const Conversion& cast, const Address& dst, const Address& src);
   // As CopyKernels::launch and CopyKernels::convert, but a conversion's plan is simplified.
   void add(const CopyShape& shape, const Address& dst, const Address& src);
   void add(const ConversionPlan& plan, const Conversion& conversion, const Address& dst,

@@ -32,6 +32,13 @@ class QueuedBatch {
     copies_.add_run(bytes, dst_[pair_]->at(dst), src_[pair_]->at(src_skew));
   }
 
+  void add_run(int64_t elements, const Conversion& cast, int64_t dst_skew, int64_t src_skew) {
+    const Axis run{elements, cast.to.itemsize(), cast.from.itemsize()};
+    const int64_t dst = place({0, elements * run.dst_stride + dst_skew}) + dst_skew;
+    host_convert({{run}}, cast, &expected_[pair_][dst], &source_[pair_][src_skew]);
+    copies_.add_run(elements, cast, dst_[pair_]->at(dst), src_[pair_]->at(src_skew));
+  }
+
   void add(const ConversionPlan& plan, const Conversion& conversion, int64_t skew = 0) {
     const int64_t itemsize = conversion.to.itemsize();
     const int64_t dst = place(reach_of(plan.axes, &Axis::dst_stride, itemsize + skew)) + skew;
@@ -101,6 +108,22 @@ TEST_P(Batches, RunsOfEveryAlignmentCopyExactly) {
       batch.add_run(1 + skews % 37, skews / 16, skews % 16);
     for (const int64_t apart : {0, 1, 2, 4}) {
       for (const int64_t bytes : {16384, 16385, 33000}) batch.add_run(bytes, 3, 3 + apart);
+    }
+    EXPECT_TRUE(batch.is_exact());
+  });
+}
+
+TEST_P(Batches, CastRunsAreExact) {
+  const Conversion narrowing{{Scalar::float16}, {Scalar::float32}};
+  const Conversion widening{{Scalar::int64}, {Scalar::int8}};
+  on_each_device([&](Rig& rig) {
+    QueuedBatch batch(rig);
+    for (const Conversion& cast : {narrowing, widening}) {
+      if (!rig.kernels.can_convert(cast)) continue;
+      for (int64_t run = 0; run < 200; ++run)
+        batch.add_run(1 + run % 37, cast, run % 2 * 8, run % 4 * 4);
+      for (const int64_t elements : {1024, 1025, 5000}) batch.add_run(elements, cast, 0, 0);
+      batch.add_run(9, cast, 1, 0);  // which no table takes
     }
     EXPECT_TRUE(batch.is_exact());
   });

@@ -69,7 +69,9 @@ TEST(KernelSource, EachFormCompilesForCudaWithoutWarnings) {
   sources[kernel_source(batch_variant(limits, KernelForm::plain, 1))] = "a batch of runs";
   sources[kernel_source(batch_variant(limits, KernelForm::strided, 16))] = "a batch of walks";
   const Conversion scaled{{Scalar::float16}, {Scalar::uint8}, false, some_coefficients(3)};
-  sources[kernel_source(batch_variant(limits, scaled))] = "a batch of conversions";
+  sources[kernel_source(batch_variant(limits, KernelForm::strided, scaled))] = "scaled walks";
+  const Conversion cast{{Scalar::float16}, {Scalar::float32}};
+  sources[kernel_source(batch_variant(limits, KernelForm::plain, cast))] = "cast runs";
   sources[kernel_source(IndexScans::variant(limits))] = "the scans of indices";
   const auto add_rows = [&](const KernelLaunch& launch) {
     sources[kernel_source(launch.variant)] = "rows";
