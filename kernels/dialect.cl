@@ -61,6 +61,31 @@ typedef long i64;
 #define GROUP blockIdx.x
 #endif
 
+// For a tile whose neighbours will want the rest of each line. What the cache fetches with this load
+// costs it no further miss, and unaligned tiles are bound by the cache's rate of requests.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define LOAD_WITH_LINE(type, address) load_with_line((const type*)(address))
+FUNCTION u32 load_with_line(const u32* from) {
+  u32 word;
+  asm("ld.global.nc.L2::128B.u32 %0, [%1];" : "=r"(word) : "l"(from));
+  return word;
+}
+FUNCTION u64 load_with_line(const u64* from) {
+  u64 word;
+  asm("ld.global.nc.L2::128B.u64 %0, [%1];" : "=l"(word) : "l"(from));
+  return word;
+}
+FUNCTION uint4 load_with_line(const uint4* from) {
+  uint4 vector;
+  asm("ld.global.nc.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+      : "=r"(vector.x), "=r"(vector.y), "=r"(vector.z), "=r"(vector.w)
+      : "l"(from));
+  return vector;
+}
+#else
+#define LOAD_WITH_LINE(type, address) (*(const GLOBAL type*)(address))
+#endif
+
 // Indices into register arrays must be constants.
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")

@@ -95,8 +95,10 @@ typedef struct {
   Launch launch;  // its items are matrices
   u32 src_rows;   // of a matrix
   u32 dst_rows;
-  u32 dst_length;  // of a row, in elements
-  u32 cell;        // in elements
+  u32 carry_distance;  // to the stored row that begins where this one ends; else `dst_rows`
+  u32 carried_rows;    // the source's last rows, which then also count as those before its first
+  u32 dst_length;      // of a row, in elements
+  u32 cell;            // in elements
   u32 cell_fraction;
   u32 loaded_rows;  // of a tile, with its halo
   u32 stored_rows;
@@ -120,7 +122,7 @@ typedef struct {
   Step steps[RANK];
 } StaggeredParameters;
 
-#define MOST_PLANES 256
+#define MOST_PLANES 128
 
 typedef struct {
   Launch launch;  // its items are images

@@ -40,7 +40,8 @@ FUNCTION void load_pixels(LOCAL Tile* tile, const PlanesParameters* p, const GLO
     const u32 place = (slot * THREADS + THREAD) * 16;
     const Offset at = from + (Offset)place;
     const uint4 nothing = {0, 0, 0, 0};
-    loaded[slot] = place < bytes && at >= begin && at <= end - 16 ? LOAD(uint4, src + at) : nothing;
+    const bool is_inside = place < bytes && at >= begin && at <= end - 16;
+    loaded[slot] = is_inside ? LOAD_WITH_LINE(uint4, src + at) : nothing;
   }
   UNROLL for (u32 slot = 0; slot < SLOTS; ++slot) {
     const u32 place = (slot * THREADS + THREAD) * 16;
@@ -114,7 +115,7 @@ FUNCTION u32 load_chunk(Unit* units, const LOCAL Tile* tile, const PlanesParamet
   const Offset at = wanted + (Offset)(chunk.unit * UNIT) - (Offset)skew;
   if (at >= begin && at <= end - ((VECTOR_UNITS - 1) * LANES + 1) * UNIT) {
     UNROLL for (u32 step = 0; step < VECTOR_UNITS; ++step) {
-      units[step] = LOAD(Unit, src + at + step * LANES * UNIT);
+      units[step] = LOAD_WITH_LINE(Unit, src + at + step * LANES * UNIT);
     }
     return skew / ELEMENT;
   }

@@ -3,7 +3,8 @@
 //
 // A sector of memory that two groups write in part costs far more than one that two groups read.
 // So each stored row of a tile is moved back to where a sector begins, and the tile loads a halo of
-// further rows to cover that.
+// further rows to cover that. Where the destination's rows are short and have no gaps, a row's first
+// sector also carries the end of the row before it.
 //
 // A thread loads ACCESS bytes of each of SLOTS rows. In FORM_SHIFTED these are words of small
 // elements, at any alignment. With CELLS, the matrix is one of cells: runs of elements that are
@@ -83,7 +84,7 @@ FUNCTION u32 place_of_element(const StaggeredParameters* p, u32 index) {
 
 typedef struct {
   u32 first_stored;
-  u32 first_loaded;
+  u32 first_loaded;  // counts the carried rows too
   u32 loaded_rows;
   u32 begin;  // the element at which its stored rows would begin if none were moved back
   Place matrix;
@@ -97,11 +98,19 @@ FUNCTION Position position_of(const StaggeredParameters* p, u32 tile) {
   Position at;
   at.first_stored = ((panel - matrix * p->panels - line) * p->panel_tiles + tile) * p->stored_rows;
   at.begin = (line - panel * p->dst_tiles) * p->vectors * VECTOR_ELEMENTS;
-  const u32 halo_begin = max(at.begin, p->halo) - p->halo;
-  at.first_loaded = min(CELLS ? divide(halo_begin, p->cell_step) : halo_begin, p->src_rows - 1);
-  at.loaded_rows = min(p->loaded_rows, p->src_rows - at.first_loaded);
+  const u32 halo_begin = max(at.begin + p->carried_rows * CELL(p), p->halo) - p->halo;
+  const u32 rows = p->carried_rows + p->src_rows;
+  at.first_loaded = min(CELLS ? divide(halo_begin, p->cell_step) : halo_begin, rows - 1);
+  at.loaded_rows = min(p->loaded_rows, rows - at.first_loaded);
   at.matrix = walk(p->steps, RANK, p->launch.rank, matrix);
   return at;
+}
+
+FUNCTION Offset start_of_loaded_row(const StaggeredParameters* p, u32 row) {
+  const bool is_carried = row < p->carried_rows;
+  row += (is_carried ? p->src_rows : 0) - p->carried_rows;
+  return walk(p->dst_steps, TILE_RANK, p->dst_rank, row).src -
+         (Offset)(is_carried ? p->carry_distance * CELL(p) : 0) * ELEMENT;
 }
 
 // Offsets count from the source's first whole word, and it ends at `span`. Past the matrix's edge,
@@ -110,7 +119,7 @@ FUNCTION void describe_loaded_rows(LOCAL Tile* tile, const StaggeredParameters* 
                                    UnsignedOffset origin, UnsignedOffset span) {
   NO_UNROLL for (u32 row = THREAD; row < p->loaded_rows; row += THREADS) {
     const u32 inside = at.first_loaded + (row < at.loaded_rows ? row : 0);
-    UnsignedOffset start = origin + walk(p->dst_steps, TILE_RANK, p->dst_rank, inside).src;
+    UnsignedOffset start = origin + start_of_loaded_row(p, inside);
 #ifdef FORM_SHIFTED
     const bool at_an_end = start > span - p->columns * ACCESS - 4;
     tile->shifts[row] = at_an_end ? AT_AN_END : start % 4 * 8;
@@ -124,7 +133,7 @@ FUNCTION void describe_stored_row(LOCAL Tile* tile, const StaggeredParameters* p
                                   u32 dst_address) {
   const Offset start = walk(p->src_steps, TILE_RANK, p->src_rank, at.first_stored + THREAD).dst;
   const int skew = (int)((dst_address + (u32)start) & p->skew_mask);
-  const u32 lead = (at.begin - at.first_loaded * CELL(p)) * ELEMENT;
+  const u32 lead = (at.begin + (p->carried_rows - at.first_loaded) * CELL(p)) * ELEMENT;
   const StoredRow row = {start + (Offset)at.begin * ELEMENT - skew,
                          ((int)(place_of_row(p, THREAD) + lead) - skew) * 256 + skew};
   tile->stored_rows[THREAD] = row;
@@ -153,14 +162,14 @@ FUNCTION void load_rows(Unit* units, const LOCAL UnsignedOffset* table, const GL
 #endif
 #if ALIGNMENT == UNIT
     UNROLL for (u32 unit = 0; unit < LOADED_UNITS; ++unit) {
-      units[unit] = LOAD(Unit, from + unit * UNIT);
+      units[unit] = LOAD_WITH_LINE(Unit, from + unit * UNIT);
     }
 #elif ALIGNMENT == 8
-    const uint2 pair = LOAD(uint2, from);
-    units[0] = pair.x;
-    units[1] = pair.y;
+    const u64 pair = LOAD_WITH_LINE(u64, from);
+    units[0] = (u32)pair;
+    units[1] = (u32)(pair >> 32);
 #else
-    split_vector(LOAD(uint4, from), units);
+    split_vector(LOAD_WITH_LINE(uint4, from), units);
 #endif
   }
 }
@@ -278,7 +287,7 @@ FUNCTION void mend_rows(LOCAL Tile* tile, const StaggeredParameters* p, Position
                         const GLOBAL u8* src, u32 first_row, u32 column, u32 length) {
   NO_UNROLL for (u32 row = first_row; row < min(first_row + SLOTS, at.loaded_rows); ++row) {
     if (tile->shifts[row] != AT_AN_END) continue;
-    const Offset start = walk(p->dst_steps, TILE_RANK, p->dst_rank, at.first_loaded + row).src;
+    const Offset start = start_of_loaded_row(p, at.first_loaded + row);
     LOCAL u8* kept = (LOCAL u8*)tile->vectors + row * CELL(p) * ELEMENT;
     NO_UNROLL for (u32 index = column * PACK; index < min(column * PACK + PACK, length); ++index) {
       IN_LOCAL(Element, kept + place_of_element(p, index)) =
@@ -317,8 +326,9 @@ FUNCTION uint4 kept_vector(const LOCAL Tile* tile, const StaggeredParameters* p,
 }
 
 FUNCTION void store_rows(GLOBAL u8* dst, const LOCAL Tile* tile, const StaggeredParameters* p,
-                         u32 rows, u32 begin) {
+                         Position at, u32 rows) {
   OPAQUE(dst);
+  const u32 begin = at.begin;
   const u32 items = rows * p->vectors;
   // Most tiles hold no end of a row.
   if ((begin > 0 || p->skew_mask == 0) && begin + p->vectors * VECTOR_ELEMENTS <= p->dst_length) {
@@ -332,7 +342,11 @@ FUNCTION void store_rows(GLOBAL u8* dst, const LOCAL Tile* tile, const Staggered
   NO_UNROLL for (u32 item = THREAD; item < items; item += THREADS) {
     const u32 index = times_fraction(item, p->vector_fraction), along = item - index * p->vectors;
     const StoredRow row = tile->stored_rows[index];
-    const int first = (int)(begin + along * VECTOR_ELEMENTS - (u8)row.place_and_skew / ELEMENT);
+    const u32 skew = (u8)row.place_and_skew / ELEMENT, moved = begin + along * VECTOR_ELEMENTS;
+    const bool end_is_carried = at.first_stored + index + p->carry_distance < p->dst_rows;
+    if (end_is_carried && (moved | p->skew_mask / ELEMENT) >= skew + p->dst_length) continue;
+    int first = (int)(moved - skew);
+    if (at.first_stored + index >= p->carry_distance) first = max(first, 0);
     if (first <= -VECTOR_ELEMENTS || first >= (int)p->dst_length) continue;
     Unit units[VECTOR_UNITS];
     split_vector(kept_vector(tile, p, row, along), units);
@@ -381,6 +395,6 @@ COPY_KERNEL(StaggeredParameters) {
   }
   BARRIER();
 
-  store_rows(dst, &tile, &p, stored_rows, at.begin);
+  store_rows(dst, &tile, &p, at, stored_rows);
 }
 #endif

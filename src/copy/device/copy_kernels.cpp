@@ -69,6 +69,7 @@ struct CopyKernels::State {
       limits.local_bytes = limit("local_mem_size").value_or(0);
       limits.parameter_bytes = limit("kernel_parameter_bytes").value_or(limits.parameter_bytes);
       limits.reaches_any_pointer = limit("kernels_reach_any_pointer").value_or(0) != 0;
+      limits.cache_bytes = limit("global_mem_cache_size").value_or(0);
       wants_fixed_grid_width = limit("wants_fixed_grid_width").value_or(0) != 0;
       arithmetic.rounds_to_nearest = limit("rounds_to_nearest").value_or(0) != 0;
       arithmetic.keeps_subnormals = limit("keeps_subnormals").value_or(0) != 0;

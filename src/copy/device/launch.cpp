@@ -85,6 +85,7 @@ bool choose_transpose(const Piece& piece, size_t read, KernelLaunch& launch) {
   const int64_t src_side = src_vectors * per_vector;
   const int64_t dst_side = dst_vectors * per_vector;
   if (src_vectors == 0 || piece.limits.threads < tuning::threads) return false;
+  if (count_of(piece.axes) * piece.element >= tuning::least_shaped_transpose) return false;
   if (piece.limits.local_bytes < src_side * dst_side * piece.element) return false;
   if (written.extent % per_vector != 0 || loaded.extent % per_vector != 0) return false;
   if (written.src_stride % vector_bytes != 0 || loaded.dst_stride % vector_bytes != 0) return false;

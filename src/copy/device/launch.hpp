@@ -21,6 +21,7 @@ struct KernelLimits {
   int64_t local_bytes = 32768;
   int64_t parameter_bytes = 1024;
   bool reaches_any_pointer = false;  // and not only the allocations of its arguments
+  int64_t cache_bytes = 0;
 };
 
 // Evenly spaced indices into a conversion's coefficients.

@@ -32,9 +32,7 @@ struct Images {
     if (split) {
       return channels <= tuning::most_split_planes && plane_bytes() >= tuning::least_split_plane;
     }
-    const bool is_wide =
-        element >= 4 && pixel_bytes() >= tuning::line && pixel_bytes() % vector_bytes == 0;
-    if (is_wide && bytes < tuning::least_image_of_wide_pixels) return false;
+    if (pixel_bytes() >= tuning::wide_pixel && pixel_bytes() % vector_bytes == 0) return false;
     return channels <= MOST_PLANES && plane_bytes() >= tuning::least_joined_plane;
   }
 
@@ -62,24 +60,22 @@ int64_t planes_tile_bytes(const Images& images, int64_t slots) {
 
 // Sets the variant's slots, lanes and local memory. False if the device has too little of that.
 bool size_planes_tile(const Images& images, const KernelLimits& limits, KernelVariant& variant) {
-  const auto fits = [&](int64_t slots) {
-    return planes_tile_bytes(images, slots) + MOST_PLANES * int64_t{8} <= limits.local_bytes;
+  // Each plane needs a chunk. Fewer lanes make more chunks, and shorter ones.
+  const auto slots_for = [&](int64_t lanes) {
+    return std::max(tuning::least_planes_slots,
+                    round_up(divide_up(images.channels * lanes, tuning::threads), 2));
   };
-  const int64_t few = images.plane_bytes() < tuning::long_plane
-                          ? tuning::most_planes_in_few_slots
-                          : tuning::most_long_planes_in_few_slots;
-  int64_t slots = tuning::planes_slots;
-  if (images.channels > few && fits(2 * slots)) slots *= 2;
-  // Fewer lanes make more chunks, and shorter ones.
-  const auto too_many = [&](int64_t lanes) {
-    return slots * tuning::threads / lanes < images.channels;
+  const auto fits = [&](int64_t slots) {
+    return slots <= tuning::most_planes_slots &&
+           planes_tile_bytes(images, slots) + MOST_PLANES * int64_t{8} <= limits.local_bytes;
   };
   int64_t lanes = 32;
-  while (lanes > 8 && (too_many(lanes) ||
+  while (lanes > 8 && (!fits(slots_for(lanes)) ||
                        images.plane_bytes() + 4 * images.element <= lanes * vector_bytes / 2)) {
     lanes /= 2;
   }
-  if (too_many(lanes) || !fits(slots)) return false;
+  const int64_t slots = slots_for(lanes);
+  if (!fits(slots)) return false;
   variant.slots = static_cast<uint8_t>(slots);
   variant.lanes = static_cast<uint16_t>(lanes);
   variant.tile_bytes = static_cast<uint16_t>(planes_tile_bytes(images, slots));

@@ -17,6 +17,20 @@ int64_t row_alignment(KernelMemory memory, const Axes& rows, const Axes& matrice
   return alignment;
 }
 
+// How many stored rows after a row comes the one that can carry its end, or 0.
+int64_t find_carry_distance(const Chains& chains) {
+  const int64_t cell_bytes = chains.cell * chains.piece.element;
+  const int64_t row_bytes = count_of(chains.dst) * cell_bytes;
+  if (chains.src.back().dst_stride != row_bytes || row_bytes < tuning::sector + cell_bytes ||
+      row_bytes > tuning::longest_carried_row) {
+    return 0;
+  }
+  const int64_t distance = count_of(chains.src) / chains.src.back().extent;
+  // Carried rows are loaded from that far before their start, which must be within the source.
+  const auto has_room = [&](const Axis& axis) { return axis.src_stride >= distance * cell_bytes; };
+  return std::ranges::all_of(chains.dst, has_room) ? distance : 0;
+}
+
 // As in StaggeredParameters.
 struct StaggeredTile {
   int64_t stored_rows = 0;
@@ -28,6 +42,7 @@ struct StaggeredTile {
   int64_t halo = 0;
   int64_t skew_mask = 0;
   int64_t dst_tiles = 0;
+  int64_t carried_rows = 0;
 };
 
 struct StaggeredShaper {
@@ -40,22 +55,34 @@ struct StaggeredShaper {
             row_alignment(chains.piece.src, chains.dst, chains.others, &Axis::src_stride)),
         dst_alignment(
             row_alignment(chains.piece.dst, chains.src, chains.others, &Axis::dst_stride)),
+        carry_distance(dst_alignment < vector_bytes ? find_carry_distance(chains) : 0),
         access(std::max<int64_t>(element, 4)) {
     if (has_triples()) {
       shifted = true;
       access = 12;
       slots = tuning::staggered_triple_slots;
-    } else if (has_cells()) {
+      return;
+    }
+    if (has_cells()) {
       shifted = element < 4;
-      slots = tuning::staggered_cell_bytes / access;
     } else {
-      const int64_t whole = std::gcd(src_alignment, dst_rows * element);
+      const int64_t whole = std::gcd(src_alignment, std::gcd(dst_rows, carry_distance) * element);
       const int64_t widest = std::min(vector_bytes, 4 * element);
       shifted = whole < access;
       if (whole >= widest) access = widest;
-      slots = tuning::of(tuning::staggered_bytes, element) / access;
-      if (local_bytes() > chains.piece.limits.local_bytes && slots >= 16) slots /= 2;
     }
+    slots = 2 * tuning::staggered_bytes / access;
+    if (element > tuning::largest_doubled_element ||
+        largest_part() <= tuning::threads * tuning::staggered_bytes ||
+        local_bytes() > chains.piece.limits.local_bytes) {
+      slots /= 2;
+    }
+  }
+
+  // The most of a matrix that a tile's tables can describe.
+  int64_t largest_part() const {
+    return std::min<int64_t>(src_rows, STAGGERED_LOADED_ROWS) *
+           std::min<int64_t>(dst_rows, STAGGERED_STORED_ROWS) * cell_bytes;
   }
 
   bool has_cells() const { return cell_bytes > element; }
@@ -103,7 +130,7 @@ struct StaggeredShaper {
     const int64_t fitting = (((room - 1) | 1) * vector_bytes - bank_shift) / cell_bytes;
     const int64_t rows =
         slots * std::min({groups_of(tile), fitting / slots, STAGGERED_LOADED_ROWS / slots});
-    if (src_rows <= rows) {
+    if (src_rows <= rows && carry_distance == 0) {
       tile.skew_mask = dst_alignment < vector_bytes ? vector_bytes - 1 : 0;
       tile.dst_tiles = 1;
       tile.vectors =
@@ -133,6 +160,7 @@ struct StaggeredShaper {
     const int64_t steps = divide_up(src_rows * cell_bytes + most_skew, step);
     tile.skew_mask = most_skew > 0 ? tuning::sector - 1 : 0;
     tile.halo = halo_bytes / element;
+    if (carry_distance > 0) tile.carried_rows = divide_up(halo_bytes, cell_bytes);
     tile.dst_tiles = divide_up(steps, most_steps);
     tile.vectors = divide_up(steps, tile.dst_tiles) * step / vector_bytes;
     tile.loaded_rows = divide_up(tile.vectors * vector_bytes + lead, cell_bytes);
@@ -151,6 +179,7 @@ struct StaggeredShaper {
   int64_t dst_rows;
   int64_t src_alignment;
   int64_t dst_alignment;
+  int64_t carry_distance;
   int64_t access;
   int64_t slots = 0;
   bool shifted = false;
@@ -161,11 +190,27 @@ bool is_worth_staggering(const Chains& chains, const StaggeredShaper& shaper) {
   const int64_t dst_row = shaper.src_rows * shaper.cell_bytes;
   const bool is_simple = !shaper.has_cells() && chains.dst.size() == 1 && chains.src.size() == 1;
   if (is_simple && shaper.element >= 8 && shaper.dst_alignment >= tuning::sector) return false;
-  return dst_row >= (shaper.dst_alignment >= vector_bytes
-                         ? tuning::least_staggered_dst_row
-                         : tuning::of(tuning::least_unaligned_dst_row, shaper.element)) &&
-         shaper.dst_rows * shaper.cell_bytes >= tuning::least_staggered_src_row &&
+  int64_t least_dst_row = tuning::least_staggered_dst_row;
+  if (shaper.dst_alignment < vector_bytes) {
+    least_dst_row = tuning::of(
+        shaper.carry_distance > 0 ? tuning::least_carried_row : tuning::least_unaligned_dst_row,
+        shaper.element);
+  }
+  return dst_row >= least_dst_row &&
+         shaper.dst_rows * shaper.cell_bytes >=
+             tuning::of(tuning::least_staggered_src_row, shaper.element) &&
          shaper.dst_rows * dst_row >= tuning::least_staggered_matrix;
+}
+
+// Tiles are fastest in the destination's order, which is a panel of one. But the lines of the
+// source that two panels share are loaded twice, unless the first panel is over soon enough.
+int64_t widest_panel(const StaggeredShaper& shaper, const StaggeredTile& tile,
+                     const KernelLimits& limits) {
+  const bool shares_lines =
+      std::gcd(shaper.src_alignment, tile.stored_rows * shaper.cell_bytes) < tuning::line;
+  const bool is_over_soon =
+      tile.dst_tiles * shaper.tile_bytes() * tuning::lasting_cache_fraction <= limits.cache_bytes;
+  return shares_lines && !is_over_soon ? tuning::panel_tiles : 1;
 }
 
 }  // namespace
@@ -181,11 +226,14 @@ bool choose_staggered(const Chains& chains, KernelLaunch& launch) {
   const int64_t src_bytes = reach_of(piece.axes, &Axis::src_stride, piece.element).size();
   if (!tile || src_bytes < tile->columns * shaper.access + 8) return false;
 
-  const int64_t panels = divide_up(tile->src_tiles, tuning::panel_tiles);
+  const int64_t panels = divide_up(tile->src_tiles, widest_panel(shaper, *tile, piece.limits));
   const int64_t panel_tiles = divide_up(tile->src_tiles, panels);
   auto& parameters = launch.parameters.staggered = {};
   parameters.src_rows = static_cast<u32>(shaper.src_rows);
   parameters.dst_rows = static_cast<u32>(shaper.dst_rows);
+  parameters.carry_distance =
+      static_cast<u32>(shaper.carry_distance > 0 ? shaper.carry_distance : shaper.dst_rows);
+  parameters.carried_rows = static_cast<u32>(tile->carried_rows);
   parameters.dst_length = static_cast<u32>(shaper.src_rows * chains.cell);
   parameters.cell = static_cast<u32>(chains.cell);
   parameters.cell_fraction = fraction_of(chains.cell);

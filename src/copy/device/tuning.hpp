@@ -11,7 +11,7 @@ inline constexpr int64_t threads = 256;
 // Below this, a launch costs more than any kernel's work, so one kernel serves all layouts.
 inline constexpr int64_t least_special_elements = 2048;
 
-inline constexpr int gather_slots[] = {8, 8, 8, 4, 2};
+inline constexpr int gather_slots[] = {8, 8, 8, 4, 1};
 
 inline constexpr int rows_slots = 2;
 // Larger elements are as fast one at a time.
@@ -27,6 +27,8 @@ inline constexpr int transpose_src_vectors[] = {8, 8, 16, 0, 0};
 inline constexpr int transpose_dst_vectors[] = {8, 16, 16, 0, 0};
 // The share of an aligned transpose's tiles, in percent, that must lie inside the matrix.
 inline constexpr int64_t least_transpose_fill = 70;
+// From these bytes on, a staggered tile's speed makes up for the time that it takes to shape.
+inline constexpr int64_t least_shaped_transpose = 16 << 20;
 
 inline constexpr int tile_slots[] = {16, 16, 32, 8, 4};
 // A group with less to move, in elements, costs more than scattered accesses do.
@@ -48,28 +50,31 @@ inline constexpr int64_t most_split_planes = 32;
 inline constexpr int64_t least_image = 8192;
 inline constexpr int64_t least_split_plane = 512;
 inline constexpr int64_t least_joined_plane = 96;
-// A smaller image whose pixels are whole lines or more is faster as a matrix.
-inline constexpr int64_t least_image_of_wide_pixels = 32768;
-// The vectors that a thread moves. Twice as many keep the runs of many planes long.
-inline constexpr int64_t planes_slots = 4;
-inline constexpr int64_t most_planes_in_few_slots = 64;
-inline constexpr int64_t most_long_planes_in_few_slots = 32;
-inline constexpr int64_t long_plane = 8192;
+// An image whose pixels are whole vectors, and this wide, is faster as a matrix.
+inline constexpr int64_t wide_pixel = 64;
+// The vectors that a thread moves. More of them keep the runs of many planes long.
+inline constexpr int64_t least_planes_slots = 4;
+inline constexpr int64_t most_planes_slots = 8;
 
-// What a thread loads.
-inline constexpr int64_t staggered_bytes[] = {128, 64, 64, 64, 64};
-inline constexpr int64_t staggered_cell_bytes = 64;
+// What a thread loads, and twice that where the matrix and local memory have room.
+inline constexpr int64_t staggered_bytes = 64;
+inline constexpr int64_t largest_doubled_element = 4;
 inline constexpr int64_t staggered_triple_slots = 8;
 inline constexpr int64_t least_staggered_matrix = 6144;
-inline constexpr int64_t least_staggered_src_row = 32;
+inline constexpr int64_t least_staggered_src_row[] = {12, 32, 32, 32, 32};
 inline constexpr int64_t least_staggered_dst_row = 64;
 // The ends of unaligned rows are stored in pieces. A plain tile joins short rows instead.
 inline constexpr int64_t least_unaligned_dst_row[] = {192, 256, 384, 384, 384};
+inline constexpr int64_t least_carried_row[] = {64, 128, 256, 256, 256};
+// The ends of longer rows are too few to be worth carrying.
+inline constexpr int64_t longest_carried_row = 4096;
 inline constexpr int64_t narrowest_staggered_tile = 64;
 // To begin a row costs as much as to move this much.
-inline constexpr int64_t loaded_row_cost = 64;
+inline constexpr int64_t loaded_row_cost = 160;
 inline constexpr int64_t stored_row_cost = 64;
 inline constexpr int64_t panel_tiles = 16;
+// What a tile loaded is still in the cache after later tiles have loaded this fraction of its size.
+inline constexpr int64_t lasting_cache_fraction = 6;
 
 // Conversions. Sizes in bytes are those of the side whose elements are wider.
 

@@ -81,6 +81,8 @@ inline std::vector<Case> cases_of_each_form(int64_t size) {
       skewed(permuted(size, {6, 17001 / 6 / size}, {1, 0})),
       skewed(permuted(size, {77, 131 / size + 3}, {1, 0})),
       skewed(permuted(size, {531 / size + 64, 3, 47}, {2, 1, 0})),
+      skewed(permuted(size, {2, 401 / size + 2, 259}, {0, 2, 1})),
+      skewed(permuted(size, {301 / size + 2, 43, 5}, {2, 1, 0})),
       permuted(size, {8, 36, 4, 12}, {3, 2, 1, 0}),
       skewed(permuted(size, {331 / size + 9, 37, 3}, {1, 0, 2})),
       skewed(permuted(size, {101, 19, 7}, {1, 0, 2})),

@@ -70,6 +70,33 @@ TEST(KernelChoice, AStaggeredTileCountsShortAxesAsOne) {
   EXPECT_EQ(launch.parameters.staggered.dst_rows, 625);
 }
 
+TEST(KernelChoice, ARowCarriesTheEndOfOneThatItFollows) {
+  const auto distance_of = [](const Case& copy) -> int64_t {
+    const KernelLaunch launch = only_launch(copy);
+    EXPECT_EQ(launch.variant.kind, KernelKind::staggered) << copy.text();
+    const auto& tile = launch.parameters.staggered;
+    return tile.carried_rows > 0 ? tile.carry_distance : 0;
+  };
+  EXPECT_EQ(distance_of(permuted(1, {9, 387, 953}, {0, 2, 1})), 1);
+  EXPECT_EQ(distance_of(permuted(1, {387, 11, 53}, {2, 1, 0})), 53);
+  EXPECT_EQ(distance_of({{{{953, 389, 1}, {387, 1, 953}}, 1}}), 0) << "the rows have gaps";
+  EXPECT_EQ(distance_of({{{{953, 387, 1}, {387, 1, -953}}, 1}}), 0) << "it would read too low";
+  EXPECT_EQ(distance_of(permuted(1, {384, 953}, {1, 0})), 0) << "the rows are aligned";
+}
+
+TEST(KernelChoice, TilesGoInPanelsOnlyToShareWhatWouldLeaveTheCache) {
+  const auto panel_of = [](int64_t rows, int64_t columns, int64_t cache_bytes) {
+    const KernelLimits limits{.local_bytes = 48 << 10, .cache_bytes = cache_bytes};
+    const KernelLaunch launch = only_launch(permuted(4, {rows, columns}, {1, 0}), limits);
+    EXPECT_EQ(launch.variant.kind, KernelKind::staggered);
+    return launch.parameters.staggered.panel_tiles;
+  };
+  EXPECT_EQ(panel_of(9001, 4001, 50 << 20), 1);
+  EXPECT_GT(panel_of(9001, 4001, 4 << 20), 1);
+  EXPECT_GT(panel_of(200001, 4001, 50 << 20), 1);
+  EXPECT_EQ(panel_of(200001, 4096, 50 << 20), 1);
+}
+
 // The kernel reads a thread's part of each table as vectors.
 TEST(KernelChoice, AStaggeredThreadHasWholeVectorsOfRowsUnderAnyLimit) {
   int staggered = 0;
