@@ -64,7 +64,10 @@ def _images(bench: Bench, row: Row, queue: usmem.Queue, torch: Any) -> None:
         return torch.from_dlpack(batch) if torch else batch
 
     peers = _image_peers(torch, images, not bench.quick) if torch else {}
-    row.times(bench.time_calls({OURS: ours, **peers}, settles=True, rehearses=True))
+    # Each in a loop of its own: OpenMP's threads can wake on one core, and torch.stack then takes
+    # forty times as long until the system has spread them out.
+    calls = {OURS: ours, **peers}
+    row.times({name: bench.time_calls({name: call})[name] for name, call in calls.items()})
     row.check(has_normalised(usmem.asnumpy(ours()), images))
     row.faster_than(_PINNED, at_least=3.5)
 
