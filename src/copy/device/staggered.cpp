@@ -186,30 +186,28 @@ struct StaggeredShaper {
 };
 
 // Whether this kernel is faster than a plain tile.
-bool is_worth_staggering(const Chains& chains, const StaggeredShaper& shaper) {
+bool is_worth_staggering(const StaggeredShaper& shaper) {
+  const auto least = [&](const auto& table) { return tuning::of(table, shaper.element); };
   const int64_t dst_row = shaper.src_rows * shaper.cell_bytes;
-  const bool is_simple = !shaper.has_cells() && chains.dst.size() == 1 && chains.src.size() == 1;
-  if (is_simple && shaper.element >= 8 && shaper.dst_alignment >= tuning::sector) return false;
-  int64_t least_dst_row = tuning::least_staggered_dst_row;
-  if (shaper.dst_alignment < vector_bytes) {
-    least_dst_row = tuning::of(
-        shaper.carry_distance > 0 ? tuning::least_carried_row : tuning::least_unaligned_dst_row,
-        shaper.element);
+  const int64_t matrix = shaper.dst_rows * dst_row;
+  if (shaper.dst_rows * shaper.cell_bytes < least(tuning::least_staggered_src_row)) return false;
+  if (shaper.dst_alignment >= vector_bytes) {
+    return dst_row >= tuning::least_staggered_dst_row &&
+           matrix >= least(tuning::least_aligned_matrix);
   }
-  return dst_row >= least_dst_row &&
-         shaper.dst_rows * shaper.cell_bytes >=
-             tuning::of(tuning::least_staggered_src_row, shaper.element) &&
-         shaper.dst_rows * dst_row >= tuning::least_staggered_matrix;
+  const bool carries = shaper.carry_distance > 0;
+  return dst_row >= least(carries ? tuning::least_carried_row : tuning::least_unaligned_dst_row) &&
+         matrix >= tuning::least_unaligned_matrix;
 }
 
 // Tiles are fastest in the destination's order, which is a panel of one. But the lines of the
 // source that two panels share are loaded twice, unless the first panel is over soon enough.
 int64_t widest_panel(const StaggeredShaper& shaper, const StaggeredTile& tile,
                      const KernelLimits& limits) {
-  const bool shares_lines =
-      std::gcd(shaper.src_alignment, tile.stored_rows * shaper.cell_bytes) < tuning::line;
-  const bool is_over_soon =
-      tile.dst_tiles * shaper.tile_bytes() * tuning::lasting_cache_fraction <= limits.cache_bytes;
+  const int64_t width = tile.stored_rows * shaper.cell_bytes;
+  const bool shares_lines = std::gcd(shaper.src_alignment, width) < tuning::line;
+  const int64_t loaded = shaper.src_rows * (width + tuning::line);
+  const bool is_over_soon = loaded <= limits.cache_bytes / tuning::lasting_cache_fraction;
   return shares_lines && !is_over_soon ? tuning::panel_tiles : 1;
 }
 
@@ -218,7 +216,7 @@ int64_t widest_panel(const StaggeredShaper& shaper, const StaggeredTile& tile,
 bool choose_staggered(const Chains& chains, KernelLaunch& launch) {
   const Piece& piece = chains.piece;
   const StaggeredShaper shaper(chains);
-  if (!is_worth_staggering(chains, shaper) || shaper.local_bytes() > piece.limits.local_bytes) {
+  if (!is_worth_staggering(shaper) || shaper.local_bytes() > piece.limits.local_bytes) {
     return false;
   }
   const std::optional<StaggeredTile> tile = shaper.shape();

@@ -60,21 +60,22 @@ inline constexpr int64_t most_planes_slots = 8;
 inline constexpr int64_t staggered_bytes = 64;
 inline constexpr int64_t largest_doubled_element = 4;
 inline constexpr int64_t staggered_triple_slots = 8;
-inline constexpr int64_t least_staggered_matrix = 6144;
-inline constexpr int64_t least_staggered_src_row[] = {12, 32, 32, 32, 32};
-inline constexpr int64_t least_staggered_dst_row = 64;
+inline constexpr int64_t least_aligned_matrix[] = {2048, 2048, 6144, 6144, 6144};
+inline constexpr int64_t least_unaligned_matrix = 6144;
+inline constexpr int64_t least_staggered_src_row[] = {12, 20, 20, 32, 32};
+inline constexpr int64_t least_staggered_dst_row = 48;
 // The ends of unaligned rows are stored in pieces. A plain tile joins short rows instead.
 inline constexpr int64_t least_unaligned_dst_row[] = {192, 256, 384, 384, 384};
-inline constexpr int64_t least_carried_row[] = {64, 128, 256, 256, 256};
+inline constexpr int64_t least_carried_row[] = {64, 128, 96, 256, 256};
 // The ends of longer rows are too few to be worth carrying.
 inline constexpr int64_t longest_carried_row = 4096;
 inline constexpr int64_t narrowest_staggered_tile = 64;
 // To begin a row costs as much as to move this much.
-inline constexpr int64_t loaded_row_cost = 160;
+inline constexpr int64_t loaded_row_cost = 64;
 inline constexpr int64_t stored_row_cost = 64;
 inline constexpr int64_t panel_tiles = 16;
 // What a tile loaded is still in the cache after later tiles have loaded this fraction of its size.
-inline constexpr int64_t lasting_cache_fraction = 6;
+inline constexpr int64_t lasting_cache_fraction = 4;
 
 // Conversions. Sizes in bytes are those of the side whose elements are wider.
 
