@@ -61,8 +61,8 @@ typedef long i64;
 #define GROUP blockIdx.x
 #endif
 
-// For a tile whose neighbours will want the rest of each line. What the cache fetches with this load
-// costs it no further miss, and unaligned tiles are bound by the cache's rate of requests.
+// For a tile whose neighbours will want the rest of each line. The cache fetches it all at once,
+// which saves it a miss.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 #define LOAD_WITH_LINE(type, address) load_with_line((const type*)(address))
 FUNCTION u32 load_with_line(const u32* from) {

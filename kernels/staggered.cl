@@ -343,6 +343,7 @@ FUNCTION void store_rows(GLOBAL u8* dst, const LOCAL Tile* tile, const Staggered
     const u32 index = times_fraction(item, p->vector_fraction), along = item - index * p->vectors;
     const StoredRow row = tile->stored_rows[index];
     const u32 skew = (u8)row.place_and_skew / ELEMENT, moved = begin + along * VECTOR_ELEMENTS;
+    // A sector that two rows share is stored whole, by the later one.
     const bool end_is_carried = at.first_stored + index + p->carry_distance < p->dst_rows;
     if (end_is_carried && (moved | p->skew_mask / ELEMENT) >= skew + p->dst_length) continue;
     int first = (int)(moved - skew);
