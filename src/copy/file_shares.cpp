@@ -9,8 +9,6 @@
 namespace usm {
 namespace {
 
-// A system may be set to a window of 16 MiB, and reads up to two of them ahead.
-constexpr int64_t furthest_read_ahead = int64_t{32} << 20;
 // A part's description is about as large as a small tensor, and should stay in the cache.
 constexpr size_t most_parts_taken = 2048;
 // Between two files, short runs on either side would each be a system call.

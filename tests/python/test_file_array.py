@@ -297,6 +297,22 @@ def test_a_slice_reads_its_own_pages_in_few_calls(path, queue, key, pages, most_
     assert from_disk <= (pages + 32) * os.sysconf("SC_PAGESIZE")
 
 
+def test_the_kernel_does_not_read_ahead_beyond_a_long_slice(path, queue):
+    array = stored(path, np.ones((64, 1 << 20), "u1"))[4:48]
+    target = usmem.empty(array.shape, "u1", queue=queue)
+    usmem.copy(target, array)
+
+    def read_evicted():
+        evict(path)
+        return io_of(lambda: usmem.copy(target, array))["read_bytes"]
+
+    # On a busy machine, the kernel can overtake the thread that announces the slice's end.
+    from_disk = min(read_evicted() for _ in range(3))
+    if from_disk == 0:
+        pytest.skip("the temporary folder is not on a disk")
+    assert from_disk <= array.nbytes + 32 * os.sysconf("SC_PAGESIZE")
+
+
 @pytest.mark.parametrize("shape", [(1200, 5000), (90_000, 70), (70, 90_000)])
 def test_a_transposed_file_is_read_once(path, queue, shape):
     values = random_values(shape, "u1")

@@ -28,6 +28,16 @@ FileScratch& file_scratch() {
   return *scratch;
 }
 
+// The kernel goes on reading ahead as long as it is ahead of what has been announced. So the first
+// read of a stretch's end announces all of it.
+void announce_end_of_stretch(const FilePiece& piece) {
+  const int descriptor = piece.file->descriptor();
+  const ByteRange last{file_scratch().gap, 1};
+  const int64_t end = piece.exact_from + furthest_read_ahead;
+  if (read_cached_ranges(descriptor, {&last, 1}, end - 1) == 1) return;
+  announce_read(descriptor, piece.exact_from, furthest_read_ahead);
+}
+
 }  // namespace
 
 FileMover::FileMover(Direction direction, Stores stores, bool device_is_next)
@@ -151,7 +161,10 @@ void FileMover::add_run(const FilePiece& piece, int64_t position, ByteRange rang
     ranges_.push_back({file_scratch().gap, static_cast<size_t>(gap)});
   }
   calls_.back().end = position + static_cast<int64_t>(range.size);
-  calls_.back().is_exact |= reads_ && calls_.back().end > piece.exact_from;
+  if (reads_ && calls_.back().end > piece.exact_from) {
+    calls_.back().is_exact = true;
+    if (piece.exact_from > 0 && position <= piece.exact_from) announce_end_of_stretch(piece);
+  }
   if (gap == 0 && ranges_.back().start + ranges_.back().size == range.start) {
     ranges_.back().size += range.size;
   } else {

@@ -8,6 +8,8 @@ namespace usm {
 
 // Reading through a gap of up to this touches no page in vain, and costs less than another call.
 inline constexpr int64_t widest_read_gap = 4095;
+// A system may be set to a window of 16 MiB, and reads up to two of them ahead.
+inline constexpr int64_t furthest_read_ahead = int64_t{32} << 20;
 
 // Runs of equal length. The first `inner` axes of `order` stay within one, and the rest go from run
 // to run.
